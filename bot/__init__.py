@@ -1,0 +1,1 @@
+"""What Sheriff knows and does."""

@@ -1,0 +1,1 @@
+"""Every text that Sheriff posts."""

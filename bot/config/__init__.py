@@ -1,0 +1,1 @@
+"""What the operator decides: config.yaml and the environment."""

@@ -1,0 +1,27 @@
+"""What every part of config.yaml has in common."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+
+class Section(BaseModel):
+    """A mapping in config.yaml. An unknown key is an error that suggests the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if given is None:  # a key whose children are all commented out
+            return {}
+        if not isinstance(given, dict):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known:
+                nearest = get_close_matches(str(key), known, n=1)
+                remedy = f"did you mean '{nearest[0]}'?" if nearest else f"use {', '.join(known)}"
+                raise ValueError(f"unknown key '{key}'; {remedy}")
+        return {key: value for key, value in given.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Failures to findings: their cause, and who is to blame."""

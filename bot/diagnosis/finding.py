@@ -1,0 +1,37 @@
+"""What a diagnosis says."""
+
+from dataclasses import dataclass
+
+from bot.logs.failure import Failure
+
+
+@dataclass(frozen=True)
+class Blame:
+    """A line of the change under suspicion."""
+
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause, however many tests it fails."""
+
+    cause: str | None  # None when no rule fits
+    title: str  # the cause in words
+    advice: str
+    failures: tuple[Failure, ...]  # the most telling one first
+    blame: Blame | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.failures[0].headline
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        return self.failures[0].evidence
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(failure.test for failure in self.failures if failure.test))

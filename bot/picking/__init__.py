@@ -1,0 +1,1 @@
+"""What landed, and how it reaches a release branch."""

@@ -1,0 +1,1 @@
+"""How the outside reaches Sheriff: webhooks, the web and the command line."""
