@@ -119,7 +119,7 @@ def _git(
     with tempfile.TemporaryFile() as given:
         given.write(stdin)
         given.seek(0)
-        status, data, errors = Git(cwd).execute(  # type: ignore[call-overload]
+        status, data, errors = Git(cwd).execute(
             ["git", *args],
             istream=given,
             env=QUIET | dict(env or {}),
