@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.logs.failure import Failure
+from bot.logs.failure import Failure, Totals
 
 
 @dataclass(frozen=True)
@@ -35,3 +35,17 @@ class Finding:
     @property
     def tests(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(failure.test for failure in self.failures if failure.test))
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(failure.source for failure in self.failures if failure.source))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What went wrong in some logs and reports."""
+
+    findings: tuple[Finding, ...] = ()  # the most decisive first
+    flaky_tests: tuple[str, ...] = ()  # these failed, then passed on a retry
+    totals: Totals | None = None  # of the JUnit reports, if there were any
+    notes: tuple[str, ...] = ()  # what could not be read, and why

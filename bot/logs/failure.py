@@ -1,6 +1,7 @@
 """What a reader finds in a log."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,28 @@ class Failure:
     frames: tuple[Frame, ...] = ()  # outermost first
     context: tuple[str, ...] = ()  # the whole report of this failure, within reason
     reader: str = "general"  # which tool's output this was
+    source: str = ""  # the log, report or job that it came from
+    environment: tuple[tuple[str, str], ...] = ()  # variables that the log says a rerun needs
+
+
+@dataclass(frozen=True)
+class Totals:
+    """How many test cases a report holds, and how they ended."""
+
+    tests: int = 0
+    failures: int = 0
+    errors: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(add, astuple(self), astuple(other)))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that one log or report says."""
+
+    failures: tuple[Failure, ...] = ()  # the most decisive first
+    flaky_tests: tuple[str, ...] = ()  # these failed, then passed on a retry
+    totals: Totals | None = None  # only reports have them
+    notes: tuple[str, ...] = ()  # what could not be read, and why

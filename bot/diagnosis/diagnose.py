@@ -1,0 +1,93 @@
+"""Logs and reports to a diagnosis.
+
+`diagnose_log` does it for one. For several, `read` each and `combine` the readings.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from io import BytesIO
+from typing import BinaryIO
+
+from bot.diagnosis.causes import Cause, patterns
+from bot.diagnosis.finding import Diagnosis
+from bot.diagnosis.fingerprint import fingerprint
+from bot.diagnosis.grouping import group
+from bot.logs.failure import Reading, Totals
+from bot.logs.files import read_file
+from bot.logs.read import Hints, read_log, suspects_in
+from bot.logs.steps import Step
+
+
+def diagnose_log(
+    stream: BinaryIO,
+    *,
+    rules: Sequence[Cause] = (),
+    source: str = "",
+    step: Step | None = None,
+    noise: Collection[str] = (),
+) -> Diagnosis:
+    """Diagnoses one log, report or archive. The arguments are those of `read`."""
+    return combine(read(stream, rules=rules, source=source, step=step, noise=noise), rules=rules)
+
+
+def diagnose_text(text: str, *, rules: Sequence[Cause] = ()) -> Diagnosis:
+    """Diagnoses a program's output."""
+    stream = BytesIO(text.encode(errors="replace"))
+    return combine([read_log(stream, "", _hints(rules, None, ()))], rules=rules)
+
+
+def read(
+    stream: BinaryIO,
+    *,
+    rules: Sequence[Cause] = (),
+    source: str = "",
+    step: Step | None = None,
+    noise: Collection[str] = (),
+) -> list[Reading]:
+    """Reads a log, a JUnit report, or a gzip or zip of them, from a stream that need not seek.
+
+    Every failure remembers `source`. Giving the `step` that failed also says that the job did
+    fail, so the best evidence is reported however weak it is. `noise` comes from `noise_in`.
+    Raises `BadInput` if nothing can be read.
+    """
+    return read_file(stream, source, _hints(rules, step, noise))
+
+
+def combine(readings: Iterable[Reading], *, rules: Sequence[Cause] = ()) -> Diagnosis:
+    """Groups the failures of several logs and reports by cause."""
+    readings = list(readings)
+    totals = [each.totals for each in readings if each.totals]
+    return Diagnosis(
+        findings=tuple(group([each.failures for each in readings], rules)),
+        flaky_tests=tuple(dict.fromkeys(test for each in readings for test in each.flaky_tests)),
+        totals=sum(totals, Totals()) if totals else None,
+        notes=tuple(note for each in readings for note in each.notes),
+    )
+
+
+def noise_in(passing_log: BinaryIO) -> frozenset[str]:
+    """The fingerprints of whatever looks like a failure in the log of a job that passed."""
+    return frozenset(filter(None, map(fingerprint, suspects_in(passing_log))))
+
+
+def with_blame(
+    diagnosis: Diagnosis, diff_text: str, read_source: Callable[[str], str | None] | None = None
+) -> Diagnosis:
+    """Ties each finding to a line of the diff, where it can. `read_source` gives a file at head."""
+    from bot.diagnosis.blame import blame  # most runs have no diff, and start-up time counts
+
+    findings = (
+        replace(each, blame=blame(each, diff_text, read_source)) for each in diagnosis.findings
+    )
+    return replace(diagnosis, findings=tuple(findings))
+
+
+def _hints(rules: Sequence[Cause], step: Step | None, noise: Collection[str]) -> Hints:
+    def matches_rule(text: str) -> bool:
+        return any(patterns.found(rule.signs, text) for rule in rules)
+
+    return Hints(
+        step=step,
+        matches_rule=matches_rule if rules else None,
+        is_noise=(lambda failure: fingerprint(failure) in noise) if noise else None,
+    )

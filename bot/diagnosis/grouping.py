@@ -1,0 +1,76 @@
+"""Failures to findings: one for each cause, across tests, shards and jobs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from bot.diagnosis.causes import Cause, advise, classify
+from bot.diagnosis.finding import Finding
+from bot.diagnosis.fingerprint import signature
+from bot.logs.failure import Failure
+
+# These say too little to show that two failures are one, so their errors must also be alike.
+_CATCH_ALLS = (None, "assertion")
+_DEVICE_FAULT = "device-memory-fault"
+_DEVICE_ERROR = re.compile(
+    r"(?i)\b(?:cuda|hip|xpu|cublas|cudnn|cusolver|cufft|miopen|nccl)"
+    r"[\w ]{0,20}(?:error|status|fail)"
+    r"|AcceleratorError|UR_RESULT_ERROR|CL_OUT_OF_RESOURCES"
+)
+_SAMPLE = 25
+
+_Classified = tuple[Failure, Cause | None]
+
+
+def group(sources: Sequence[Sequence[Failure]], rules: Sequence[Cause] = ()) -> list[Finding]:
+    """Each source lists its most decisive failure first, and so does the result."""
+    classified = [_after_device_fault(list(_classified(each, rules))) for each in sources]
+    groups: defaultdict[tuple[str | None, str | None], list[_Classified]] = defaultdict(list)
+    for rank in zip_longest(*classified):
+        for failure, cause in filter(None, rank):
+            groups[_key(failure, cause)].append((failure, cause))
+    return [_finding(members) for members in groups.values()]
+
+
+def _classified(failures: Sequence[Failure], rules: Sequence[Cause]) -> Iterator[_Classified]:
+    """Once many failures with one error have agreed on a cause, the rest are taken to share it."""
+    seen: defaultdict[str | None, list[Cause | None]] = defaultdict(list)
+    for failure in failures:
+        causes = seen[signature(failure.headline)]
+        if len(causes) == _SAMPLE and all(cause is causes[0] for cause in causes):
+            yield failure, causes[0]
+        else:
+            causes.append(classify(failure, rules))
+            yield failure, causes[-1]
+
+
+def _after_device_fault(failures: list[_Classified]) -> list[_Classified]:
+    """A fault leaves the device unusable, so the device errors after it are the same failure."""
+    faults = [each for each in failures if each[1] and each[1].id == _DEVICE_FAULT]
+    if not faults:
+        return failures
+    first, fault = min(faults, key=lambda each: (each[0].test is None, each[0].line))
+    marked = [
+        (failure, fault if _is_aftermath(failure, first) else cause) for failure, cause in failures
+    ]
+    leader = next(place for place, (_, cause) in enumerate(marked) if cause is fault)
+    rest = [each for each in marked[leader:] if each[0] is not first]
+    return [*marked[:leader], (first, fault), *rest]
+
+
+def _is_aftermath(failure: Failure, fault: Failure) -> bool:
+    return failure.line > fault.line and bool(_DEVICE_ERROR.search(failure.headline))
+
+
+def _key(failure: Failure, cause: Cause | None) -> tuple[str | None, str | None]:
+    name = cause.id if cause else None
+    return name, (signature(failure.headline) or failure.headline) if name in _CATCH_ALLS else None
+
+
+def _finding(members: list[_Classified]) -> Finding:
+    failures = tuple(failure for failure, _ in members)
+    cause = members[0][1]
+    if cause is None:
+        return Finding(None, "Unrecognised failure", advise(None, failures), failures)
+    return Finding(cause.id, cause.title, advise(cause, failures), failures)

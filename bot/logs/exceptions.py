@@ -1,0 +1,109 @@
+"""Finds the root among the Python exceptions of one report."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.logs.text import Log
+
+TRACEBACK = re.compile(r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):$")
+EXCEPTION = re.compile(
+    r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"
+    r"|[A-Z]\w+(?=: |$))(?::|$)"
+)
+_HANDLING = "During handling of the above exception"
+# These only say that something else failed, whose own words are nearby.
+_WRAPPER = re.compile(
+    r"CalledProcessError|returned non-zero exit status|ChildFailedError|ProcessRaisedException"
+    r"|Caused by (?:sample|reference|error) input|(?:raised|exception|error):$|failed!"
+    r"|exited with (?:error )?code|Caught \w+ in |_RemoteTraceback|RayTaskError|SystemExit"
+    r"|[Ss]ee (?:the )?(?:root cause|stack trace|errors?|logs?|output)s? (?:\(?above|for)"
+    r"|ExceptionGroup: |EngineDeadError|exited unexpectedly|Error building extension"
+    r"|Error compiling objects|[Cc]ommand .* (?:failed|exited)"
+)
+# Programs catch these as a matter of course, and then raise what they mean.
+_CONTROL_FLOW = re.compile(r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b")
+_NO_MESSAGE = re.compile(r"[\w.]+:?$")
+_BOILERPLATE = re.compile(
+    r"To execute this test|This message can be suppressed|The above exception|During handling"
+    r"|Traceback \(|File \"|[-=_*^~ ]+$|##\[|Set TORCH|For debugging consider|Compile with `TORCH"
+)
+
+
+@dataclass(frozen=True)
+class Raised:
+    """The line that names an exception, and where its message ends."""
+
+    at: int
+    stop: int
+
+
+def raised_in_tracebacks(log: Log, start: int, stop: int) -> list[Raised]:
+    """The exceptions that end the tracebacks in this range."""
+    starts = [index for index in range(start, stop) if log[index].endswith("call last):")]
+    found = []
+    for begin, end in zip(starts, [*starts[1:], stop], strict=False):
+        if (at := exception_after(log, begin, end)) is not None:
+            found.append(Raised(at, end))
+    return found
+
+
+def exception_after(log: Log, traceback: int, stop: int) -> int | None:
+    """The exception that ends a traceback. Other output may be mixed in with its frames."""
+    opening = TRACEBACK.match(log[traceback])
+    margin = len(opening["margin"]) if opening else 0
+    for index in range(traceback + 1, stop):
+        line = log[index]
+        if EXCEPTION.match(line) or EXCEPTION.match(line, margin):
+            return index
+    return None
+
+
+def is_wrapper(line: str) -> bool:
+    return bool(_WRAPPER.search(line))
+
+
+def root_of(log: Log, chain: Sequence[Raised]) -> tuple[int, list[int]]:
+    """The line that states the root cause of a chain of exceptions, and the evidence for it."""
+    telling = [each for each in chain if not is_wrapper(log[each.at])] or chain[:1]
+    root = next((each for each in telling[:-1] if _explains(log, each)), telling[-1])
+    message = _message(log, root)
+    headline = root.at
+    if is_wrapper(log[root.at]):
+        headline = next((index for index in message if _is_cause(log, index)), root.at)
+    elif message and _NO_MESSAGE.match(_bare(log[root.at])) and log[root.at].endswith(":"):
+        headline = message[0]
+    others = [each.at for each in reversed(chain) if each != root]
+    return headline, [root.at, *others[:1], *message[:4], *others[1:3]]
+
+
+def _explains(log: Log, raised: Raised) -> bool:
+    """Whether an exception says more than those that were raised because of it."""
+    line = _bare(log[raised.at])
+    if _NO_MESSAGE.match(line) and not line.endswith(":"):
+        return False
+    handled = any(_HANDLING in log[index] for index in range(raised.at, raised.stop))
+    return not (handled and _CONTROL_FLOW.match(line))
+
+
+def _message(log: Log, raised: Raised) -> list[int]:
+    """The further lines of an exception's message."""
+    lines = []
+    marked = log[raised.at].startswith("E ")
+    for index in log.filled(raised.at + 1, min(raised.stop, raised.at + 40)):
+        text = _bare(log[index])
+        if _BOILERPLATE.match(text) or (marked and not log[index].startswith("E")):
+            break
+        if text:
+            lines.append(index)
+    return lines
+
+
+def _is_cause(log: Log, index: int) -> bool:
+    line = _bare(log[index])
+    return bool(re.search(r"\w(?:Error|Exception): |\berror: ", line)) and not is_wrapper(line)
+
+
+def _bare(line: str) -> str:
+    """`line` without pytest's margin, or that of an exception group."""
+    return re.sub(r"^(?:E(?: |$))?[\s|]*", "", line)

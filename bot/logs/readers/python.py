@@ -1,0 +1,95 @@
+"""Python's own reports: tracebacks, syntax errors and faulthandler's dumps."""
+
+import re
+from collections.abc import Iterator
+
+from bot.logs.exceptions import EXCEPTION, Raised, exception_after, is_wrapper, root_of
+from bot.logs.frames import frames_in
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.text import Log
+
+_MAX_TRACEBACK = 600
+_MAX_MESSAGE = 30
+_OPENING = re.compile(r".*Traceback \(most recent call last\):$")
+_LINK = re.compile(r".*(?:The above exception was the direct cause|During handling of the above)")
+_SURVIVED = re.compile(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
+_BARE_FRAME = re.compile(r'\s*File "[^"]+", line \d+$')
+_SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
+_FATAL = re.compile(
+    r".*(?:Fatal Python error: |Windows fatal exception: )|Timeout \(\d+:\d\d:\d\d[.\d]*\)!"
+)
+_NOT_DUMP = re.compile(
+    r"(?!\s*$|\s+File |\s+<no Python|\s+\.\.\.|Thread |Current thread|Stack |\s+Garbage)"
+)
+_CURRENT_THREAD = re.compile(r"Current thread ")
+_BLANK = re.compile(r"$")
+_TEST_FILE = re.compile(r"(?:^|[/\\])(?:test_\w+|\w+_test)\.py$")
+
+
+def read_tracebacks(log: Log) -> Iterator[Sighting]:
+    stop = 0
+    for start, _ in log.find(_OPENING):
+        if start < stop or not (chain := _chain(log, start)):
+            continue
+        headline, evidence = root_of(log, chain)
+        stop = chain[-1].stop
+        weight = Weight.FATAL
+        if is_wrapper(log[headline]) or _SURVIVED.search(log[start - 1]):
+            weight = Weight.SUMMARY
+        report = range(start, stop)
+        yield Sighting(headline, report, weight, "python", _imported_test(log, report), evidence)
+
+
+def read_syntax_errors(log: Log) -> Iterator[Sighting]:
+    """A script that does not compile never runs, so its error has no `Traceback` line."""
+    for at, _ in log.find(_SYNTAX_ERROR):
+        for start, _ in log.find(_BARE_FRAME, at - 4, at):
+            report = range(start, at + 1)
+            yield Sighting(at, report, Weight.FATAL, "python", _imported_test(log, report), report)
+
+
+def read_fault_dumps(log: Log) -> Iterator[Sighting]:
+    for at, _ in log.find(_FATAL):
+        stop = log.until(_NOT_DUMP, at + 1, _MAX_TRACEBACK)
+        current = log.until(_CURRENT_THREAD, at, stop - at)
+        stack = range(at, stop)
+        if current < stop:
+            stack = range(current, log.until(_BLANK, current, stop - current))
+        frames = frames_in([log[index] for index in stack])
+        tests = [frame for frame in frames if (frame.function or "").startswith("test")]
+        test = f"{tests[0].file}::{tests[0].function}" if tests else None
+        places = [index for index in stack if 'File "' in log[index]]
+        evidence = [*places[:2], *(index for index in places if " in test" in log[index])]
+        yield Sighting(at, range(at, stop), Weight.TEST, "python", test, evidence, frames=frames)
+
+
+def _chain(log: Log, start: int) -> list[Raised]:
+    """The traceback at `start`, and those that are chained to it or wrapped in it."""
+    chain: list[Raised] = []
+    while True:
+        at = exception_after(log, start, log.until(_OPENING, start + 1, _MAX_TRACEBACK))
+        if at is None:
+            return chain
+        start = log.until(_OPENING, at + 1, _MAX_MESSAGE)
+        linked = any(log.find(_LINK, at, start)) or (is_wrapper(log[at]) and start - at < 6)
+        if not (linked and _OPENING.match(log[start])):
+            return [*chain, Raised(at, _end_of_message(log, at, start))]
+        chain.append(Raised(at, start))
+
+
+def _end_of_message(log: Log, at: int, limit: int) -> int:
+    """Nothing marks the end of a message, so it is taken to last until something else begins."""
+    for index in range(at + 1, limit):
+        line = log[index]
+        if line.startswith("##[") or line.endswith(" failed!") or index > at + 12:
+            return index
+        if EXCEPTION.match(line) and index > at + 2:
+            return index
+    return limit
+
+
+def _imported_test(log: Log, report: range) -> str | None:
+    """The test file, when that is what died before it could run any test."""
+    frames = frames_in([log[index] for index in report])
+    files = (each.file for each in frames if each.function in ("<module>", None))
+    return next(filter(_TEST_FILE.search, files), None)

@@ -1,0 +1,100 @@
+"""`sheriff diagnose`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.diagnosis.diagnose import combine, read, with_blame
+from bot.diagnosis.finding import Diagnosis, Finding
+from bot.errors import BadInput
+from bot.logs.failure import Reading
+from bot.logs.files import check_size
+from handlers.cli._diagnosis_text import printable, render
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--repo", type=Path, metavar="DIR", help="The git repository.  [default: .]")
+@click.option("--base", metavar="REV", help="Blame a line of the change from this commit.")
+@click.option("--head", metavar="REV", help="The commit that failed.  [default: HEAD]")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def diagnose(
+    files: tuple[str, ...], repo: Path | None, base: str | None, head: str | None, as_json: bool
+) -> None:
+    """Explain why a CI job failed.
+
+    Each FILE is a log, a JUnit report, a .gz or .zip of them, or - for standard input.
+    """
+    if base is None and (repo or head):
+        raise BadInput("--repo and --head need --base, the commit before the change.")
+    diagnosis = combine(_read_all(files))
+    if base is not None:
+        diagnosis = _blamed(diagnosis, repo or Path(), base, head or "HEAD")
+    for note in diagnosis.notes:
+        click.echo(f"sheriff: {printable(note)}", err=True)
+    click.echo(json.dumps(_as_json(diagnosis), indent=2) if as_json else render(diagnosis))
+
+
+def _read_all(files: tuple[str, ...]) -> list[Reading]:
+    """One bad file does not hide what the others say."""
+    readings, refusals = [], []
+    for file in dict.fromkeys(files):
+        source = "standard input" if file == "-" else click.format_filename(file)
+        try:
+            readings += _read(file, source)
+        except BadInput as refusal:
+            refusals.append(f"{source}: {refusal}")
+    if not readings:
+        raise BadInput(printable("; ".join(refusals)))
+    return [*readings, Reading(notes=tuple(refusals))]
+
+
+def _read(file: str, source: str) -> list[Reading]:
+    try:
+        if file != "-":
+            check_size(Path(file).stat().st_size)
+        with click.open_file(file, "rb") as stream:
+            return read(stream, source=source)  # type: ignore[arg-type]
+    except IsADirectoryError:
+        raise BadInput("it is a folder; name the logs or reports in it") from None
+    except OSError as error:
+        raise BadInput(error.strerror or str(error)) from None
+
+
+def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnosis:
+    from bot.git.repository import Repository  # GitPython takes longer to load than a log to read
+
+    repository = Repository.open(folder)
+    base, head = repository.resolve(base), repository.resolve(head)
+
+    def read_source(path: str) -> str | None:
+        content = repository.read(head, path)
+        return None if content is None else content.decode(errors="replace")
+
+    return with_blame(diagnosis, repository.diff(base, head), read_source)
+
+
+def _as_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    return {
+        "findings": [_finding_as_json(finding) for finding in diagnosis.findings],
+        "flaky_tests": diagnosis.flaky_tests,
+        "totals": diagnosis.totals and vars(diagnosis.totals),
+        "notes": diagnosis.notes,
+    }
+
+
+def _finding_as_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "cause": finding.cause,
+        "title": finding.title,
+        "headline": finding.headline,
+        "source": finding.failures[0].source,
+        "line": finding.failures[0].line,
+        "evidence": finding.evidence,
+        "tests": finding.tests,
+        "sources": finding.sources,
+        "advice": finding.advice,
+        "blame": finding.blame and vars(finding.blame),
+    }
