@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -37,6 +37,7 @@ class Commit:
     sha: str
     parents: tuple[str, ...]
     message: str
+    authored: str = ""  # address and time, which a rebase or a cherry-pick keeps
 
     @property
     def subject(self) -> str:
@@ -89,12 +90,23 @@ class Repository:
     def commit(self, sha: str) -> Commit:
         return self.log("--max-count=1", sha)[0]
 
-    def log(self, *selection: str) -> list[Commit]:
+    def log(self, *selection: str, stdin: bytes = b"") -> list[Commit]:
         """The commits that `git rev-list` selects, in its order."""
-        shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%H%n%P%n%B%x00")
-        records = self.run("rev-list", *shape, *selection).data.decode(errors="replace")
-        fields = (record.split("\n", 2) for record in records.split("\0\n")[:-1])
-        return [Commit(sha, tuple(parents.split()), message) for sha, parents, message in fields]
+        shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%H%n%P%n%ae %at%n%B%x00")
+        records = self.run("rev-list", *shape, *selection, stdin=stdin).data
+        fields = (
+            each.split("\n", 3) for each in records.decode(errors="replace").split("\0\n")[:-1]
+        )
+        return [
+            Commit(sha, tuple(parents.split()), message, authored)
+            for sha, parents, authored, message in fields
+        ]
+
+    def commits(self, shas: Iterable[str]) -> list[Commit]:
+        """Those of `shas` that are here, once each and in order. A partial clone fetches none."""
+        names = "".join(f"{sha}\n" for sha in shas).encode()
+        lenient = ("--no-walk=unsorted", "--ignore-missing", "--missing=allow-any")
+        return self.log(*lenient, "--stdin", stdin=names) if names else []
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return not self.run("merge-base", "--is-ancestor", older, newer, allow=(0, 1)).status

@@ -1,0 +1,88 @@
+"""Three-way merges with no work tree and no index, that agree with those made in one."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path, PurePosixPath
+
+from bot.git.objects import RawCommit, read_objects, write_commits
+from bot.git.repository import GitFailed, Repository
+
+_NOBODY = b"Sheriff <sheriff@localhost> 0 +0000"
+# Where a file collides with a folder or a link, git moves it aside under its side's label.
+_MOVED_ASIDE = re.compile(r"~(?:target|incoming)-0-g[0-9a-f]+$")
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+def merge_trees(repository: Repository, base: str | None, ours: str, theirs: str) -> Merge:
+    """Merge two trees as if both grew from the commit `base`, or else from nothing."""
+    # git 2.39 can't be told the merge base, but finds it at once as the parent of two stand-ins.
+    parents = (base,) if base else ()
+    stand_ins = (RawCommit(tree, parents, _NOBODY, _NOBODY, b"\n") for tree in (ours, theirs))
+    return merge_commits(repository, *write_commits(repository, *stand_ins))
+
+
+def merge_commits(repository: Repository, ours: str, theirs: str) -> Merge:
+    """Merge under the `.gitattributes` of `ours`, which a bare repository would ignore."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        merge, blended = _merge_in(folder, repository, ours, theirs)
+        # Attributes bear only on files that both sides changed, so most merges need no second go.
+        if _lay_out_attributes(folder, repository, ours, blended):
+            merge, _ = _merge_in(folder, repository, ours, theirs)
+    return merge
+
+
+def _merge_in(
+    folder: Path, repository: Repository, ours: str, theirs: str
+) -> tuple[Merge, list[str]]:
+    """The merge, and the paths that git had something to say about."""
+    done = repository.run(
+        "--work-tree=.",
+        *("merge-tree", "--write-tree", "-z", "--name-only", "--messages"),
+        "--allow-unrelated-histories",
+        # Spelt as `git describe` would, so that each conflict marker names its side.
+        *(f"target-0-g{ours}", f"incoming-0-g{theirs}"),
+        env={"GIT_INDEX_FILE": str(folder / ".git" / "no-index")},
+        cwd=folder,
+        allow=(0, 1),
+    )
+    fields = iter(os.fsdecode(done.data).split("\0"))
+    if not (tree := next(fields)):
+        raise GitFailed(f"git merge-tree exited {done.status}: {done.errors}")
+    unmerged = list(takewhile(bool, fields))
+    mentioned = list(_mentioned_paths(fields))
+    if done.status and not unmerged:  # a folder split by renames conflicts in no one file
+        unmerged = mentioned
+    conflicts = sorted({_MOVED_ASIDE.sub("", path) for path in unmerged})
+    return Merge(tree, tuple(conflicts)), mentioned
+
+
+def _mentioned_paths(fields: Iterator[str]) -> Iterator[str]:
+    """Each message is a count, that many paths, a kind and a sentence."""
+    while (count := next(fields, "")).isdigit():
+        yield from list(islice(fields, int(count) + 2))[:-2]
+
+
+def _lay_out_attributes(
+    folder: Path, repository: Repository, commit: str, paths: Sequence[str]
+) -> bool:
+    """Write the attribute files that govern `paths` into `folder`, and say if there were any."""
+    above = {parent for path in paths for parent in PurePosixPath(path).parents}
+    # A crafted tree can hold an entry named `..`.
+    inside = (place for place in above if ".." not in place.parts and not place.is_absolute())
+    files = [place / ".gitattributes" for place in inside]
+    contents = read_objects(repository, [f"{commit}:{file}" for file in files])
+    for file, content in zip(files, contents, strict=True):
+        if content:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(content)
+    return any(contents)

@@ -1,0 +1,68 @@
+"""One commit applied to a tree, or taken back out of it, with no checks."""
+
+from dataclasses import dataclass, replace
+
+from bot.errors import BadInput
+from bot.git.merge import Merge, merge_trees
+from bot.git.objects import Identity, RawCommit, read_commits, write_commits
+from bot.git.repository import Repository
+from bot.picking.messages import with_origin
+
+
+@dataclass(frozen=True)
+class Tip:
+    """Where a branch in the making has got to."""
+
+    commit: str
+    tree: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """A commit, as the difference from its first parent."""
+
+    sha: str
+    stored: RawCommit
+    before: Tip | None
+
+    def apply(self, repository: Repository, tree: str) -> Merge:
+        base = self.before.commit if self.before else None
+        return merge_trees(repository, base, tree, self.stored.tree)
+
+    def undo(self, repository: Repository, tree: str) -> Merge:
+        before = self.before.tree if self.before else repository.run("mktree").text
+        return merge_trees(repository, self.sha, tree, before)
+
+    def commit(self, repository: Repository, tree: str, parent: Tip, committer: Identity) -> Tip:
+        """Record `tree` as a pick of this change, by the same author at the same time."""
+        # Latin-1 maps bytes to text one to one, so a message in any encoding comes through.
+        message = with_origin(self.stored.message.decode("latin-1"), self.sha).encode("latin-1")
+        copy = replace(
+            self.stored,
+            tree=tree,
+            parents=(parent.commit,),
+            committer=committer.now(),
+            message=message,
+        )
+        return Tip(write_commits(repository, copy)[0], tree)
+
+
+def read_changes(repository: Repository, shas: list[str], onto: str) -> tuple[list[Change], Tip]:
+    """The commits to apply and the one to apply them to, all named by full id."""
+    names = [name for sha in (*shas, onto) for name in (sha, f"{sha}^")]
+    *sources, target, _ = read_commits(repository, names)
+    if target is None:
+        raise BadInput(f"The commit {onto} isn't in this clone. Fetch it first.")
+    changes = map(_change, shas, sources[::2], sources[1::2])
+    return list(changes), Tip(onto, target.tree)
+
+
+def _change(sha: str, stored: RawCommit | None, parent: RawCommit | None) -> Change:
+    if stored is None:
+        raise BadInput(f"The commit {sha} isn't in this clone. Fetch it first.")
+    if stored.parents and parent is None:
+        raise BadInput(
+            f"This shallow clone ends at {sha[:12]}, so what that commit changed is unknown."
+            " Run `git fetch --deepen=1`."
+        )
+    return Change(sha, stored, Tip(stored.parents[0], parent.tree) if parent else None)

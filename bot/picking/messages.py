@@ -1,0 +1,167 @@
+"""What a commit message says of its pull request, its origin, and what it reverts."""
+
+import re
+from dataclasses import dataclass
+
+_SHA = r"[0-9a-f]{7,64}\b"
+_PULL_URL = r"https?://[^/\s]+/(?P<repository>[\w.-]+/[\w.-]+)/pull/"
+_PULL = rf"(?:{_PULL_URL}|(?P<short>[\w.-]+/[\w.-]+)?#)(?P<number>\d{{1,9}})\b"
+_FLAGS = re.IGNORECASE | re.MULTILINE
+
+_RESOLVED = re.compile(
+    rf"^Pull[- ]Request(?:[- ]resolved)?: *{_PULL_URL}(?P<number>\d{{1,9}})/?[ \t\r]*$", _FLAGS
+)
+_MERGED = re.compile(r"Merge pull request #(\d{1,9}) ")
+_SQUASHED = re.compile(r"\(#(\d{1,9})\)\.?\s*$")
+_LABELS = re.compile(r"(?:\[[^\]]*\]:? *|Backport (?:of )?(?:PR )?#\d+[^:]{0,40}: *)*", re.I)
+_NUMBER = re.compile(r"\((?:#|GH-)\d+\)")
+_BACKPORT_OF = re.compile(
+    rf"^(?:\[[^\]\n]*\] *)*[ *]*(?:This is an? )?(?:manual |automatic )?"
+    rf"(?:back-?port|cherry[- ]?pick)(?:ed)?(?: of| from)?:? (?:PR |pull request )?{_PULL}",
+    _FLAGS,
+)
+_ORIGIN = re.compile(
+    rf"\(cherry[- ]?picked\s+from\s+(?:commit\s+)?({_SHA})"
+    rf"|^[ *]*(?:cherry[- ]?picked|back-?ported|back-?port) (?:from|of):? (?:commit )?({_SHA})"
+    rf"|^\(back-?ported from commit ({_SHA})"
+    rf"|^[ *]*This is a backport of PR #\d+ as merged into\s+\S+\s+\(({_SHA})"
+    rf"|\A\[PR #\d+/({_SHA}) backport\]"
+    rf"|^\[? ?(?:upstream commit|commit(?= \w+ upstream)) ({_SHA})",
+    _FLAGS,
+)
+_TRAILER = re.compile(r"[\w-]+(?: [\w-]+){0,2}: \S|\(cherry picked from commit ")
+_CHANGE_ID = re.compile(r"^Change-Id: (I[0-9a-f]{40})\b", re.MULTILINE)
+_REVERTS_COMMITS = re.compile(
+    rf"^[ *]*(?:This )?reverts? (?:commits?:?\s+)?((?:{_SHA}(?:,|\s|and|commit){{0,20}})+)(.*)",
+    _FLAGS,
+)
+_REVERTS_PULL = re.compile(rf"^[ *]*(?:This )?revert(?:s|ed)? (?:PR )?{_PULL}", _FLAGS)
+_REVERTS_TITLE = re.compile(r'(?:Revert|Back out) "(.*)"', re.IGNORECASE)
+_IN_PART = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class PullRef:
+    """A pull request. A bare `#12` doesn't say whose it is, so its repository is None."""
+
+    repository: str | None
+    number: int
+
+    def may_be(self, other: "PullRef") -> bool:
+        named = {name.lower() for name in (self.repository, other.repository) if name}
+        return self.number == other.number and len(named) < 2
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """What a message claims to revert. It is `announced` if that is what its title is about."""
+
+    commits: tuple[str, ...]
+    pulls: tuple[PullRef, ...]
+    title: str | None
+    announced: bool
+
+
+def title(message: str) -> str:
+    """The title less what backporting adds: `[1.2] Fix it (#3) (#4)` gives `Fix it`."""
+    headline = _headline(message)
+    if labels := _LABELS.match(headline):
+        headline = headline[labels.end() :]
+    return " ".join(_NUMBER.sub("", headline).split()).rstrip(". ")
+
+
+def _headline(message: str) -> str:
+    subject, _, body = message.partition("\n")
+    return body.strip().partition("\n")[0] if _MERGED.match(subject) else subject
+
+
+def resolved_pull(message: str) -> PullRef | None:
+    """The pull request in a merge bot's trailer: the last one, since a body may quote another."""
+    found = [PullRef(name, int(number)) for name, number in _RESOLVED.findall(message)]
+    return found[-1] if found else None
+
+
+def own_pull(message: str) -> PullRef | None:
+    """The pull request that landed this commit. A backport keeps its original's trailer, so a
+    different number at the end of the subject outranks it."""
+    subject = message.partition("\n")[0]
+    resolved = resolved_pull(message)
+    numbered = _SQUASHED.search(subject) or _MERGED.match(subject)
+    if numbered and not (resolved and resolved.number == int(numbered[1])):
+        return PullRef(None, int(numbered[1]))
+    return resolved
+
+
+def cited_pulls(message: str) -> list[PullRef]:
+    """The pull requests that this commit may be a copy of. A mention in the body isn't one."""
+    named = [*backported_pulls(message), *filter(None, [resolved_pull(message)])]
+    numbers = map(int, re.findall(r"(?:#|GH-)(\d{1,9})\b", message.partition("\n")[0]))
+    return named + [PullRef(None, n) for n in numbers if all(n != ref.number for ref in named)]
+
+
+def backported_pulls(message: str) -> list[PullRef]:
+    """The pull requests that the message says, in so many words, that it backports."""
+    return [_pull(found) for found in _BACKPORT_OF.finditer(message)]
+
+
+def _pull(found: re.Match[str]) -> PullRef:
+    return PullRef(found["repository"] or found["short"], int(found["number"]))
+
+
+def origins(message: str) -> list[list[str]]:
+    """The commits that this one was picked from, perhaps abbreviated.
+
+    Trailers that stand together trace one change from branch to branch. Those with prose between
+    them are different changes, squashed into one commit, and each gets a list of its own.
+    """
+    changes: list[list[str]] = []
+    end = 0
+    for found in _ORIGIN.finditer(message):
+        between = message[end : found.start()].split("\n")[1:-1]
+        if not changes or any(line.strip() and not _TRAILER.match(line) for line in between):
+            changes.append([])
+        changes[-1].append("".join(found.groups("")).lower())
+        end = found.end()
+    return changes
+
+
+def change_id(message: str) -> str | None:
+    """Gerrit's name for a change, which is the same on every branch."""
+    found = _CHANGE_ID.findall(message)
+    return found[-1] if found else None
+
+
+def reversal(message: str) -> Reversal | None:
+    """What the message says that it reverts in full, if anything."""
+    lowered = message.lower()
+    if "revert" not in lowered and "back out" not in lowered:
+        return None
+    headline = title(message)
+    quoted = _REVERTS_TITLE.match(headline)
+    if _IN_PART.search(re.sub(r'".*"', "", headline)):
+        return None
+    commits = [
+        sha
+        for listed, rest in _REVERTS_COMMITS.findall(message)
+        if not _IN_PART.search(rest)
+        for sha in re.findall(_SHA, listed.lower())
+    ]
+    pulls = [_pull(found) for found in _REVERTS_PULL.finditer(message)]
+    if not pulls and (numbers := re.findall(r'\(#(\d{1,9})\)"', _headline(message))):
+        pulls = [PullRef(None, int(numbers[-1]))]
+    if not (commits or pulls or quoted):
+        return None
+    announced = headline.lower().startswith(("revert", "reapply", "back out"))
+    return Reversal(tuple(commits), tuple(pulls), title(quoted[1]) if quoted else None, announced)
+
+
+def with_origin(message: str, sha: str) -> str:
+    """Add the line of `git cherry-pick -x`. It joins the trailers, if the message ends in some,
+    because git and GitHub look for co-authors only in the last paragraph."""
+    text = message.rstrip(" \t\r\n")
+    _, has_body, last = text.replace("\r", "").rpartition("\n\n")
+    lines = last.split("\n")
+    credits = any(re.match(r"[\w-]+-by: ", line, re.IGNORECASE) for line in lines)
+    in_trailers = has_body and (credits or all(map(_TRAILER.match, lines)))
+    gap = "\n" if in_trailers else "\n\n"
+    return f"{text}{gap}(cherry picked from commit {sha})\n".lstrip("\n")

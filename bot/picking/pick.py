@@ -1,0 +1,141 @@
+"""Cherry-picks commits onto a branch, with every check. It writes objects, but never a ref."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.errors import BadInput
+from bot.git.merge import Merge
+from bot.git.objects import SHERIFF, Identity
+from bot.git.repository import Commit, Repository
+from bot.picking.apply import Change, Tip, read_changes
+from bot.picking.history import History
+from bot.picking.names import UndefinedName, undefined_names
+from bot.picking.prerequisites import prerequisites
+
+
+class Outcome(StrEnum):
+    PICKED = "picked"
+    CONFLICT = "conflict"
+    ALREADY_THERE = "already-there"
+    REVERTED = "reverted"
+
+
+@dataclass(frozen=True)
+class Step:
+    """What became of one commit. `commit` is the one made, or else the one that shows why not."""
+
+    source: str
+    outcome: Outcome
+    commit: str
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pick:
+    """`commit` and `tree` are set when picked, and on a conflict, where they hold the markers.
+
+    Otherwise `evidence` is: trunk's revert, or the target's commit that has the change (its tip,
+    if only the content shows it). `steps` has every commit, or just the reverted ones.
+    """
+
+    outcome: Outcome
+    commit: str | None = None
+    tree: str | None = None
+    conflicts: tuple[str, ...] = ()
+    prerequisites: tuple[str, ...] = ()
+    undefined_names: tuple[UndefinedName, ...] = ()
+    evidence: str | None = None
+    steps: tuple[Step, ...] = ()
+
+
+def pick(
+    repository: Repository,
+    commits: Sequence[str],
+    onto: str,
+    *,
+    trunk: str | None,
+    force: bool = False,
+    committer: Identity = SHERIFF,
+) -> Pick:
+    """Apply `commits` in order, leaving out those that `onto` has. Reverts are sought on `trunk`.
+
+    `force` picks what was reverted or seems to be there, though never as an empty commit.
+    """
+    sources = resolve_all(repository, commits)
+    changes, start = read_changes(repository, [c.sha for c in sources], repository.resolve(onto))
+    target = None if force else History(repository, start.commit, sources)
+    tip, steps = start, []
+    for source, change in zip(sources, changes, strict=True):
+        merge = change.apply(repository, tip.tree)
+        if holder := already_there(repository, source, merge, tip, target):
+            steps.append(Step(source.sha, Outcome.ALREADY_THERE, holder))
+        else:
+            tip = change.commit(repository, merge.tree, tip, committer)
+            steps.append(step_for(source.sha, merge, tip))
+
+    wanted = {step.source for step in steps if step.outcome != Outcome.ALREADY_THERE}
+    if not wanted:
+        return Pick(Outcome.ALREADY_THERE, evidence=steps[-1].commit, steps=tuple(steps))
+    if trunk and not force and (refused := _reverted(repository, sources, wanted, trunk)):
+        return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
+    return _examine(repository, [c for c in changes if c.sha in wanted], start, tip, steps)
+
+
+def resolve_all(repository: Repository, commits: Sequence[str]) -> list[Commit]:
+    if not commits:
+        raise BadInput("Name at least one commit.")
+    return repository.commits(map(repository.resolve, commits))
+
+
+def step_for(source: str, merge: Merge, made: Tip) -> Step:
+    outcome = Outcome.CONFLICT if merge.conflicts else Outcome.PICKED
+    return Step(source, outcome, made.commit, merge.conflicts)
+
+
+def already_there(
+    repository: Repository, source: Commit, merge: Merge, tip: Tip, target: History | None
+) -> str | None:
+    """The commit that shows that `tip` has `source`, given the `merge` that would pick it."""
+    holder = target.holder(source) if target else None
+    if merge.conflicts:
+        return holder.sha if holder else None
+    if merge.tree == tip.tree:
+        return holder.sha if holder else tip.commit
+    return holder.sha if holder and not _is_undone(repository, holder, tip) else None
+
+
+def _is_undone(repository: Repository, holder: Commit, tip: Tip) -> bool:
+    """Nothing is left of what it changed: someone reverted it without saying so."""
+    if not holder.parents:
+        return False
+    [change], _ = read_changes(repository, [holder.sha], tip.commit)
+    is_empty = change.before and change.before.tree == change.stored.tree
+    return not is_empty and change.undo(repository, tip.tree) == Merge(tip.tree, ())
+
+
+def _reverted(
+    repository: Repository, sources: Sequence[Commit], wanted: set[str], trunk: str
+) -> tuple[Step, ...]:
+    history = History(repository, repository.resolve(trunk), sources)
+    reverts = {source.sha: history.reverter(source) for source in sources if source.sha in wanted}
+    return tuple(
+        Step(sha, Outcome.REVERTED, revert.sha)
+        for sha, revert in reverts.items()
+        if revert and revert.sha not in wanted  # picking both follows trunk faithfully
+    )
+
+
+def _examine(
+    repository: Repository, changes: list[Change], start: Tip, tip: Tip, steps: list[Step]
+) -> Pick:
+    conflicts = tuple(sorted({path for step in steps for path in step.conflicts}))
+    return Pick(
+        Outcome.CONFLICT if conflicts else Outcome.PICKED,
+        tip.commit,
+        tip.tree,
+        conflicts,
+        prerequisites(repository, changes, start) if conflicts else (),
+        undefined_names(repository, tip.commit, start.commit, changes[-1].sha),
+        steps=tuple(steps),
+    )

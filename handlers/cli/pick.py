@@ -1,0 +1,131 @@
+"""`sheriff pick`: cherry-pick onto other branches without checking them out."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from bot.errors import BadInput
+from bot.git.branches import configured_identity, create_branch
+from bot.git.repository import GitFailed, Repository
+from bot.picking import pick as picking
+from bot.picking.pick import Outcome, Pick
+
+
+@dataclass(frozen=True)
+class _Result:
+    onto: str
+    pick: Pick
+    branch: str | None = None
+
+
+@click.command()
+@click.argument("revisions", metavar="REV...", nargs=-1, required=True)
+@click.option(
+    "--onto",
+    "targets",
+    metavar="REV",
+    multiple=True,
+    required=True,
+    help="A target; repeat for more.",
+)
+@click.option(
+    "--repo", type=click.Path(path_type=Path), default=".", help="The repository, bare or not."
+)
+@click.option("--trunk", metavar="REV", help="Where reverts are looked for.  [default: HEAD]")
+@click.option("--dry-run", is_flag=True, help="Make no branch.")
+@click.option("--force", is_flag=True, help="Pick what was reverted, or seems to be there.")
+@click.option("--json", "as_json", is_flag=True, help="Print for a program.")
+def pick(
+    revisions: tuple[str, ...],
+    targets: tuple[str, ...],
+    repo: Path,
+    trunk: str | None,
+    dry_run: bool,
+    force: bool,
+    as_json: bool,
+) -> int:
+    """Cherry-pick commits onto each target, as a new branch.
+
+    The work tree and the index are never touched. Exits 1 on a conflict or a reverted change.
+    """
+    repository = Repository.open(repo)
+    try:
+        # Every name is resolved first, so that a misspelt one leaves nothing half done.
+        commits = [repository.resolve(revision) for revision in revisions]
+        tips = [repository.resolve(target) for target in targets]
+        trunk = repository.find("HEAD") if trunk is None else repository.resolve(trunk)
+        committer = configured_identity(repository)
+        results = []
+        for target, tip in zip(targets, tips, strict=True):
+            made = picking.pick(
+                repository, commits, tip, trunk=trunk, force=force, committer=committer
+            )
+            result = _Result(target, made)
+            results.append(result if dry_run else _on_a_branch(repository, result, commits, tip))
+    except GitFailed as failure:
+        raise BadInput(f"Can't pick in {repo}: {failure}") from failure
+
+    if as_json:
+        click.echo(json.dumps({"results": [_as_json(result) for result in results]}, indent=2))
+    else:
+        text = "\n".join(line for result in results for line in _describe(repository, result))
+        click.echo(os.fsencode(text))
+    return int(any(r.pick.outcome in (Outcome.CONFLICT, Outcome.REVERTED) for r in results))
+
+
+def _on_a_branch(
+    repository: Repository, result: _Result, commits: Sequence[str], tip: str
+) -> _Result:
+    if result.pick.commit is None:
+        return result
+    target = "-".join(re.findall(r"\w+(?:\.(?!lock)\w+)*", result.onto))[:80]
+    name = f"cherry-pick/{commits[-1][:8]}-onto-{target or tip[:8]}"
+    branch, commit = create_branch(repository, name, result.pick.commit, tip)
+    return _Result(result.onto, replace(result.pick, commit=commit), branch)
+
+
+def _as_json(result: _Result) -> dict[str, object]:
+    made = result.pick
+    return {
+        "onto": result.onto,
+        "outcome": made.outcome,
+        "branch": result.branch,
+        "commit": made.commit,
+        "tree": made.tree,
+        "conflicts": made.conflicts,
+        "prerequisites": made.prerequisites,
+        "undefined_names": [vars(name) for name in made.undefined_names],
+        "evidence": made.evidence,
+    }
+
+
+def _describe(repository: Repository, result: _Result) -> Iterator[str]:
+    def named(sha: str) -> str:
+        subject = repository.commit(sha).subject
+        return f"{sha[:8]} {''.join(filter(str.isprintable, subject))}"
+
+    made = result.pick
+    if made.evidence:
+        reverted = made.outcome == Outcome.REVERTED
+        verdict = "not picked, as trunk reverted it in" if reverted else "already there, as of"
+        yield f"{result.onto}: {verdict} {named(made.evidence)}"
+        if reverted:
+            yield "  Pass --force to pick it anyway."
+        return
+    where = f"on {result.branch}" if result.branch else "(dry run, no branch)"
+    yield f"{result.onto}: {made.outcome} {where}"
+    for step in made.steps:
+        yield f"  {step.outcome:<13} {named(step.source)}"
+        yield from (f"    {path}" for path in step.conflicts)
+    for name in made.undefined_names:
+        yield f"  Warning: {name.path}:{name.line} uses {name.name}, which is undefined here."
+    if made.prerequisites:
+        yield "  It applies cleanly if these are picked first:"
+        yield from (f"    {named(sha)}" for sha in made.prerequisites)
+    if made.conflicts and result.branch:
+        yield f"  The conflicts are committed. To resolve them: git switch {result.branch}"

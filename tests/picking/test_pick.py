@@ -1,0 +1,148 @@
+import pytest
+
+from bot.errors import BadInput
+from bot.git.objects import Identity
+from bot.git.repository import Repository
+from bot.picking.names import UndefinedName
+from bot.picking.pick import pick
+from tests.picking.histories import Project, git, lines
+
+
+def onto_release(project, *commits, **options):
+    return pick(project.repository, commits, "release", trunk="main", **options)
+
+
+def test_a_pick_keeps_author_date_and_message_and_makes_no_ref(project):
+    fix = project.commit(
+        "main",
+        "Fix naïve 日本 (#1)\n\n# Why\n\nCo-authored-by: Bo <bo@example.com>\n",
+        {"a": lines(l5="fix")},
+    )
+    tip = project.commit("release", "Bump", {"a": lines(l20="1.1")})
+    refs = project.git("for-each-ref")
+
+    made = onto_release(project, fix, committer=Identity("Bot", "bot@example.com"))
+
+    assert made.outcome == "picked"
+    assert project.read(made.commit, "a") == lines(l5="fix", l20="1.1")
+    assert project.git("log", "-1", "--format=%P %T %cn", made.commit) == f"{tip} {made.tree} Bot"
+    assert (
+        len(set(project.git("show", "-s", "--format=%an %ae %aI", fix, made.commit).split("\n")))
+        == 1
+    )
+    assert (
+        project.repository.commit(made.commit).message
+        == f"Fix naïve 日本 (#1)\n\n# Why\n\nCo-authored-by: Bo <bo@example.com>\n(cherry picked from commit {fix})\n"
+    )
+    assert (
+        project.git("log", "-1", "--format=%(trailers:key=Co-authored-by,valueonly)", made.commit)
+        == "Bo <bo@example.com>\n"
+    )
+    assert project.git("for-each-ref") == refs
+
+
+def test_a_message_in_another_encoding_survives(project):
+    tree = project.git("rev-parse", project.commit("main", "x", {"b": "b"}) + "^{tree}")
+    fix = project.git(
+        "-c",
+        "i18n.commitEncoding=ISO-8859-1",
+        "commit-tree",
+        tree,
+        "-p",
+        project.root,
+        stdin="Café\n".encode("latin-1"),
+    )
+    assert project.repository.commit(onto_release(project, fix).commit).subject == "Café"
+
+
+def test_a_conflict_commits_its_markers_and_drops_no_later_commit(project):
+    there = project.commit("main", "There", {"t": "t"})
+    clash = project.commit("main", "Clash", {"a": lines(l5="trunk")})
+    later = project.commit("main", "Later", {"b": "b"})
+    project.commit("release", "Release only", {"a": lines(l5="release"), "t": "t"})
+
+    made = onto_release(project, there, clash, later)
+
+    assert (made.outcome, made.conflicts, made.prerequisites) == ("conflict", ("a",), ())
+    assert [step.outcome for step in made.steps] == ["already-there", "conflict", "picked"]
+    assert "release\n=======\ntrunk\n>>>>>>> incoming" in project.read(made.commit, "a")
+    assert project.read(made.commit, "b") == "b"
+
+
+def test_a_merge_is_picked_against_its_first_parent(project):
+    project.branch("topic", project.root)
+    topic = project.commit("topic", "Work", {"b": "b"})
+    project.commit("main", "Unrelated", {"c": "c"})
+    merge = project.commit("main", "Merge pull request #3 from x/topic", {"b": "b"}, merge=topic)
+    assert project.git("ls-tree", "--name-only", onto_release(project, merge).tree) == "a\nb"
+
+
+def test_a_root_commit_is_picked_as_all_new_files(project):
+    root = project.commit("orphan", "Other start", {"b": "b"})
+    assert project.git("ls-tree", "--name-only", onto_release(project, root).tree) == "a\nb"
+
+
+@pytest.mark.parametrize(("holder", "outcome"), [("release", "conflict"), ("main", "picked")])
+def test_only_the_targets_attributes_count(tmp_path, holder, outcome):
+    project = Project(tmp_path / "p.git", {"deep/er/lock": lines()})
+    project.commit(holder, "Never merge it", {"deep/.gitattributes": "lock -merge\n"})
+    fix = project.commit("main", "Fix", {"deep/er/lock": lines(l5="fix")})
+    project.commit("release", "Bump", {"deep/er/lock": lines(l20="1.1")})
+    assert onto_release(project, fix).outcome == outcome
+
+
+def test_names_that_only_the_pick_leaves_undefined_are_reported(tmp_path):
+    body = "\n\n\ndef one():\n    return injected\n\n\ndef two():\n    return {}\n"
+    project = Project(tmp_path / "p.git", {"m.py": "import os" + body.format("os")})
+    project.commit("main", "Import sys", {"m.py": "import os, sys" + body.format("os")})
+    fix = project.commit("main", "Use sys", {"m.py": "import os, sys" + body.format("sys")})
+    made = onto_release(project, fix)
+    assert (made.outcome, made.undefined_names) == ("picked", (UndefinedName("m.py", 9, "sys"),))
+
+
+def test_a_shallow_clone_picks_what_it_can_and_explains_what_it_cannot(project, tmp_path):
+    edge = project.commit("main", "Edge", {"b": "b"})
+    fix = project.commit("main", "Fix", {"a": lines(l5="fix")})
+    for n in range(3):
+        project.commit("release", f"Bump {n}", {"v": str(n)})
+    git(
+        tmp_path,
+        "clone",
+        "--bare",
+        "--depth=2",
+        "--no-single-branch",
+        project.folder.as_uri(),
+        "shallow",
+    )
+    shallow = Repository.open(tmp_path / "shallow")
+
+    assert pick(shallow, [fix], "release", trunk="main").tree == onto_release(project, fix).tree
+    with pytest.raises(BadInput, match="git fetch --deepen"):
+        pick(shallow, [edge], "release", trunk="main")
+
+
+def test_a_blobless_clone_gives_the_same_answer(project, tmp_path):
+    first = project.commit("main", "First", {"a": lines(l5="one")})
+    fix = project.commit("main", "Second", {"a": lines(l5="two")})
+    project.commit(
+        "release", f"Other\n\n(cherry picked from commit {'1' * 40})", {"a": lines(l20="x")}
+    )
+    project.git("config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--bare", "--filter=blob:none", project.folder.as_uri(), "blobless")
+
+    made = pick(
+        Repository(tmp_path / "blobless", {"GIT_NO_LAZY_FETCH": "0"}),
+        [fix],
+        "release",
+        trunk="main",
+    )
+
+    assert (made.tree, made.prerequisites) == (onto_release(project, fix).tree, (first,))
+
+
+@pytest.mark.parametrize(
+    "name", ["--upload-pack=x", "main..release", "^main", "nope", "", "main^{tree}"]
+)
+def test_a_name_that_is_no_commit_is_refused(project, name):
+    with pytest.raises(BadInput, match="No commit is named"):
+        pick(project.repository, ["main"], name, trunk="main")
