@@ -1,9 +1,10 @@
 """What every part of config.yaml has in common."""
 
+import re
 from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 
 class Section(BaseModel):
@@ -25,3 +26,12 @@ class Section(BaseModel):
                 remedy = f"did you mean '{nearest[0]}'?" if nearest else f"use {', '.join(known)}"
                 raise ValueError(f"unknown key '{key}'; {remedy}")
         return {key: value for key, value in given.items() if value is not None}
+
+
+def _repository_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a repository's name; write it as owner/name")
+    return name
+
+
+RepositoryName = Annotated[str, AfterValidator(_repository_name)]

@@ -1,0 +1,41 @@
+"""config.yaml as a whole."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from bot.config import yaml_file
+from bot.config.policy import Policy
+from bot.config.rules import Rule
+from bot.config.runners import Runner
+from bot.config.section import RepositoryName, Section
+
+DEFAULT_PATH = Path("config.yaml")
+
+
+class Config(Section):
+    repositories: dict[RepositoryName, Policy] = Field(default_factory=dict)
+    runners: tuple[Runner, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+    @field_validator("repositories", mode="before")
+    @classmethod
+    def _accept_a_list_of_names(cls, given: Any) -> Any:
+        if isinstance(given, list) and all(isinstance(name, str) for name in given):
+            return dict.fromkeys(given)
+        return given
+
+    def policy(self, repo: str) -> Policy | None:
+        """None for a repository that isn't listed. GitHub ignores case in names, and so do we."""
+        listed = (
+            policy for name, policy in self.repositories.items() if name.lower() == repo.lower()
+        )
+        return next(listed, None)
+
+
+def load_config(path: Path | None) -> Config:
+    """The file that was named, or else ./config.yaml if there is one."""
+    if path is None and not DEFAULT_PATH.exists():
+        return Config()
+    return yaml_file.read(path or DEFAULT_PATH, Config)
