@@ -1,0 +1,81 @@
+"""How a command is declared. The parser, `!help` and the reference all read the declaration."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+from typing import ClassVar, get_origin
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.discovery import import_all
+
+
+class Access(Enum):
+    ANYONE = "anyone"
+    AUTHOR = "write access, or the pull request's author"
+    WRITE = "write access"
+
+
+@dataclass(frozen=True)
+class Arg:
+    """Annotates a command's field: a bool is a switch, and a tuple takes several values."""
+
+    label: str = ""  # what stands for the value in a usage line
+    flags: tuple[str, ...] = ()  # none for a positional argument
+    shape: str = ".+"  # a regular expression that a value must match
+    choices: tuple[str, ...] = ()
+    commas: bool = False  # whether commas separate values too
+
+    def accepts(self, value: str) -> bool:
+        return re.fullmatch(self.shape, value, re.IGNORECASE) is not None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    field: str
+    arg: Arg
+    required: bool
+    switch: bool
+    many: bool
+
+    @property
+    def usage(self) -> str:
+        value = self.arg.label + ("…" if self.many else "")
+        words = " ".join(filter(None, [*self.arg.flags[:1], value]))
+        return words if self.required else f"[{words}]"
+
+
+class Command(BaseModel):
+    """A subclass's docstring is its line in `!help`."""
+
+    model_config = ConfigDict(frozen=True)
+    word: ClassVar[str]
+    access: ClassVar[Access] = Access.WRITE
+
+    @classmethod
+    def parameters(cls) -> list[Parameter]:
+        return [
+            Parameter(
+                field=name,
+                arg=next(note for note in field.metadata if isinstance(note, Arg)),
+                required=field.is_required(),
+                switch=field.annotation is bool,
+                many=get_origin(field.annotation) is tuple,
+            )
+            for name, field in cls.model_fields.items()
+        ]
+
+    @classmethod
+    def usage(cls) -> str:
+        return " ".join([f"!{cls.word}", *(parameter.usage for parameter in cls.parameters())])
+
+    @classmethod
+    def summary(cls) -> str:
+        return " ".join((cls.__doc__ or "").split())
+
+
+@cache
+def known_commands() -> dict[str, type[Command]]:
+    import_all("bot.commands")
+    return {kind.word: kind for kind in sorted(Command.__subclasses__(), key=lambda k: k.word)}

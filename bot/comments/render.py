@@ -1,0 +1,50 @@
+"""Fills the templates. Whatever a template prints is escaped, unless a filter has made it safe."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+
+from bot.comments import markdown
+
+# GitHub allows 65,535 characters for a check and one more for a comment; the rest is for our id.
+_LIMIT = 65_000
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+_templates = Environment(
+    loader=PackageLoader("bot.comments"),
+    undefined=StrictUndefined,
+    finalize=markdown.text,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "block": markdown.block,
+    "cell": markdown.cell,
+    "code": markdown.code,
+    "link": markdown.link,
+    "prose": markdown.prose,
+    "url": markdown.url,
+    "counted": _count,
+    "short": lambda sha: sha[:7],
+}
+
+
+def render(template: str, /, **facts: object) -> markdown.Markdown:
+    """`template` is a path under templates/, less `.md.j2`. Share parts with `include`."""
+    filled = _templates.get_template(f"{template}.md.j2").render(facts).strip()
+    return markdown.Markdown(filled if len(filled.encode()) <= _LIMIT else _cut(filled))
+
+
+def _cut(text: str) -> str:
+    """Keep the whole lines that fit, less any fence that they would leave open."""
+    lines = text.encode()[: _LIMIT - 200].decode(errors="ignore").split("\n")[:-1]
+    blocks = MarkdownIt().disable("inline").parse("\n".join(lines))
+    if blocks and blocks[-1].type == "fence" and blocks[-1].map:
+        del lines[blocks[-1].map[0] :]
+    kept = "\n".join(lines)
+    html = "".join(block.content for block in blocks if block.type == "html_block")
+    folds = "\n\n</details>" * (html.count("<details") - html.count("</details>"))
+    return f"{kept}{folds}\n\n*The rest was cut to fit GitHub's limit.*"
