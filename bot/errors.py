@@ -6,3 +6,11 @@ class BadInput(Exception):
 
     The command line prints it and exits 2; the server replies with it and does not retry.
     """
+
+
+class TryLater(Exception):
+    """GitHub or the network is unwell for now. The job runs again, after `seconds` if given."""
+
+    def __init__(self, reason: str, seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.seconds = seconds

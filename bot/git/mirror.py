@@ -1,0 +1,146 @@
+"""The server's cached bare clone of one repository, and all that passes between it and GitHub."""
+
+import fcntl
+import hashlib
+import re
+import shutil
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urljoin
+
+from bot.errors import BadInput, TryLater
+from bot.git.repository import GitFailed, Output, Repository
+
+_UNREACHABLE = re.compile(
+    "unable to access|RPC failed|early EOF|hung up unexpectedly|could not read Username"
+    "|Authentication failed|expected flush"
+)
+_ABSENT = re.compile("couldn't find remote ref|not our ref|unadvertised object")
+
+
+class PushRejected(BadInput):
+    """GitHub would not take the push."""
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """Commits of an upstream can be fetched into it too: pass that repository's `url`."""
+
+    folder: Path
+    url: str
+    token: Callable[[], str | None]
+
+    @property
+    def repository(self) -> Repository:
+        return Repository(self.folder)
+
+    def branches(self, url: str | None = None) -> dict[str, str]:
+        """Each branch's tip, as it is on GitHub now."""
+        with self._locked():
+            listing = self._remote("ls-remote", "--heads", "--", url or self.url)
+        _check(listing)
+        rows = (row.split("\trefs/heads/") for row in listing.text.split("\n") if row)
+        return {name: sha for sha, name in rows}
+
+    def fetch_branch(self, name: str, url: str | None = None) -> str | None:
+        """The branch's tip, or None if there is no such branch."""
+        if not self._can_be_a_branch(name):
+            return None
+        return self._fetch(f"refs/heads/{name}", url)
+
+    def fetch_pull(self, number: int, url: str | None = None) -> str | None:
+        return self._fetch(f"refs/pull/{number}/head", url)
+
+    def fetch_commit(self, sha: str, url: str | None = None) -> str | None:
+        """`sha` is a full id. GitHub serves its forks' commits too, so this proves no trust."""
+        if not re.fullmatch("[0-9a-f]{40}", sha):
+            return None
+        return self.repository.find(_local_ref(url or self.url, sha)) or self._fetch(sha, url)
+
+    def push(self, sha: str, branch: str, replacing: str | None = None) -> None:
+        """Create the branch; or move it, but only if it still stands at `replacing`."""
+        if not self._can_be_a_branch(branch):
+            raise BadInput(f"`{branch}` can't be a branch's name. Correct it in config.yaml.")
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{replacing or ''}"
+        pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
+        if "(stale info)" in pushed.text:
+            raise TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
+        if pushed.status and (reason := _rejection(pushed)):
+            raise PushRejected(f"GitHub refused the push to `{branch}`: {reason}")
+        _check(pushed)
+
+    def discard_if_damaged(self) -> None:
+        """It is only a cache: the next fetch makes it anew."""
+        with self._locked():
+            if self.repository.run("fsck", "--no-dangling", allow=range(256)).status:
+                shutil.rmtree(self.folder)
+
+    def _can_be_a_branch(self, name: str) -> bool:
+        if name.startswith("-") or not name.isprintable():
+            return False
+        return not self.repository.run(
+            "check-ref-format", f"refs/heads/{name}", allow=(0, 1)
+        ).status
+
+    def _fetch(self, source: str, url: str | None) -> str | None:
+        url = url or self.url
+        local = _local_ref(url, source)
+        with self._locked():
+            (self.folder / f"{local}.lock").unlink(missing_ok=True)  # left by a killed worker
+            fetched = self._remote("fetch", "--quiet", "--no-tags", "--", url, f"+{source}:{local}")
+            if fetched.status and _ABSENT.search(fetched.errors):
+                return None
+            _check(fetched)
+            return self.repository.run("rev-parse", "--verify", f"{local}^{{commit}}").text
+
+    def _remote(self, *args: str) -> Output:
+        settings = {"credential.helper": "", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "300"}
+        if token := self.token():
+            # In the environment, for this host alone: a URL's token ends up in files and errors.
+            basic = b64encode(f"x-access-token:{token}".encode()).decode()
+            settings[f"http.{urljoin(self.url, '/')}.extraHeader"] = f"Authorization: Basic {basic}"
+        env = {"GIT_CONFIG_COUNT": str(len(settings))}
+        for index, (key, value) in enumerate(settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return self.repository.run(*args, env=env, allow=range(256))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Hold the clone against other jobs and processes, making it first if need be."""
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with self.folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self.folder.exists():
+                self.repository.run("init", "--quiet", "--bare", "--template=")
+            yield
+
+
+def _local_ref(url: str, source: str) -> str:
+    """A hash, so that a deleted branch `a` is never in the way of a new `a/b`."""
+    return f"refs/fetched/{hashlib.sha256(f'{url} {source}'.encode()).hexdigest()[:32]}"
+
+
+def _check(done: Output) -> None:
+    if done.status and _UNREACHABLE.search(done.errors):
+        raise TryLater("git could not reach GitHub.")
+    if done.status:
+        raise GitFailed(done.errors)
+
+
+def _rejection(pushed: Output) -> str | None:
+    said = f"{pushed.text}\n{pushed.errors}"
+    if re.search(r"without .workflows?. (permission|scope)", said):
+        return (
+            "the change touches `.github/workflows`, and Sheriff lacks the Workflows permission. "
+            "Grant it in the App's settings, approve that for this installation, and ask again."
+        )
+    if re.search("GH006|GH013|protected branch", said):
+        return "a protection rule covers that name. Let Sheriff bypass the rule, and ask again."
+    if "returned error: 403" in said:
+        return "Sheriff may not write here. Grant the App write access to Contents, and ask again."
+    rejected = re.search(r"\[remote rejected\] \((.*)\)", said)
+    return rejected and f"{rejected[1]}. Put that right, and ask again."

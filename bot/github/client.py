@@ -1,0 +1,73 @@
+"""One repository on GitHub, as one job sees it."""
+
+from functools import cached_property
+from typing import Any, Self
+from urllib.parse import quote
+
+from github import Auth
+
+from bot.github.api import Api, NotFound, Unauthorized
+from bot.github.credentials import Credentials
+from bot.github.model import Repo
+
+
+class GitHub(Api):
+    """Paths are relative to the repository: `github.get("/pulls/12")`."""
+
+    def __init__(
+        self, credentials: Credentials, repo: str, installed_on: str | None = None
+    ) -> None:
+        self.name = repo
+        self._credentials = credentials
+        self._installed_on = installed_on or repo
+        super().__init__(credentials.api_url, _Bearer(self))
+
+    @property
+    def login(self) -> str:
+        """Sheriff's own."""
+        return self._credentials.login
+
+    @cached_property
+    def repo(self) -> Repo:
+        return Repo.model_validate(self.get(""))
+
+    def token(self) -> str | None:
+        return self._credentials.token(self._installed_on)
+
+    def elsewhere(self, repo: str) -> Self:
+        """Another repository, an upstream say, read with this one's token."""
+        return type(self)(self._credentials, repo, self._installed_on)
+
+    def can_write(self, login: str) -> bool:
+        try:
+            access = self.get(f"/collaborators/{quote(login, safe='')}/permission")
+        except NotFound:
+            return False
+        return access["permission"] in ("admin", "write")  # maintain reads as write
+
+    def _call(
+        self, verb: str, path: str, query: dict[str, Any] | None = None, body: Any = None
+    ) -> tuple[dict[str, Any], Any]:
+        url = path if path.startswith("http") else f"/repos/{self.name}{path}"
+        try:
+            return super()._call(verb, url, query, body)
+        except Unauthorized:  # a 401 did nothing, so even a write can be sent again
+            self._credentials.forget(self._installed_on)
+            return super()._call(verb, url, query, body)
+
+
+class _Bearer(Auth.Auth):
+    """Asks for the token at each call, as it may expire in the middle of a job."""
+
+    token_type = "Bearer"
+
+    def __init__(self, github: GitHub) -> None:
+        self._github = github
+
+    @property
+    def token(self) -> str:
+        return self._github.token() or ""
+
+    def authentication(self, headers: dict[str, str]) -> None:
+        if token := self.token:
+            headers["Authorization"] = f"{self.token_type} {token}"

@@ -1,0 +1,89 @@
+"""Who Sheriff is on GitHub: an App with a token per installation, or a machine account."""
+
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Protocol
+
+from github import Auth
+from jwt import PyJWTError
+
+from bot.config.environment import Environment
+from bot.errors import BadInput, TryLater
+from bot.github.api import Api, NotFound
+
+_MARGIN = timedelta(minutes=10)  # enough for a long fetch that starts on an old token
+
+
+class Credentials(Protocol):
+    @property
+    def api_url(self) -> str: ...
+
+    @property
+    def login(self) -> str: ...
+
+    def token(self, repo: str) -> str | None: ...
+
+    def forget(self, repo: str) -> None:
+        """Drop a token that GitHub has refused."""
+
+
+def credentials_from(environment: Environment) -> Credentials:
+    if environment.app_id and environment.private_key:
+        return AppCredentials(environment.api_url, environment.app_id, environment.private_key)
+    return TokenCredentials(environment.api_url, environment.token)
+
+
+class AppCredentials:
+    def __init__(self, api_url: str, app_id: str, private_key: str) -> None:
+        self.api_url = api_url
+        self._auth = Auth.AppAuth(app_id, private_key)
+        self._tokens: dict[str, tuple[str, datetime]] = {}
+        try:
+            self._auth.create_jwt()
+        except (PyJWTError, ValueError, TypeError, AttributeError) as error:
+            raise BadInput(
+                "The App's private key can't be used. Give the whole .pem file that GitHub "
+                "generated, in GITHUB_PRIVATE_KEY_FILE or GITHUB_PRIVATE_KEY."
+            ) from error
+
+    @cached_property
+    def login(self) -> str:
+        return f"{Api(self.api_url, self._auth).get('/app')['slug']}[bot]"
+
+    def token(self, repo: str) -> str:
+        held = self._tokens.get(repo)
+        if held is None or held[1] - datetime.now(UTC) < _MARGIN:
+            held = self._tokens[repo] = self._new_token(repo)
+        return held[0]
+
+    def forget(self, repo: str) -> None:
+        self._tokens.pop(repo, None)
+
+    def _new_token(self, repo: str) -> tuple[str, datetime]:
+        app = Api(self.api_url, self._auth)
+        try:
+            installation = app.get(f"/repos/{repo}/installation")
+        except NotFound as error:
+            raise BadInput(f"The App is not installed on {repo}. Install it there.") from error
+        granted = app.post(f"/app/installations/{installation['id']}/access_tokens")
+        return granted["token"], datetime.fromisoformat(granted["expires_at"])
+
+
+class TokenCredentials:
+    """A machine account. With no token at all, it reads what is public."""
+
+    def __init__(self, api_url: str, token: str | None) -> None:
+        self.api_url = api_url
+        self._token = token
+
+    @cached_property
+    def login(self) -> str:
+        if self._token is None:
+            raise TryLater("Sheriff has no credentials: set GITHUB_APP_ID and its private key.")
+        return str(Api(self.api_url, Auth.Token(self._token)).get("/user")["login"])
+
+    def token(self, repo: str) -> str | None:
+        return self._token
+
+    def forget(self, repo: str) -> None:
+        """There is no other token to be had."""

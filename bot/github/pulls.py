@@ -1,0 +1,38 @@
+"""Pull requests."""
+
+from collections.abc import Iterable
+
+from bot.github.api import Refused
+from bot.github.client import GitHub
+from bot.github.model import Pull
+
+
+def get(github: GitHub, number: int) -> Pull:
+    return Pull.model_validate(github.get(f"/pulls/{number}"))
+
+
+def from_branch(github: GitHub, branch: str, owner: str | None = None) -> list[Pull]:
+    """Every pull request ever opened from this branch, newest first."""
+    head = f"{owner or github.name.partition('/')[0]}:{branch}"
+    return [Pull.model_validate(pull) for pull in github.pages("/pulls", head=head, state="all")]
+
+
+def create(
+    github: GitHub, head: str, base: str, title: str, body: str, draft: bool = False
+) -> Pull:
+    fields = {"head": head, "base": base, "title": title[:256], "body": body}
+    try:
+        return Pull.model_validate(github.post("/pulls", **fields, draft=draft))
+    except Refused as refusal:
+        if not (draft and refusal.status == 422 and "draft" in refusal.reason.lower()):
+            raise
+    return Pull.model_validate(github.post("/pulls", **fields))  # this plan has no drafts
+
+
+def edit(github: GitHub, number: int, **fields: str) -> Pull:
+    return Pull.model_validate(github.patch(f"/pulls/{number}", **fields))
+
+
+def add_labels(github: GitHub, number: int, labels: Iterable[str]) -> None:
+    if names := list(labels):
+        github.post(f"/issues/{number}/labels", labels=names)
