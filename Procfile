@@ -1,0 +1,3 @@
+release: sheriff migrate
+web: gunicorn app:app --threads 8
+worker: sheriff worker

@@ -1,0 +1,163 @@
+"""The durable queue: the only user of DBOS.
+
+Every job is one workflow of one step, under names that never change. A release can therefore
+rewrite any job without stranding those that an earlier release queued.
+"""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from bot.store import workers
+from bot.store.database import Database
+
+_APPLICATION = "sheriff"
+_VERSION = "1"  # by default DBOS hashes the source, and leaves other versions' jobs unrun
+_HEARTBEAT_SECONDS = 3
+_PRESUMED_DEAD_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A job as it is stored."""
+
+    id: str  # a second ticket with this id is dropped
+    name: str
+    payload: dict[str, Any]
+    lane: str
+    key: str  # of the tickets in a lane that share a key, one runs at a time
+    priority: int = 1  # among those, the lowest goes first
+    attempt: int = 1
+    failure: str | None = None  # once set, all that is left is to tell someone
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cron: str  # in UTC
+    ticket: Ticket  # its id names the schedule
+
+
+def migrate(database_url: str) -> None:
+    DBOS.migrate(database_url)
+
+
+class Queue:
+    def __init__(self, database_url: str) -> None:
+        self._client = DBOSClient(
+            system_database_url=database_url,
+            application_name=_APPLICATION,
+            serializer=DBOSPortableJSONSerializer(),
+            retry_connection_errors=False,  # a webhook must be answered, not left hanging
+            lazy=True,
+        )
+
+    def put(self, ticket: Ticket, delay: float = 0) -> None:
+        options: EnqueueOptions = {
+            "workflow_name": "job",
+            "workflow_id": ticket.id,
+            "app_version": _VERSION,
+            "queue_name": ticket.lane,
+            "queue_partition_key": ticket.key,
+            "priority": ticket.priority,
+        }
+        if delay:
+            options["delay_seconds"] = delay
+        self._client.enqueue(options, asdict(ticket))
+
+    def check(self) -> None:
+        self._client.check_connection()
+
+
+class Worker:
+    """Runs tickets on background threads. DBOS allows a process one."""
+
+    def __init__(self, database_url: str, queue: Queue, perform: Callable[[Ticket], str]) -> None:
+        self._id = uuid.uuid4().hex  # workers that share an id restart each other's jobs
+        self._database = Database(database_url)
+        self._stopping = threading.Event()
+        self._heart = threading.Thread(target=self._keep_watch, daemon=True)
+        DBOS(
+            config={
+                "name": _APPLICATION,
+                "system_database_url": database_url,
+                "application_version": _VERSION,
+                "executor_id": self._id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "scheduler_polling_interval_sec": 1,
+                "log_level": "WARNING",
+            }
+        )
+
+        @DBOS.workflow(name="job")
+        def job(ticket: dict[str, Any]) -> str:
+            return DBOS.run_step({"name": "perform"}, perform, Ticket(**ticket))
+
+        @DBOS.workflow(name="tick")
+        def tick(when: Any, stored: dict[str, Any]) -> None:
+            ticket = Ticket(**stored)
+            DBOS.run_step({"name": "put"}, queue.put, replace(ticket, id=f"{ticket.id}@{when}"))
+
+        self._tick = tick
+
+    def start(self, lanes: Mapping[str, int]) -> None:
+        """Take tickets from these lanes, each up to so many at once."""
+        self._beat()  # before taking a ticket, or nobody would know to adopt it
+        DBOS.listen_queues(list(lanes))
+        DBOS.launch()
+        for lane, at_once in lanes.items():
+            DBOS.register_queue(
+                lane,
+                worker_concurrency=at_once,
+                partition_concurrency=1,
+                polling_interval_sec=0.1,
+                on_conflict="always_update",
+            )
+        self._heart.start()
+
+    def keep(self, schedules: Collection[Schedule]) -> None:
+        """Make these the only schedules. Each fires once, however many workers run."""
+        wanted = {schedule.ticket.id: schedule for schedule in schedules}
+        for stored in DBOS.list_schedules():
+            if stored["schedule_name"] not in wanted:
+                DBOS.delete_schedule(stored["schedule_name"])
+        DBOS.apply_schedules(
+            [
+                {
+                    "schedule_name": name,
+                    "workflow_fn": self._tick,
+                    "schedule": schedule.cron,
+                    "context": asdict(schedule.ticket),
+                }
+                for name, schedule in wanted.items()
+            ]
+        )
+
+    def stop(self) -> None:
+        """Offer unfinished jobs to the next worker. Their threads live on: exit with `os._exit`."""
+        self._stopping.set()
+        self._heart.join()
+        DBOS.destroy(workflow_completion_timeout_sec=5)
+        workers.beat(self._database, self._id, alive_until=time.time() + 1)
+
+    def _beat(self) -> None:
+        workers.beat(self._database, self._id, time.time() + _PRESUMED_DEAD_SECONDS)
+
+    def _keep_watch(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._beat()
+                now = time.time()
+                if dead := workers.dead(self._database, now):
+                    DBOS.recover_workflows(dead)
+                    workers.forget(self._database, dead, now)
+            except Exception:
+                log.exception("The heartbeat failed")
+            self._stopping.wait(_HEARTBEAT_SECONDS)

@@ -1,0 +1,1 @@
+"""The jobs. Each gathers facts, decides, renders a text and writes it, and may run twice."""

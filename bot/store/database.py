@@ -1,0 +1,52 @@
+"""The connection, and the schema's migrations."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bot.errors import BadInput
+
+metadata = sa.MetaData()
+_MIGRATION_LOCK = 0x5E41FF
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._sqlite = url.startswith("sqlite")
+        patience = {"timeout": 30} if self._sqlite else {"connect_timeout": 5}
+        self._engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=not self._sqlite)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            yield connection
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that can say what to do `on_conflict`."""
+        return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Several processes may try at once."""
+        from alembic import command, config  # slow to import, and needed only here
+
+        try:
+            with self.transaction() as connection:
+                self._lock_schema(connection)
+                alembic = config.Config(attributes={"connection": connection})
+                alembic.set_main_option("script_location", "bot.store:migrations")
+                command.upgrade(alembic, "heads")
+        except sa.exc.OperationalError as error:
+            reason = str(error.orig).partition("\n")[0]
+            raise BadInput(
+                f"The database can't be opened: {reason}. Check DATABASE_URL."
+            ) from error
+        self._engine.dispose()  # connections must not cross a fork
+
+    def _lock_schema(self, connection: sa.Connection) -> None:
+        if self._sqlite:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

@@ -1,0 +1,1 @@
+"""Webhooks to jobs, one module per feature. A handler does no I/O: it yields what to enqueue."""

@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+
+from bot.commands.lines import command_lines
+from bot.config.policy import Policy
+from bot.flows.commands import MOST_COMMANDS, AnswerCommand, Asked
+from bot.flows.job import Job
+from handlers.events.payloads import CommentEvent
+from handlers.events.router import on
+
+
+@on(CommentEvent, "created")
+def read_commands(event: CommentEvent, policy: Policy) -> Iterator[Job]:
+    issue, comment = event.issue, event.comment
+    # One past the limit, whose reply says that there is a limit.
+    for position, line in enumerate(command_lines(comment.body)[: MOST_COMMANDS + 1]):
+        asked = Asked(
+            number=issue.number,
+            on_pull=issue.pull_url is not None,
+            by=comment.author,
+            purpose=f"reply/{comment.id}/{position}",
+        )
+        yield AnswerCommand(
+            repo=event.repo,
+            asked=asked,
+            line=line,
+            position=position,
+            comment_id=comment.id,
+            by_author=comment.author == issue.author,
+        )

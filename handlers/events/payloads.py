@@ -1,0 +1,53 @@
+"""The parts of webhook payloads that handlers read."""
+
+from typing import ClassVar
+
+from pydantic import AliasPath, Field
+
+from bot.github.model import Comment, Issue, Label, Model, Pull
+
+
+class Envelope(Model):
+    """Enough of any payload to route it."""
+
+    action: str | None = None
+    repo: str | None = Field(None, validation_alias=AliasPath("repository", "full_name"))
+
+
+class Event(Model):
+    event: ClassVar[str]  # as in the header X-GitHub-Event
+    action: str | None = None
+    repo: str = Field(validation_alias=AliasPath("repository", "full_name"))
+    sender: str = Field("ghost", validation_alias=AliasPath("sender", "login"))
+
+
+class CommentEvent(Event):
+    event = "issue_comment"
+    issue: Issue
+    comment: Comment
+
+
+class PullEvent(Event):
+    event = "pull_request"
+    pull: Pull = Field(validation_alias="pull_request")
+    label: Label | None = None
+
+
+class PushedCommit(Model):
+    id: str
+    message: str
+
+
+class PushEvent(Event):
+    event = "push"
+    ref: str
+    before: str
+    after: str
+    deleted: bool = False
+    commits: tuple[PushedCommit, ...] = ()  # at most 2,048
+    trunk: str = Field(validation_alias=AliasPath("repository", "default_branch"))
+
+    @property
+    def branch(self) -> str | None:
+        """None for a tag."""
+        return self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else None

@@ -1,0 +1,64 @@
+"""POST /webhook: check the signature, store the jobs, answer."""
+
+import hmac
+import logging
+import re
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+
+from bot.service import Service
+from handlers.events.router import jobs_for
+
+log = logging.getLogger(__name__)
+
+
+def blueprint(service: Service) -> Blueprint:
+    routes = Blueprint("webhook", __name__)
+
+    @routes.post("/webhook")
+    def receive() -> ResponseReturnValue:
+        secret = service.environment.webhook_secret
+        if not secret:
+            return _refusal(503, "Sheriff takes no webhook until GITHUB_WEBHOOK_SECRET is set.")
+        if not _signed_with(secret):
+            return _refusal(401, "Bad or missing signature. Give GitHub and Sheriff one secret.")
+        return _store(service)
+
+    return routes
+
+
+def _signed_with(secret: str) -> bool:
+    expected = "sha256=" + hmac.new(secret.encode(), request.get_data(), "sha256").hexdigest()
+    given = request.headers.get("X-Hub-Signature-256", "")
+    return hmac.compare_digest(expected.encode(), given.encode())
+
+
+def _store(service: Service) -> ResponseReturnValue:
+    event = request.headers.get("X-GitHub-Event", "")
+    delivery = request.headers.get("X-GitHub-Delivery", "")
+    try:
+        jobs = jobs_for(event, request.get_data(), service.config)
+    except ValidationError as error:
+        return _refusal(400, _what_is_wrong(error))
+    if jobs and not re.fullmatch(r"[\w.:-]{1,100}", delivery):
+        return _refusal(400, "The header X-GitHub-Delivery must hold the delivery's id.")
+    try:
+        service.accept(delivery, jobs)
+    except Exception:
+        log.exception("%s could not be stored", delivery)
+        return _refusal(503, "The delivery could not be stored. Redeliver it later.")
+    return {"jobs": len(jobs)}, 202
+
+
+def _what_is_wrong(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if not first["loc"]:
+        return "The body is not a JSON object. Set the webhook's content type to application/json."
+    return f"The payload is not as GitHub sends it: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+
+
+def _refusal(status: int, reason: str) -> ResponseReturnValue:
+    log.warning("Refused a webhook: %s", reason)
+    return {"error": reason}, status
