@@ -1,0 +1,1 @@
+"""State as the JSON that the API and the webhooks carry."""
