@@ -1,0 +1,105 @@
+"""The `runners:` list in config.yaml: where tests may run, and how."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from re import Pattern
+from string import Template
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from bot.config.section import Section
+from bot.confirm.probe.model import DeviceKind, Framework
+
+_PLACEHOLDERS = {"test", "pattern", "python"}
+
+
+class Runner(Section):
+    name: str = Field(pattern=r"^[\w.-]+$")  # also the label that a worker serves
+    backend: Literal["local", "actions"] = "local"
+    jobs: tuple[str, ...] = ("*",)  # globs over the names of the CI jobs that it stands in for
+    device: DeviceKind | None = None  # None: whatever is there
+    gpus: tuple[int, ...] = ()  # which cards a run gets; none named means all
+
+    python: str | None = None  # Sheriff's own by default; a relative path lies inside the commit
+    setup: str | None = None  # a shell script, run once in each commit's root
+    framework: Framework | None = None
+    command: str | None = None
+    passed: Pattern[str] | None = None  # what `command` prints when a test really ran and passed
+    directory: str = "."
+    python_path: tuple[str, ...] | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    variables: tuple[str, ...] = (  # globs over the failing job's variables that a run inherits
+        "PYTORCH_TEST_*",
+        "PYTORCH_TESTING_DEVICE_*",
+        "PYTORCH_OPINFO_SAMPLE_INPUT_INDEX",
+        "PYTHONHASHSEED",
+        "CUDA_LAUNCH_BLOCKING",
+    )
+
+    sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    network: bool = False  # for the set-up; tests in the sandbox never have one
+    mounts: tuple[Path, ...] = ()  # toolchains outside /usr, seen read-only
+
+    timeout_seconds: PositiveFloat = 600
+    setup_timeout_seconds: PositiveFloat = 3600
+    deadline_minutes: PositiveFloat = 240
+    max_runs: int = Field(150, ge=8, le=400)
+
+    @field_validator("jobs", "variables", "mounts", "python_path", "gpus", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: object) -> object:
+        return [given] if isinstance(given, str | int) else given
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: str(v) if type(v) is int else v for name, v in given.items()}
+
+    @field_validator("directory")
+    @classmethod
+    def _inside_the_commit(cls, directory: str) -> str:
+        path = PurePosixPath(directory)
+        if path.is_absolute() or ".." in path.parts:
+            raise ValueError("give a folder inside the repository, relative to its root")
+        return str(path)
+
+    @field_validator("command")
+    @classmethod
+    def _known_placeholders(cls, command: str) -> str:
+        template = Template(command)
+        if not template.is_valid() or set(template.get_identifiers()) - _PLACEHOLDERS:
+            raise ValueError("use only $test, $pattern and $python, and $$ for a dollar sign")
+        if {"&&", "||", "|", ";"} & set(shlex.split(command)):
+            raise ValueError("no shell reads this command; put several steps in a script")
+        return command
+
+    @model_validator(mode="after")
+    def _command_fits_framework(self) -> Self:
+        if self.framework in ("gtest", "command") and not self.command:
+            raise ValueError(f"framework '{self.framework}' needs a command")
+        if self.framework in ("pytest", "unittest") and self.command:
+            raise ValueError(f"framework '{self.framework}' is built in, and takes no command")
+        return self
+
+    def inherited(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those of a failing job's variables that this runner lets through."""
+        return {
+            name: value
+            for name, value in variables.items()
+            if name.isidentifier() and "\0" not in value and _matches(name, self.variables)
+        }
+
+
+def runner_for(job_name: str, runners: Iterable[Runner]) -> Runner | None:
+    """The first runner that stands in for this CI job."""
+    return next((runner for runner in runners if _matches(job_name, runner.jobs)), None)
+
+
+def _matches(name: str, globs: Iterable[str]) -> bool:
+    # Job names hold brackets of their own, so only * and ? are special.
+    return any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in globs)

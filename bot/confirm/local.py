@@ -1,0 +1,79 @@
+"""The back end that runs tests on this machine."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from time import monotonic
+from typing import Literal
+
+from bot.config.runners import Runner
+from bot.confirm.gpu_lock import hold_gpus
+from bot.confirm.judge import Confirmation, judge
+from bot.confirm.probe.model import Observation, Request, Run
+from bot.confirm.report import BadReport, read_observation
+from bot.confirm.request import prepare, recipe_for
+from bot.confirm.workshop import Workshop, find_python, open_workshop
+from bot.git.repository import Repository
+
+Stage = Literal["queued", "building", "running"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    run: Run  # the one that is about to start
+    observations: tuple[Observation, ...]  # so far
+
+
+def confirm(
+    repository: Repository,
+    request: Request,
+    runner: Runner,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> Confirmation:
+    """Run tests until there is a verdict. To cancel, raise from `on_progress`.
+
+    Raises `BadInput` for a wrong commit, name or interpreter, or a sandbox that will not start.
+    """
+    request = prepare(repository, request, runner)
+    observations: list[Observation] = []
+
+    def report(stage: Stage, run: Run) -> None:
+        on_progress(Progress(stage, run, tuple(observations)))
+
+    recipe = recipe_for(request, runner, find_python(runner))
+    with open_workshop(repository, runner, recipe) as workshop:
+        while isinstance(step := judge(request, observations), Run):
+            observations.append(_execute(workshop, step, report))
+    if workshop.empty_submodules and step.verdict in ("inconclusive", "pre-existing"):
+        names = ", ".join(sorted(workshop.empty_submodules))
+        step = replace(
+            step, reasons=(*step.reasons, f"These submodules were not at hand: {names}.")
+        )
+    return step
+
+
+def _execute(workshop: Workshop, run: Run, report: Callable[[Stage, Run], None]) -> Observation:
+    started = monotonic()
+    if not workshop.is_ready(run.commit):
+        report("building", run)
+    problem, building = workshop.prepare(run.commit), monotonic() - started
+    if problem:
+        return Observation(run, building, problem=problem)
+    on_cpu = "cpu" in (workshop.recipe.device, run.purpose)
+    with (
+        nullcontext() if on_cpu else hold_gpus(workshop.runner.gpus, lambda: report("queued", run))
+    ):
+        report("running", run)
+        started = monotonic()
+        observation = _observe(workshop, run)
+    # Which run this was, and how long it took, are not the probe's to say.
+    return replace(observation, run=run, seconds=building + monotonic() - started)
+
+
+def _observe(workshop: Workshop, run: Run) -> Observation:
+    seconds = workshop.recipe.timeout * max(1, len(run.tests))
+    try:
+        return read_observation(workshop.ask(run.commit, "run", {"run": asdict(run)}, seconds))
+    except BadReport as error:
+        return Observation(run, problem=str(error))

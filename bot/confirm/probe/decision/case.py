@@ -1,0 +1,95 @@
+"""A request with its observations, and the questions that the plan asks of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..model import MAX_TESTS, SUITE, Device, Observation, Purpose, Request, Result, Scope
+from .comparison import Comparison
+from .evidence import Evidence, SameFailure
+
+
+@dataclass(frozen=True)
+class Case:
+    request: Request
+    observations: Sequence[Observation]
+    same: SameFailure
+
+    def seen(self, purpose: Purpose, commit: str | None = None) -> list[Observation]:
+        return [
+            observation
+            for observation in self.observations
+            if observation.run.purpose == purpose and commit in (None, observation.run.commit)
+        ]
+
+    @property
+    def device(self) -> Device | None:
+        return next((observation.device for observation in self.seen("device")), None)
+
+    @property
+    def spent(self) -> str | None:
+        """The cap that has been reached, if any."""
+        if len(self.observations) - len(self.seen("device")) >= self.request.max_runs:
+            return f"the cap of {self.request.max_runs} runs"
+        if (
+            sum(observation.seconds for observation in self.observations)
+            >= self.request.max_seconds
+        ):
+            return f"the deadline of {self.request.max_seconds / 60:g} minutes"
+        return None
+
+    @cached_property
+    def tests(self) -> tuple[str, ...]:
+        """What to compare. A file or a suite gives way to the tests that fail in it, so that an
+        old failure can't hide a new one."""
+        names = self.request.tests or (SUITE,)
+        narrowed = (test for name in names for test in self._failing_within(name) or (name,))
+        return tuple(dict.fromkeys(narrowed))[:MAX_TESTS]
+
+    def _failing_within(self, name: str) -> tuple[str, ...]:
+        runs = self.seen("discover") + self.seen("compare", self.request.head)
+        results = (observation.result(name) for observation in runs)
+        groups = (result for result in results if result.matched > 1 or name == SUITE)
+        return next((group.ids for group in groups if group.failing), ())
+
+    def results(self, test: str, purpose: Purpose, commit: str, in_file: bool) -> list[Result]:
+        return [
+            observation.result(test)
+            for observation in self.seen(purpose, commit)
+            if test in observation.run.tests and (observation.run.scope == "file") == in_file
+        ]
+
+    def scope(self, test: str) -> Scope:
+        """The least that must run to see this test fail."""
+        alone, in_file = (
+            self.results(test, "compare", self.request.head, f) for f in (False, True)
+        )
+        if any(map(self.is_expected, in_file)):
+            return "file"
+        is_file = alone and alone[0].ids == (test,) and alone[0].status == "uncollected"
+        return "import" if is_file and self.is_expected(alone[0]) else "alone"
+
+    def is_expected(self, result: Result) -> bool:
+        wanted = self.request.headline
+        return result.failing and (not wanted or self.same(wanted, result.headline))
+
+    def comparison(self, test: str) -> Comparison:
+        base, head = (
+            self.evidence(test, "compare", c) for c in (self.request.base, self.request.head)
+        )
+        return Comparison(test, base, head, expected=bool(self.request.headline))
+
+    def evidence(self, test: str, purpose: Purpose, commit: str) -> Evidence:
+        scope = self.scope(test)
+        results = self.results(test, purpose, commit, scope == "file")
+        if scope == "import":  # the file's tests may have run too, but only its import is at issue
+            results = [replace(r, status="passed") if r.status == "failed" else r for r in results]
+        at_head = self.results(test, "compare", self.request.head, scope == "file")
+        known = {result.headline for result in at_head if result.failing}
+        if self.request.headline or not known:
+            return Evidence.sort(results, self.is_expected)
+        return Evidence.sort(
+            results, lambda r: r.headline in known or any(self.same(h, r.headline) for h in known)
+        )

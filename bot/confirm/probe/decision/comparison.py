@@ -1,0 +1,148 @@
+"""The verdict on one test, from its runs at base and at head."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from ..model import Result, Tally, Verdict
+from .evidence import Evidence
+from .odds import CONVINCING, NEGLIGIBLE, worse
+
+STEADY = 4  # so many like results in a row are taken for the rule
+PATIENCE = 20  # runs of one commit; they show a test that fails 15% of the time in 96% of cases
+_STRIKES = 3  # runs that say nothing, before giving up on a commit
+
+_ACCELERATOR = re.compile(
+    r"(?<![a-z])(cuda|cudnn|gpus?|rocm|hip|xpu|mps|nccl|accelerators?|sm_?\d+|gfx\w+|[ahb][12]00"
+    r"|mi\d{3}x?|compute capability)(?![a-z])",
+    re.IGNORECASE,
+)
+_MISSING_PACKAGE = re.compile(r"ModuleNotFoundError|No module named")
+
+Side = Literal["base", "head"]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    test: str
+    base: Evidence
+    head: Evidence
+    expected: bool  # whether a log said which failure to look for
+
+    @property
+    def quiet(self) -> bool:
+        """Both commits have passed steadily, and nothing has failed."""
+        sides = (self.base, self.head)
+        return len(self.head.passes) >= STEADY and not any(s.failures or s.others for s in sides)
+
+    def step(self, rivals: int = 0) -> Ruling | Side:
+        """A ruling, or the commit to run next.
+
+        `rivals` counts the request's other flaky tests. Each is one more chance of a fluke, so
+        each raises the bar.
+        """
+        if not self.head.tries:
+            return "head"
+        if not self.head.tally.runs and (ruling := self._head_says_nothing()):
+            return ruling
+        if self.base.tries >= 2 and self.base.always("absent", "skipped"):
+            return self._without_baseline()
+        if self.head.failures and not self.base.tally.runs and self.base.tries >= _STRIKES:
+            return Ruling("inconclusive", f"The base gives no baseline: {_obstacle(self.base)}")
+        return self._weigh(CONVINCING * (1 + rivals)) or self._continue()
+
+    def _head_says_nothing(self) -> Ruling | None:
+        if self.head.always("skipped", "absent"):
+            missed = self.head.missed[0]
+            clue = missed.headline if missed.status == "skipped" else self.test.split("::")[-1]
+            verdict: Verdict = "needs-device" if names_accelerator(clue) else "inconclusive"
+            return Ruling(verdict, f"The test did not run at head: {_obstacle(self.head)}")
+        if self.head.tries >= _STRIKES:
+            return Ruling("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+        return None
+
+    def _without_baseline(self) -> Ruling | Side:
+        head = self.head.tally
+        if head.failed >= STEADY and self.base.always("absent"):
+            return Ruling("new-test-fails", f"{_fails(head)} at head; the base lacks the test.")
+        if head.failed >= STEADY:
+            return Ruling("regression", f"{_fails(head)} at head; the base skips the test.")
+        if self.head.tries < PATIENCE:
+            return "head"
+        if head.failed:
+            return Ruling("flaky", f"{_fails(head)} at head; the base does not run the test.")
+        return self._never_failed()
+
+    def _weigh(self, bar: float) -> Ruling | None:
+        base, head = self.base.tally, self.head.tally
+        # A failure of another kind never helps to show that a commit is healthy.
+        rose = worse(Tally(base.passed, base.failed + len(self.base.others)), head)
+        fell = 0.0 if head.failed or self.head.others else worse(head, base)
+        if rose >= bar and base.runs >= STEADY:
+            return Ruling("regression", self._counts())
+        if fell >= bar and head.runs >= STEADY:
+            return Ruling("fixed", self._counts())
+        if not base.passed and not head.passed:
+            return self._always_fails() if min(base.failed, head.failed) >= STEADY else None
+        if base.failed and head.failed and head.passed and rose <= NEGLIGIBLE:
+            return Ruling("flaky", self._counts())
+        return None
+
+    def _always_fails(self) -> Ruling:
+        failure = self.head.failures[0]
+        if not self.expected and _blames_the_machine(failure):
+            reason = f"Neither commit can run the test here: {failure.headline}"
+            return Ruling("inconclusive", reason)
+        return Ruling("pre-existing", self._counts())
+
+    def _continue(self) -> Ruling | Side:
+        # While nothing fails, only head's runs can bear out a failure that CI saw there.
+        enough = STEADY if self.quiet else PATIENCE
+        if self.base.tries < min(self.head.tries, enough):
+            return "base"
+        if self.head.tries < PATIENCE:
+            return "head"
+        if self.base.failures:
+            return Ruling("flaky", self._counts())
+        if self.head.failures:
+            return Ruling("inconclusive", f"{self._counts()} That could be chance.")
+        return self._never_failed()
+
+    def _never_failed(self) -> Ruling:
+        if self.head.others or len(self.head.passes) < PATIENCE / 2:
+            return Ruling("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+        return Ruling("not-reproduced", f"{len(self.head.passes)} runs pass at head.")
+
+    def _counts(self) -> str:
+        return f"{_fails(self.head.tally)} at head, and {_fails(self.base.tally)} at the base."
+
+
+def names_accelerator(text: str) -> bool:
+    return bool(_ACCELERATOR.search(text))
+
+
+def _blames_the_machine(failure: Result) -> bool:
+    return failure.status == "hung" or bool(_MISSING_PACKAGE.search(failure.headline))
+
+
+def _fails(tally: Tally) -> str:
+    return f"{tally.failed}/{tally.runs} runs fail"
+
+
+def _obstacle(evidence: Evidence) -> str:
+    if evidence.others:
+        return f"it fails in another way ({evidence.others[0].headline})."
+    missed = evidence.missed[0]
+    if missed.status == "absent":
+        return "no test has that name."
+    if missed.status == "skipped":
+        return f"it is skipped ({missed.headline or 'no reason given'})."
+    return f"{missed.headline.rstrip('.')}."

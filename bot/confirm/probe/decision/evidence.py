@@ -1,0 +1,55 @@
+"""What the runs so far say about one test on one commit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..model import Result, Tally
+
+SameFailure = Callable[[str, str], bool]  # of two headlines
+
+
+def resembles(one: str, other: str) -> bool:
+    """A rough `SameFailure`, to steer a runner that has no Sheriff. The server judges again."""
+    shorter, longer = sorted((_words(one), _words(other)), key=len)
+    return bool(shorter) and len(shorter & longer) >= 0.75 * len(shorter)
+
+
+def _words(headline: str) -> set[str]:
+    return set(re.findall(r"\b[A-Za-z]{3,}\b", headline))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    passes: tuple[Result, ...]
+    failures: tuple[Result, ...]  # the failure in question
+    others: tuple[Result, ...]  # failures of another kind
+    missed: tuple[Result, ...]  # skipped, absent or unfinished
+
+    @classmethod
+    def sort(cls, results: Sequence[Result], counts: Callable[[Result], bool]) -> Evidence:
+        failing = [result for result in results if result.failing]
+        return cls(
+            tuple(result for result in results if result.status == "passed"),
+            tuple(result for result in failing if counts(result)),
+            tuple(result for result in failing if not counts(result)),
+            tuple(result for result in results if result.status != "passed" and not result.failing),
+        )
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(len(self.passes), len(self.failures))
+
+    @property
+    def tries(self) -> int:
+        return self.tally.runs + len(self.others) + len(self.missed)
+
+    @property
+    def erratic(self) -> bool:
+        return bool(self.passes and (self.failures or self.others))
+
+    def always(self, *statuses: str) -> bool:
+        """Whether the test never ran, and each time for one of these reasons."""
+        return 0 < self.tries == sum(result.status in statuses for result in self.missed)

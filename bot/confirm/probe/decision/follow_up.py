@@ -1,0 +1,112 @@
+"""What is worth finding out once the verdict stands. None of it changes the verdict."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from ..model import BLAMING, Conclusion, Run, Tally
+from . import bisection
+from .case import Case
+from .evidence import Evidence
+
+_CHEAP_SECONDS = 120
+_REPRODUCTION_TRIES = 4
+_DEVICE_SUFFIX = re.compile(r"(?<=_)(cuda|xpu|mps)(?![a-z])|(?<=[a-z])(CUDA|XPU|MPS)\b")
+
+
+def bisect(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+    request = case.request
+    if conclusion.verdict not in BLAMING or not request.commits:
+        return conclusion
+    if len(request.commits) == 1:
+        return replace(conclusion, culprit=request.head)
+    line, test = (request.base, *request.commits), conclusion.tests[0]
+    ours, untestable = _our_results(case, conclusion, line)
+    passed, failed = Counter(request.passed_in_ci), Counter(request.failed_in_ci)
+    ci = [Tally(passed[commit], failed[commit]) for commit in line]
+    step = bisection.step(ours, ci, untestable)
+    if isinstance(step, int):
+        if not case.spent:
+            return Run("bisect", line[step], (test,), case.scope(test))
+        step, reason = bisection.likeliest(ours, ci), f"Bisection stopped at {case.spent}."
+    elif step.first < step.last:
+        reason = "Bisection ends among commits that can't be tested."
+    else:
+        at, before = ours[step.last], ours[step.last - 1]
+        reason = (
+            f"{at.failed}/{at.runs} runs fail at the culprit, "
+            f"and {before.failed}/{before.runs} at its parent."
+        )
+        return replace(conclusion, culprit=line[step.last], reasons=(*conclusion.reasons, reason))
+    suspects = line[step.first : step.last + 1]
+    return replace(conclusion, suspects=suspects, reasons=(*conclusion.reasons, reason))
+
+
+def _our_results(
+    case: Case, conclusion: Conclusion, line: tuple[str, ...]
+) -> tuple[list[Tally], set[int]]:
+    """Each commit's counts, and the commits that can't be tested."""
+    test = conclusion.tests[0]
+    visited = {observation.run.commit for observation in case.seen("bisect")}
+    new_test = not conclusion.base.runs  # then a commit that doesn't run the test is a good one
+    tallies, untestable = [Tally()] * len(line), set()
+    for index, commit in enumerate(line):
+        if commit not in visited and 0 < index < len(line) - 1:
+            continue
+        found = [case.evidence(test, purpose, commit) for purpose in ("compare", "bisect")]
+        good = sum(len(evidence.passes) + new_test * _not_run(evidence) for evidence in found)
+        tallies[index] = Tally(good, sum(len(evidence.failures) for evidence in found))
+        if not tallies[index].runs:
+            untestable.add(index)
+    return tallies, untestable
+
+
+def _not_run(evidence: Evidence) -> int:
+    return sum(result.status in ("absent", "skipped") for result in evidence.missed)
+
+
+def try_cpu(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+    device, failure = conclusion.device, conclusion.failure
+    # An Apple GPU can't be hidden from a process.
+    if (
+        conclusion.verdict not in BLAMING
+        or not failure
+        or not device
+        or device.kind in ("cpu", "mps")
+    ):
+        return conclusion
+    if min(seen.seconds for seen in case.seen("compare", case.request.head)) > _CHEAP_SECONDS:
+        return conclusion
+    if conclusion.head.passed:  # one pass of a flaky test would prove nothing
+        return conclusion
+    test = conclusion.tests[0]
+    file, separator, name = test.partition("::")
+    twin = file + separator + _DEVICE_SUFFIX.sub(lambda m: "cpu" if m[1] else "CPU", name)
+    if not (tried := case.seen("cpu")):
+        return Run("cpu", case.request.head, (twin,), case.scope(test))
+    result = tried[0].result(twin)
+    if result.failing and case.same(failure.headline, result.headline):
+        return replace(conclusion, only_on_device=False)
+    return replace(conclusion, only_on_device=True) if result.status == "passed" else conclusion
+
+
+def reproduce(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+    """Run the plain command that a person would type, with none of the probe's help."""
+    if conclusion.verdict in ("inconclusive", "needs-device") or not conclusion.tests:
+        return conclusion
+    test = conclusion.tests[0]
+    head = case.comparison(test).head
+    sample = (head.failures + head.passes)[0]
+    name = sample.ids[0] if sample.ids else test
+    tried = case.seen("reproduce")
+    for observation in tried:
+        result = observation.result(name)
+        fails_alike = result.failing and case.same(sample.headline, result.headline)
+        passes = result.status == "passed" and (conclusion.verdict == "flaky" or not sample.failing)
+        if fails_alike or passes:
+            return replace(conclusion, reproduction=observation.command)
+    if len(tried) >= (_REPRODUCTION_TRIES if head.erratic else 1):
+        return conclusion
+    return Run("reproduce", case.request.head, (name,), case.scope(test))

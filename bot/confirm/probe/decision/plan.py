@@ -1,0 +1,141 @@
+"""The whole experiment as one pure function: check the device, compare, then follow up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+from ..model import BLAMING, SUITE, Conclusion, Observation, Request, Run, Verdict
+from .case import Case
+from .comparison import PATIENCE, Comparison, Ruling, names_accelerator
+from .evidence import SameFailure, resembles
+from .follow_up import bisect, reproduce, try_cpu
+
+_SUITE_SECONDS = 60  # a green suite is repeated for this long, in case it holds a flaky test
+
+
+def decide(
+    request: Request, observations: Sequence[Observation], same: SameFailure = resembles
+) -> Run | Conclusion:
+    """The next run, or the conclusion if these observations are enough."""
+    case = Case(request, observations, same)
+    step = _check_device(case) or _discover(case) or _compare(case)
+    if isinstance(step, Run):
+        if not case.spent:
+            return step
+        step = _conclude(case, {}, Ruling("inconclusive", f"Stopped at {case.spent}."))
+    conclusion = replace(step, device=case.device)
+    for follow_up in (bisect, try_cpu, reproduce):
+        step = follow_up(case, conclusion)
+        if isinstance(step, Conclusion):
+            conclusion = step
+        elif not case.spent:
+            return step
+    return conclusion
+
+
+def _check_device(case: Case) -> Run | Conclusion | None:
+    request, checks = case.request, case.seen("device")
+    if not checks:
+        return Run("device", request.head)
+    if checks[0].problem or not case.device:
+        reason = checks[0].problem or "The runner did not report its device."
+        return Conclusion("inconclusive", (reason,), request.tests)
+    if request.device not in (None, case.device.kind):
+        reason = f"This needs a {request.device} device, and the runner has none. No test was run."
+        return Conclusion("needs-device", (reason,), request.tests)
+    return None
+
+
+def _discover(case: Case) -> Run | Conclusion | None:
+    if case.tests != (SUITE,):
+        return None
+    runs = case.seen("discover")
+    if runs and (last := runs[-1].result(SUITE)).status != "passed":
+        needs_device = last.status == "skipped" and names_accelerator(last.headline)
+        reason = f"No test ran to its end at head: {last.headline or 'none was found'}"
+        return Conclusion("needs-device" if needs_device else "inconclusive", (reason,))
+    if len(runs) < PATIENCE / 2 and sum(run.seconds for run in runs) < _SUITE_SECONDS:
+        return Run("discover", case.request.head, (SUITE,))
+    reason = f"Nothing failed in {len(runs)} run(s) of the suite at head."
+    if gap := _hardware_gap(case, runs[-1].result(SUITE).headline):
+        return Conclusion("needs-device", (reason, gap))
+    return Conclusion("not-reproduced", (reason,))
+
+
+def _compare(case: Case) -> Run | Conclusion:
+    comparisons = [case.comparison(test) for test in case.tests]
+    erratic = {c.test for c in comparisons if c.base.erratic or c.head.erratic}
+    steps = {c.test: _step(case, c, len(erratic - {c.test})) for c in comparisons}
+    rulings = {test: step for test, step in steps.items() if isinstance(step, Ruling)}
+    runs = [step for step in steps.values() if isinstance(step, Run)]
+    if runs and not any(ruling.verdict in BLAMING for ruling in rulings.values()):
+        # Tests share a process, and the commit that is behind goes first.
+        first = min(runs, key=lambda run: len(case.seen("compare", run.commit)))
+        return replace(first, tests=tuple(r.tests[0] for r in runs if r.scope == first.scope))
+    gravest = min(rulings.values(), key=lambda ruling: get_args(Verdict).index(ruling.verdict))
+    return _conclude(case, rulings, gravest)
+
+
+def _step(case: Case, comparison: Comparison, rivals: int) -> Ruling | Run:
+    request, test = case.request, comparison.test
+    step = comparison.step(rivals)
+    clearing = isinstance(step, Ruling) and step.verdict == "not-reproduced"
+    if clearing or (comparison.quiet and step == "head"):
+        if doubt := _doubt(case, comparison):
+            return doubt
+        if clearing and test not in request.tests:
+            return Ruling("inconclusive", "The test failed among others, but never again.")
+    if isinstance(step, Ruling):
+        return step
+    return Run(
+        "compare", request.base if step == "base" else request.head, (test,), case.scope(test)
+    )
+
+
+def _doubt(case: Case, comparison: Comparison) -> Ruling | Run | None:
+    """What stands between passing runs and clearing the commit."""
+    head, test = case.request.head, comparison.test
+    in_file = case.results(test, "compare", head, in_file=True)
+    if not in_file:
+        return Run("compare", head, (test,), "file")
+    if gap := _hardware_gap(case, comparison.head.passes[0].headline):
+        return Ruling("needs-device", f"{len(comparison.head.passes)} runs pass at head. {gap}")
+    if in_file[0].status != "passed":
+        reason = f"The test passes alone, but not with its whole file: {in_file[0].headline}"
+        return Ruling("inconclusive", reason)
+    return None
+
+
+def _hardware_gap(case: Case, skipped_because: str) -> str | None:
+    """Why a pass here says little about the machine that failed."""
+    request, device = case.request, case.device
+    assert device
+    if request.architecture not in (None, device.architecture):
+        return f"But the job failed on {request.architecture}, and this is {device}."
+    if request.gpu_count not in (None, device.count):
+        return f"But the job had {request.gpu_count} GPU(s), and this runner has {device.count}."
+    if device.kind == "cpu" and not request.device and names_accelerator(request.headline or ""):
+        return "But the failure names a GPU, and this is a CPU."
+    if names_accelerator(skipped_because) and request.device != "cpu":
+        return f"But some tests were skipped ({skipped_because})."
+    return None
+
+
+def _conclude(case: Case, rulings: dict[str, Ruling], gravest: Ruling) -> Conclusion:
+    alike = tuple(test for test, ruling in rulings.items() if ruling.verdict == gravest.verdict)
+    tests = alike or tuple(test for test in case.tests if test != SUITE)
+    if not tests:
+        return Conclusion(gravest.verdict, (gravest.reason,))
+    lead = case.comparison(tests[0])
+    reasons = [gravest.reason]
+    if case.scope(lead.test) == "file":
+        reasons.append("It passes alone, so these runs are of its whole file.")
+    reasons += [
+        f"{test} is {r.verdict}: {r.reason}" for test, r in rulings.items() if test not in alike
+    ]
+    failure = next(iter(lead.head.failures + lead.head.others + lead.base.failures), None)
+    return Conclusion(
+        gravest.verdict, tuple(reasons), tests, lead.base.tally, lead.head.tally, failure=failure
+    )

@@ -1,0 +1,70 @@
+"""Which device is really here, and does it compute? Runs as a script in the project's Python."""
+
+from __future__ import annotations
+
+import json
+import platform
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from .model import Device
+
+_CPU = Device("cpu", platform.machine())
+
+
+def describe(torch: Any) -> Device:
+    versions = {"torch": str(torch.__version__)}
+    if torch.cuda.is_available():
+        card, count = torch.cuda.get_device_properties(0), torch.cuda.device_count()
+        if torch.version.hip:
+            architecture = card.gcnArchName.partition(":")[0]
+            return Device(
+                "rocm", card.name, architecture, count, versions | {"hip": torch.version.hip}
+            )
+        versions["cuda"] = str(torch.version.cuda)
+        return Device("cuda", card.name, f"sm_{card.major}{card.minor}", count, versions)
+    if hasattr(torch, "xpu") and torch.xpu.is_available():
+        versions["xpu"] = str(getattr(torch.version, "xpu", ""))
+        return Device("xpu", torch.xpu.get_device_name(0), None, torch.xpu.device_count(), versions)
+    if torch.backends.mps.is_available():
+        name = getattr(torch.backends.mps, "get_name", lambda: "Apple GPU")()
+        return Device("mps", name, None, 1, versions)
+    return replace(_CPU, versions=versions)
+
+
+def check_health(torch: Any, device: Device) -> None:
+    """Multiply small whole numbers, which every precision holds exactly, on each card."""
+    kind = "cuda" if device.kind == "rocm" else device.kind
+    for where in [f"{kind}:{index}" for index in range(device.count)] or ["cpu"]:
+        ones = torch.ones(64, 64, device=where)
+        if (total := (ones @ ones).sum().item()) != 64**3:
+            raise ArithmeticError(f"{where} computed {total} instead of {64**3}")
+
+
+def _without_torch() -> Device:
+    if not shutil.which("nvidia-smi"):
+        return _CPU
+    query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
+    cards = subprocess.run(query, check=True, capture_output=True, text=True).stdout.splitlines()
+    name, capability, driver = cards[0].rsplit(", ", 2)
+    return Device("cuda", name, f"sm_{capability.replace('.', '')}", len(cards), {"driver": driver})
+
+
+def _report(path: Path, wanted: str) -> None:
+    # Importing torch takes seconds, which a run that is held to the CPU can spare.
+    torch = import_module("torch") if wanted != "cpu" and find_spec("torch") else None
+    device = describe(torch) if torch else _CPU if wanted == "cpu" else _without_torch()
+    versions = {"python": platform.python_version(), **device.versions}
+    path.write_text(json.dumps(asdict(replace(device, versions=versions))))
+    if torch:
+        check_health(torch, device)
+
+
+if __name__ == "__main__":
+    _report(Path(sys.argv[1]), sys.argv[2])

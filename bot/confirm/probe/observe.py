@@ -1,0 +1,84 @@
+"""Carry out one run in a commit's files."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from .frameworks import python, template
+from .model import Device, Observation, Recipe, Result, Run
+from .process import supervise
+from .tree import PACKAGE, Tree, Unusable
+
+_DEVICE_SECONDS = 180
+
+
+def set_up(root: Path, recipe: Recipe) -> str | None:
+    """Run the operator's set-up script. Returns what went wrong, if anything."""
+    if not recipe.setup:
+        return None
+    environment = {**os.environ, **recipe.variables}
+    ending = supervise(["sh", "-ec", recipe.setup], root, environment, recipe.setup_timeout)
+    return None if ending.status == 0 else f"The set-up {ending}: {ending.last_line[:500]}"
+
+
+def observe(root: Path, recipe: Recipe, run: Run) -> Observation:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="run") as scratch:
+        tree = Tree(root, recipe, Path(scratch), "cpu" in (run.purpose, recipe.device))
+        try:
+            observation = _observe(tree, run)
+        except Unusable as problem:
+            observation = Observation(run, problem=str(problem)[:1000])
+    return replace(observation, seconds=round(time.monotonic() - started, 3))
+
+
+def _observe(tree: Tree, run: Run) -> Observation:
+    if run.purpose == "device":
+        return _check_device(tree, run)
+    if not tree.recipe.command and tree.recipe.framework in (None, "pytest", "unittest"):
+        if run.purpose == "reproduce":
+            return _reproduce(tree, run)
+        return Observation(run, results=tuple(python.run_tests(tree, run)))
+    results = tuple(template.run_test(tree, test) for test in run.tests)
+    command = _typed(tree, tree.recipe.variables, template.command(tree, run.tests[0]))
+    return Observation(run, results=results, command=command)
+
+
+def _check_device(tree: Tree, run: Run) -> Observation:
+    report = tree.scratch / "device.json"
+    argv = [tree.python, "-m", f"{PACKAGE}.device", str(report), tree.recipe.device or "any"]
+    ending = tree.run(argv, _DEVICE_SECONDS)
+    device = Device(**json.loads(report.read_text())) if report.exists() else None
+    problem = f"The device's health check {ending}: {ending.last_line[:500]}"
+    return Observation(run, device=device, problem=None if ending.status == 0 else problem)
+
+
+def _reproduce(tree: Tree, run: Run) -> Observation:
+    arguments, test = python.plain_command(tree, run), run.tests[0]
+    ending = tree.run([tree.python, *arguments], tree.recipe.timeout)
+    if ending.status is None:
+        result = python.hung(test, tree.recipe.timeout, ending)
+    elif ending.status:
+        result = Result(test, "failed", python.stated_error(ending), ending.output[-24_000:])
+    else:
+        result = Result(test, "passed")
+    variables = {
+        name: value
+        for name, value in tree.variables.items()
+        if (name, value) != ("PYTHONPATH", ".")
+    }
+    return Observation(
+        run, results=(result,), command=_typed(tree, variables, ["python", *arguments])
+    )
+
+
+def _typed(tree: Tree, variables: dict[str, str], argv: list[str]) -> str:
+    move = f"cd {shlex.quote(tree.recipe.directory)} && " if tree.recipe.directory != "." else ""
+    settings = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
+    return move + settings + shlex.join(argv)

@@ -1,0 +1,95 @@
+"""Run a command under a time limit, and leave none of its processes behind."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+DUMP_STACKS = signal.SIGUSR2
+_KEPT_BYTES = 64 * 1024
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None  # None: out of time. Negative: killed by that signal.
+    output: str  # the end of standard output and standard error
+
+    def __str__(self) -> str:
+        if self.status is None:
+            return "timed out"
+        if self.status < 0:
+            return f"was killed by signal {-self.status} ({signal.strsignal(-self.status)})"
+        return f"exited with status {self.status}"
+
+    @property
+    def last_line(self) -> str:
+        return self.output.strip().rpartition("\n")[2].strip()
+
+
+def take_charge() -> None:
+    """Make this process answerable for all that it starts, even if it is told to stop."""
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons become our children, not init's
+        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+
+
+def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Ending:
+    """Only for a process that has called `take_charge`: afterwards, all its children are dead."""
+    # A file, not a pipe: a daemon that inherits a pipe would keep us waiting.
+    with tempfile.TemporaryFile() as log:
+        try:
+            child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Ending(127, f"Can't start {argv[0]}: {error.strerror}")
+        try:
+            status: int | None = child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            status = None
+            child.send_signal(DUMP_STACKS)
+            time.sleep(0.2)
+        finally:
+            _kill_all(child)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
+        return Ending(status, log.read(_KEPT_BYTES).decode(errors="replace"))
+
+
+def _kill_all(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+    while orphans := _children():  # each death hands us the next generation
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _children() -> list[int]:
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it may have ended since the listing
+            if int((process / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(process.name))
+    return found

@@ -1,0 +1,72 @@
+"""Make a request ready for any back end."""
+
+from dataclasses import replace
+
+from bot.config.runners import Runner
+from bot.confirm.probe.model import MAX_TESTS, Recipe, Request
+from bot.errors import BadInput
+from bot.git.repository import Repository
+
+_MAX_NAME = 1000
+
+
+def prepare(repository: Repository, request: Request, runner: Runner) -> Request:
+    """Pin the commits, drop the variables that the runner doesn't allow, and apply its caps."""
+    base, head = repository.resolve(request.base), repository.resolve(request.head)
+    if base == head:
+        raise BadInput(f"The base and the head are both {head[:7]}. Name two different commits.")
+    if request.bisect:
+        commits = _path(repository, base, head)
+    else:
+        commits = (head,) if repository.commit(head).parents[:1] == (base,) else ()
+    return replace(
+        request,
+        base=base,
+        head=head,
+        tests=_names(request.tests),
+        variables=runner.inherited(request.variables),
+        device=request.device or runner.device,
+        commits=commits,
+        max_runs=runner.max_runs,
+        max_seconds=runner.deadline_minutes * 60,
+    )
+
+
+def recipe_for(request: Request, runner: Runner, python: str) -> Recipe:
+    """The probe's instructions for a prepared request."""
+    return Recipe(
+        python=python,
+        timeout=runner.timeout_seconds,
+        framework=runner.framework,
+        command=runner.command,
+        passed=runner.passed.pattern if runner.passed else None,
+        directory=runner.directory,
+        python_path=runner.python_path,
+        setup=runner.setup,
+        setup_timeout=runner.setup_timeout_seconds,
+        variables=request.variables | runner.env,
+        device=request.device,
+    )
+
+
+def _names(tests: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(test.strip() for test in tests))
+    if len(names) > MAX_TESTS:
+        raise BadInput(f"{len(names)} tests are too many. Name at most {MAX_TESTS}, or their file.")
+    for name in names:
+        if not name or name.startswith("-") or not name.isprintable() or len(name) > _MAX_NAME:
+            raise BadInput(f"{name[:80]!r} is not a test's name. Give it as the log does.")
+    return names
+
+
+def _path(repository: Repository, base: str, head: str) -> tuple[str, ...]:
+    """The commits that lead from base to head, by first parents wherever there is a choice."""
+    between = {c.sha: c.parents for c in repository.log("--ancestry-path", f"{base}..{head}")}
+    if not between:
+        raise BadInput(
+            f"Can't bisect: {base[:7]} is not an ancestor of {head[:7]}. Start at their merge base."
+        )
+    path = [head]
+    while path[-1] != base:
+        path.append(next(p for p in between[path[-1]] if p == base or p in between))
+    return tuple(reversed(path[:-1]))

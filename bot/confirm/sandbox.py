@@ -1,0 +1,90 @@
+"""bubblewrap, showing a commit's code its own folder, a toolchain, the GPUs and nothing else."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import BadInput
+
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+    *("--die-with-parent", "--new-session", "--clearenv"),
+    *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
+)
+_SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+)
+_SYSTEM_SETTINGS = ("passwd", "group", "hosts", "java*", "maven", "OpenCL")
+_NETWORK_SETTINGS = ("resolv.conf", "nsswitch.conf", "ssl/certs", "pki/tls/certs", "pki/ca-trust")
+_GPU_NODES = ("nvidia*", "kfd", "dri")
+_SECRET_PATHS = ("GITHUB_PRIVATE_KEY_FILE", "SHERIFF_DATA", "SHERIFF_CONFIG")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    readable: tuple[Path, ...]
+    gpus: bool
+
+    def check(self) -> None:
+        """Refuse to go on unless a sandbox really starts here."""
+        remedy = "Install bubblewrap and allow user namespaces, or set `sandbox: none`."
+        if not shutil.which("bwrap"):
+            raise BadInput(f"Tests can't run: bwrap is not installed. {remedy}")
+        argv = self.wrap(["/bin/true"], None, Path("/"), {}, network=False)
+        trial = subprocess.run(argv, env={}, capture_output=True, text=True, check=False)
+        if trial.returncode:
+            raise BadInput(f"Tests can't run: {trial.stderr.strip()}. {remedy}")
+
+    def wrap(
+        self,
+        argv: Sequence[str],
+        writable: Path | None,
+        cwd: Path,
+        env: Mapping[str, str],
+        *,
+        network: bool,
+    ) -> list[str]:
+        """The command to start. Give it an empty environment: /proc/1/environ would show it."""
+        words = [shutil.which("bwrap") or "bwrap", *_ISOLATION, *self._mounts(network)]
+        if network:
+            words.append("--share-net")
+        for node in (node for glob in _GPU_NODES if self.gpus for node in Path("/dev").glob(glob)):
+            words += ["--dev-bind", str(node), str(node)]
+        if writable:
+            words += ["--bind", str(writable), str(writable)]
+        for name, value in env.items():
+            words += ["--setenv", name, value]
+        return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
+
+    def _mounts(self, network: bool) -> list[str]:
+        settings = _SYSTEM_SETTINGS + (_NETWORK_SETTINGS if network else ())
+        shown = [*map(Path, _SYSTEM), *self.readable, *([Path("/sys")] if self.gpus else [])]
+        shown += [path for glob in settings for path in Path("/etc").glob(glob)]
+        mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in dict.fromkeys(shown)]
+        # Sheriff's own files may lie inside something shown, as in /usr/src/app.
+        for secret in _secrets():
+            for path in dict.fromkeys(shown):
+                if path.resolve() in secret.parents:
+                    alias = path / secret.relative_to(path.resolve())
+                    cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
+                    mounts.append((alias, [*cover, str(alias)]))
+        outermost_first = sorted(mounts, key=lambda mount: len(mount[0].parts))
+        return [word for _, words in outermost_first for word in words]
+
+
+def _secrets() -> list[Path]:
+    named = [Path(os.environ[name]) for name in _SECRET_PATHS if os.environ.get(name)]
+    if (url := os.environ.get("DATABASE_URL", "")).startswith("sqlite"):
+        database = url.partition(":///")[2].partition("?")[0]
+        named += [Path(database + suffix) for suffix in ("", "-wal", "-shm")]
+    return [path.resolve() for path in (Path.cwd(), *named) if path.exists()]

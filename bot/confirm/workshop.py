@@ -1,0 +1,153 @@
+"""Run things in an export of a commit, in the runner's sandbox, after its set-up."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from bot.config.runners import Runner
+from bot.confirm.archive import zipapp
+from bot.confirm.probe.model import Recipe
+from bot.confirm.report import MAX_BYTES, BadReport
+from bot.confirm.sandbox import Sandbox
+from bot.errors import BadInput
+from bot.git.export import export
+from bot.git.repository import SECRETS, Repository
+
+_GRACE_SECONDS = 300  # beyond the probe's own limits, in case the probe itself is stuck
+
+
+@dataclass
+class Workshop:
+    repository: Repository
+    runner: Runner
+    recipe: Recipe
+    folder: Path
+    sandbox: Sandbox | None
+    _problems: dict[str, str | None] = field(default_factory=dict)
+    empty_submodules: set[str] = field(default_factory=set)
+
+    def is_ready(self, commit: str) -> bool:
+        return commit in self._problems
+
+    def prepare(self, commit: str) -> str | None:
+        """Export and set up a commit, the first time only. Returns what went wrong, if anything."""
+        if not self.is_ready(commit):
+            self.empty_submodules.update(export(self.repository, commit, self._root(commit)))
+            self._root(commit).with_name("home").mkdir()
+            self._problems[commit] = self._set_up(commit) if self.recipe.setup else None
+        return self._problems[commit]
+
+    def _set_up(self, commit: str) -> str | None:
+        try:
+            problem = json.loads(self.ask(commit, "set-up", {}, self.recipe.setup_timeout))
+        except (BadReport, ValueError) as error:
+            problem = error
+        return problem and str(problem)[:1000]
+
+    def ask(self, commit: str, action: str, given: Mapping[str, object], seconds: float) -> bytes:
+        """Have the probe do something in a commit. Its answer is not to be trusted."""
+        root, env = self._root(commit), self._environment(commit)
+        argv = [sys.executable, "-I", "-S", str(self.folder / "probe.pyz"), action]
+        if self.sandbox:
+            network = self.runner.network and action == "set-up"
+            argv, env = self.sandbox.wrap(argv, root.parent, root, env, network=network), {}
+        question = json.dumps({"recipe": asdict(self.recipe), **given}).encode()
+        return _converse(argv, root, env, question, seconds + _GRACE_SECONDS)
+
+    def _root(self, commit: str) -> Path:
+        return self.folder / commit[:16] / "tree"
+
+    def _environment(self, commit: str) -> dict[str, str]:
+        if self.sandbox:
+            home = self._root(commit).with_name("home")
+            env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(home), "LANG": "C.UTF-8"}
+        else:
+            private = (
+                *SECRETS,
+                "GITHUB_PRIVATE_KEY_FILE",
+                "GIT_DIR",
+                "GIT_WORK_TREE",
+                "GIT_INDEX_FILE",
+            )
+            env = {name: value for name, value in os.environ.items() if name not in private}
+        if (python := Path(self.recipe.python)).is_absolute():
+            env["PATH"] = f"{python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
+        if cards := ",".join(map(str, self.runner.gpus)):
+            env["ZE_AFFINITY_MASK" if self.runner.device == "xpu" else "CUDA_VISIBLE_DEVICES"] = (
+                cards
+            )
+        return env
+
+
+@contextmanager
+def open_workshop(repository: Repository, runner: Runner, recipe: Recipe) -> Iterator[Workshop]:
+    """A workshop whose exports last until the block ends."""
+    with tempfile.TemporaryDirectory(prefix="sheriff-", ignore_cleanup_errors=True) as name:
+        folder, sandbox = Path(name).resolve(), None
+        (folder / "probe.pyz").write_bytes(zipapp())
+        if runner.sandbox == "bubblewrap":
+            pythons = (*_installation(sys.executable), *_installation(recipe.python))
+            sandbox = Sandbox(
+                (folder / "probe.pyz", *pythons, *runner.mounts), recipe.device != "cpu"
+            )
+            sandbox.check()
+        yield Workshop(repository, runner, recipe, folder, sandbox)
+
+
+def find_python(runner: Runner) -> str:
+    """The runner's interpreter on this machine, or its place inside a commit."""
+    python = runner.python or sys.executable
+    if "/" in python and not Path(python).is_absolute():
+        return python
+    if found := shutil.which(python):
+        return str(Path(found).absolute())
+    raise BadInput(f"There is no Python at {python}. Name the one that runs the project's tests.")
+
+
+def _installation(python: str) -> list[Path]:
+    if not Path(python).is_absolute():
+        return []
+    script = "import sys; print(sys.prefix, sys.base_prefix, sep='\\n')"
+    answer = subprocess.run(
+        [python, "-I", "-c", script], capture_output=True, text=True, check=False
+    )
+    if answer.returncode:
+        raise BadInput(f"{python} does not start: {answer.stderr.strip()}")
+    return [Path(line) for line in answer.stdout.splitlines() if line != "/"]
+
+
+def _converse(
+    argv: list[str], cwd: Path, env: dict[str, str], question: bytes, seconds: float
+) -> bytes:
+    with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as errors:
+        probe = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=answer, stderr=errors
+        )
+        try:
+            probe.communicate(question, seconds)
+        except subprocess.TimeoutExpired:
+            raise BadReport("The probe did not answer in time.") from None
+        finally:
+            _stop(probe)
+        if probe.returncode:
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 500))
+            last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise BadReport(f"The probe exited with status {probe.returncode}: {last}")
+        answer.seek(0)
+        return answer.read(MAX_BYTES + 1)
+
+
+def _stop(probe: subprocess.Popen[bytes]) -> None:
+    probe.terminate()  # which gives it the chance to take its children along
+    try:
+        probe.wait(10)
+    except subprocess.TimeoutExpired:
+        probe.kill()
+        probe.wait()

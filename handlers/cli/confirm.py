@@ -1,0 +1,175 @@
+"""`sheriff confirm`: run tests at two commits of a local repository, and say who is to blame."""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import get_args
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from bot.config.runners import Runner
+from bot.confirm import local
+from bot.confirm.judge import Confirmation
+from bot.confirm.probe.model import DeviceKind, Request, Verdict
+from bot.git.repository import Repository
+
+_MEANINGS: dict[Verdict, str] = {
+    "regression": "the change breaks this",
+    "new-test-fails": "the change adds a test that fails",
+    "fixed": "the change fixes this",
+    "pre-existing": "this already fails without the change",
+    "flaky": "this fails some of the time, and not because of the change",
+    "not-reproduced": "this does not fail here",
+    "needs-device": "only other hardware can tell",
+    "inconclusive": "the runs neither blame nor clear the change",
+}
+_SHOWN = 10
+
+
+@click.command()
+@click.option("--base", required=True, metavar="REV", help="The commit before the change.")
+@click.option("--head", required=True, metavar="REV", help="The commit under suspicion.")
+@click.option("--repo", default=".", metavar="DIR", type=Path, help="The repository.")
+@click.option(
+    "--test",
+    "tests",
+    multiple=True,
+    metavar="ID",
+    help="A test, as a log names it. With none, the suite at head finds them.",
+)
+@click.option(
+    "--device",
+    type=click.Choice(get_args(DeviceKind), case_sensitive=False),
+    help="Insist on this device.",
+)
+@click.option(
+    "--python", metavar="EXE", help="The interpreter that runs the tests. [default: Sheriff's own]"
+)
+@click.option(
+    "--timeout",
+    default=600.0,
+    metavar="S",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    show_default=True,
+    help="Seconds for one run.",
+)
+@click.option("--bisect", is_flag=True, help="Find the commit that is to blame.")
+@click.option("--error", metavar="LINE", help="Count only failures like this line of CI's log.")
+@click.option("--setup", metavar="SCRIPT", help="Shell commands that build each commit.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def confirm(
+    base: str,
+    head: str,
+    repo: Path,
+    tests: tuple[str, ...],
+    device: DeviceKind | None,
+    python: str | None,
+    timeout: float,
+    bisect: bool,
+    error: str | None,
+    setup: str | None,
+    as_json: bool,
+) -> int:
+    """Prove or disprove that a change breaks tests, by running them.
+
+    Exits 1 if the change is to blame. The work tree is left alone.
+    """
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that we tidy up
+    repository = Repository.open(repo)
+    if python and "/" in python:
+        python = str(Path(python).expanduser().absolute())
+    runner = Runner(name="cli", sandbox="none", python=python, setup=setup, timeout_seconds=timeout)
+    request = Request(base, head, tests, error, device=device, bisect=bisect)
+    confirmation = local.confirm(repository, request, runner, _show_progress)
+    if as_json:
+        click.echo(json.dumps(_as_json(confirmation), indent=2))
+    else:
+        console = Console(soft_wrap=True)
+        for line in _for_a_person(confirmation, repository):
+            console.print(line)
+    return int(confirmation.blames)
+
+
+def _show_progress(progress: local.Progress) -> None:
+    run = progress.run
+    doing = {
+        "device": "checking the device",
+        "discover": "running the suite",
+        "compare": "running the whole file" if run.scope == "file" else "running",
+        "bisect": "bisecting",
+        "cpu": "comparing with the CPU",
+        "reproduce": "trying the reproduction command",
+    }[run.purpose]
+    doing = {"queued": "waiting for the GPU", "building": "exporting and setting up"}.get(
+        progress.stage, doing
+    )
+    elapsed = sum(seen.seconds for seen in progress.observations)
+    click.secho(f"{elapsed:5.0f} s  {run.commit[:7]}  {doing}", dim=True, err=True)
+
+
+def _as_json(confirmation: Confirmation) -> dict[str, object]:
+    device, failure = confirmation.device, confirmation.failure
+    return {
+        "verdict": confirmation.verdict,
+        "tests": confirmation.tests,
+        "cause": confirmation.cause,
+        "culprit": confirmation.culprit,
+        "device": device and device.kind,
+        "runs": {"base": asdict(confirmation.base), "head": asdict(confirmation.head)},
+        "reasons": confirmation.reasons,
+        "headline": failure and failure.headline,
+        "suspects": confirmation.suspects,
+        "hardware": device and asdict(device),
+        "only_on_device": confirmation.only_on_device,
+        "reproduction": confirmation.reproduction,
+    }
+
+
+def _for_a_person(confirmation: Confirmation, repository: Repository) -> Iterator[Text]:
+    verdict = confirmation.verdict
+    colour = (
+        "red"
+        if confirmation.blames
+        else "yellow"
+        if verdict in ("inconclusive", "needs-device")
+        else "green"
+    )
+    yield Text.assemble((verdict, f"bold {colour}"), f": {_MEANINGS[verdict]}\n")
+    for label, values in _facts(confirmation, repository).items():
+        shown = [value for value in values if value]
+        if len(shown) > _SHOWN:
+            shown[_SHOWN:] = [f"and {len(shown) - _SHOWN} more"]
+        for number, value in enumerate(shown):
+            printable = "".join(char if char.isprintable() else " " for char in value)
+            yield Text.assemble((f"{'' if number else label:<11}", "bold"), printable)
+
+
+def _facts(confirmation: Confirmation, repository: Repository) -> dict[str, list[str | None]]:
+    def commit(sha: str) -> str:
+        return f"{sha[:7]} {repository.commit(sha).subject}"
+
+    request, failure, finding = confirmation.request, confirmation.failure, confirmation.finding
+    cpu = {True: "; the CPU passes", False: "; the CPU fails too", None: ""}
+    unsearched = confirmation.blames and not request.commits
+    return {
+        "Tests": [*confirmation.tests],
+        "Error": [failure and failure.headline.removeprefix("E ").strip()],
+        "Cause": [finding.title if finding and finding.cause else confirmation.cause],
+        "Evidence": [*confirmation.reasons],
+        "Device": [
+            confirmation.device and f"{confirmation.device}{cpu[confirmation.only_on_device]}"
+        ],
+        "Culprit": [
+            confirmation.culprit and commit(confirmation.culprit),
+            "add --bisect to find it" if unsearched else None,
+        ],
+        "Suspects": [commit(sha) for sha in confirmation.suspects],
+        "Reproduce": [
+            confirmation.reproduction and f"{confirmation.reproduction}  # at {request.head[:7]}"
+        ],
+    }
