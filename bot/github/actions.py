@@ -1,11 +1,17 @@
-"""GitHub Actions: jobs and their logs."""
+"""GitHub Actions: runs, their jobs, and the jobs' logs."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import IO
 
+from pydantic import AliasPath, Field
+
 from bot.github.client import GitHub
-from bot.github.model import Model
+from bot.github.model import Model, Text
+
+OWN_WORKFLOW = "sheriff.yml"  # what Sheriff dispatches to confirm a failure
 
 
 class Step(Model):
@@ -22,10 +28,73 @@ class CiJob(Model):
     workflow_name: str | None = None
     head_sha: str
     html_url: str
-    conclusion: str | None = None
+    conclusion: str | None = None  # None until it ends
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
     runner_name: str | None = None
     labels: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """As a pull request's list of checks shows it."""
+        return f"{self.workflow_name} / {self.name}" if self.workflow_name else self.name
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in ("failure", "timed_out")
+
+    @property
+    def failing_step(self) -> Step | None:
+        """A step that runs out of time is marked as cancelled."""
+        ended = ("failure", "timed_out", "cancelled")
+        return next((step for step in self.steps if step.conclusion in ended), None)
+
+
+class Run(Model):
+    id: int
+    name: Text = ""
+    workflow_id: int
+    path: str
+    event: str
+    head_sha: str
+    head_branch: str | None = None
+    head_repo: str | None = Field(None, validation_alias=AliasPath("head_repository", "full_name"))
+    html_url: str
+    conclusion: str | None = None  # of the latest attempt; None until it ends
+    run_attempt: int = 1
+    updated_at: datetime
+
+    @property
+    def is_sheriffs(self) -> bool:
+        return PurePosixPath(self.path.partition("@")[0]).name == OWN_WORKFLOW
+
+
+def run(github: GitHub, run_id: int) -> Run:
+    return Run.model_validate(github.get(f"/actions/runs/{run_id}"))
+
+
+def runs_of(github: GitHub, sha: str) -> list[Run]:
+    """The newest run of each workflow for each event and branch, less Sheriff's own."""
+    found = map(Run.model_validate, github.pages("/actions/runs", "workflow_runs", head_sha=sha))
+    newest = {
+        (each.workflow_id, each.event, each.head_branch): each
+        for each in sorted(found, key=lambda each: each.id)
+        if not each.is_sheriffs
+    }
+    return list(newest.values())
+
+
+def jobs_in(github: GitHub, run_id: int) -> list[CiJob]:
+    """The latest attempt's. A partial re-run copies the jobs that it spares, under new ids."""
+    listed = github.pages(f"/actions/runs/{run_id}/jobs", "jobs", filter="latest")
+    return [CiJob.model_validate(each) for each in listed]
+
+
+def jobs_of(github: GitHub, sha: str) -> Iterator[CiJob]:
+    """The latest jobs of a commit, at one call for each run."""
+    for each in runs_of(github, sha):
+        yield from jobs_in(github, each.id)
 
 
 def job(github: GitHub, job_id: int) -> CiJob:

@@ -1,0 +1,59 @@
+"""What a CI job's name says: which job it is across shards and commits, and where it runs."""
+
+import re
+from collections.abc import Iterable
+
+_MATRIX = re.compile(r"(?P<stem>.*) \((?P<values>[^()]*)\)")
+# PyTorch's convention: (config, shard, shard count, runner, flags…).
+_SHARDED = re.compile(r"(?P<config>[^,]*[^,\d][^,]*), (?P<shard>\d+), (?P<count>\d+), .+")
+_SHARD = re.compile(
+    r"(?i),? ?\b(?:(?:shard|split|chunk|partition)[ _=:-]*\d+(?:(?:/| of )\d+)?"
+    r"|(?<![.\d])\d+(?:/| of )\d+)\b(?!\.\d)"
+)
+_UNSTABLE = re.compile(r"[(,] ?(?:unstable|rerun_disabled_tests)[,)]|^unstable / ", re.IGNORECASE)
+_DEVICES = {
+    kind: re.compile(rf"(?<![a-z0-9])(?:{words})(?![a-z])", re.IGNORECASE)
+    for kind, words in {
+        "ROCm": r"rocm|hip|amdgpu|mi[1-4]\d\dx?|gfx\d+[a-z]?",
+        "XPU": r"xpu|pvc",
+        "MPS": r"mps|(?<!bare[-_ ])metal",
+        "TPU": r"tpu",
+        "CUDA": r"cuda|cu1\d\d|nvidia|[abh][12]00|v100|a10g|l40s",
+        "CPU": r"cpu",
+        "GPU": r"gpu",
+    }.items()
+}
+_DEVICE_WORD = re.compile(
+    "|".join(rf"{pattern.pattern}[\d.]*" for pattern in _DEVICES.values()), re.IGNORECASE
+)
+
+
+def base_name(name: str) -> str:
+    """The name that a job's shards share. Tests move between shards, and runners get renamed."""
+    matrix = _MATRIX.fullmatch(name)
+    sharded = matrix and _SHARDED.fullmatch(matrix["values"])
+    if matrix and sharded and int(sharded["shard"]) <= int(sharded["count"]):
+        return f"{matrix['stem']} ({sharded['config']})"
+    return _SHARD.sub("", name).replace("(, ", "(").removesuffix(" ()").strip()
+
+
+def is_unstable(name: str) -> bool:
+    """Whether the project has marked the job as one whose failures don't count."""
+    return bool(_UNSTABLE.search(name))
+
+
+def device_kind(name: str, labels: Iterable[str] = ()) -> str | None:
+    """CUDA, ROCm, XPU, MPS, TPU, CPU or just GPU, if the name or the runner's labels say."""
+    for text in (base_name(name), " ".join([name, *labels])):
+        for kind, pattern in _DEVICES.items():
+            if pattern.search(text):
+                return kind
+    return None
+
+
+def family(name: str) -> str:
+    """The name that a job shares with its twins on other devices."""
+    base = base_name(name)
+    if " / " in base:  # what comes before is the build's environment
+        base = base.rpartition(" / ")[2]
+    return " ".join(re.findall(r"[\w.]+", _DEVICE_WORD.sub("", base.replace("_", " ")))).lower()

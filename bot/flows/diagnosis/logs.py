@@ -1,0 +1,48 @@
+"""Reads a CI job's log from GitHub. The command line uses this too, so it needs no server."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, cast
+
+from bot.diagnosis.causes import Cause
+from bot.diagnosis.diagnose import read
+from bot.errors import BadInput
+from bot.github import actions
+from bot.github.actions import CiJob
+from bot.github.api import NotFound, Refused
+from bot.github.client import GitHub
+from bot.logs.failure import Reading
+from bot.logs.steps import Step
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Why a job has no readings."""
+
+    reason: str  # a sentence
+    late: bool = False  # whether the log may yet appear
+
+
+def read_log(
+    github: GitHub, job: CiJob, rules: Sequence[Cause] = (), noise: Collection[str] = ()
+) -> list[Reading] | Unread:
+    """Each failure's `source` is the job's title. Raises TryLater if GitHub is unwell."""
+    try:
+        with actions.log(github, job.id) as stream:
+            log = cast(BinaryIO, stream)
+            return read(log, rules=rules, source=job.title, step=_step(job), noise=noise)
+    except NotFound as error:
+        if error.status == 410:
+            return Unread("Its log has expired. Re-run the job to get a new one.")
+        return Unread("GitHub has no log for it yet.", late=True)
+    except Refused as refusal:
+        return Unread(f"Its log can't be downloaded. {refusal}")
+    except BadInput as refusal:
+        return Unread(f"Its log can't be read: {refusal}.")
+
+
+def _step(job: CiJob) -> Step | None:
+    step = job.failing_step
+    if step and step.started_at and step.completed_at:
+        return Step(step.name, step.started_at, step.completed_at)
+    return None
