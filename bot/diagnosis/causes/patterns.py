@@ -11,7 +11,7 @@ class BadPattern(ValueError):
 
 
 def found(pattern: str, text: str) -> bool:
-    return _compiled(pattern).search(text.encode(errors="replace")) is not None
+    return _compiled(pattern, capturing=False).search(text.encode(errors="replace")) is not None
 
 
 def captures(pattern: str, text: str) -> dict[str, str] | None:
@@ -26,9 +26,20 @@ def captures(pattern: str, text: str) -> dict[str, str] | None:
     }
 
 
-def without(pattern: str, text: str) -> str:
-    remains: bytes = _compiled(pattern).sub(b"", text.encode(errors="replace"))
-    return remains.decode(errors="replace")
+def without_lines(pattern: str, text: str) -> str:
+    """The text, less the lines that match."""
+    if not found(pattern, text):
+        return text
+    return "\n".join(line for line in text.split("\n") if not found(pattern, line))
+
+
+def without_groups(pattern: str, text: str) -> str:
+    """The text, less whatever the pattern's groups capture. One group takes part in each match."""
+    remains, kept, end = text.encode(errors="replace"), [], 0
+    for match in _compiled(pattern).finditer(remains):
+        kept.append(remains[end : match.start(match.lastindex)])
+        end = match.end(match.lastindex)
+    return b"".join([*kept, remains[end:]]).decode(errors="replace")
 
 
 def group_names(pattern: str) -> list[str]:
@@ -36,11 +47,12 @@ def group_names(pattern: str) -> list[str]:
 
 
 @cache
-def _compiled(pattern: str) -> Any:
+def _compiled(pattern: str, *, capturing: bool = True) -> Any:
     """`^` and `$` hold at every line, and no match leaves its line."""
     options = re2.Options()
     options.log_errors = False
     options.never_nl = True
+    options.never_capture = not capturing
     try:
         # Over bytes, as the binding is slow to turn byte offsets back into characters.
         return re2.compile(f"(?m){pattern}".encode(), options)
