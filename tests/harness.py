@@ -7,12 +7,13 @@ import time
 
 import yaml
 from dbos import DBOS
+from dbos._dbos import _get_dbos_instance
 from werkzeug.serving import make_server
 
 from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.config.policy import Policy
-from bot.flows.lanes import lanes_for
+from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
 from handlers.web import create_app
 
@@ -51,6 +52,7 @@ class Sheriff:
         logging.getLogger("bot.service").addFilter(self._note_fault)
         threading.Thread(target=self._web.serve_forever, daemon=True).start()
         self.worker = self.service.work(lanes_for(self.service.config))
+        self._lanes = _get_dbos_instance()._listening_queues  # DBOS rereads it every second
         return self
 
     def __exit__(self, *error):
@@ -73,6 +75,11 @@ class Sheriff:
         config = Config.model_validate(yaml.safe_load(text))
         config.repositories.update(self.service.config.repositories)
         object.__setattr__(self.service, "config", config)
+        self._take(lanes_for(config))
+
+    def serve(self, label):
+        """Do as `--device LABEL` does, for good: a runner that must wait needs its own name."""
+        self._take(device_lanes(self.service.config, [label]))
 
     def context(self, repo):
         """What a job in this repository gets."""
@@ -126,7 +133,23 @@ class Sheriff:
         object.__setattr__(self.service, "config", Config())
 
     def _jobs(self, *states):
-        return DBOS.list_workflows(status=list(states), load_input=False, load_output=False)
+        """Less those that wait for a runner which nothing serves."""
+        jobs = DBOS.list_workflows(status=list(states), load_input=False, load_output=False)
+        return [
+            job
+            for job in jobs
+            if job.name != "job" or job.queue_name in self._lanes or job.status == "PENDING"
+        ]
+
+    def _take(self, lanes):
+        for lane in lanes.keys() - set(self._lanes):
+            DBOS.register_queue(
+                lane,
+                worker_concurrency=lanes[lane],
+                partition_concurrency=1,
+                polling_interval_sec=0.1,
+            )
+            self._lanes.append(lane)
 
     def _note_fault(self, record):
         if record.exc_info:

@@ -6,7 +6,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from bot.engine import Worker
-from bot.flows.lanes import lanes_for
+from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
 from handlers.startup import open_service
 from handlers.web import create_app
@@ -22,10 +22,18 @@ from handlers.web import create_app
     show_default=True,
     show_envvar=True,
 )
-def serve(host: str, port: int) -> None:
+@click.option(
+    "--device",
+    "labels",
+    multiple=True,
+    metavar="LABEL",
+    help="Also take the work of the local runner with this name.",
+)
+def serve(host: str, port: int, labels: tuple[str, ...]) -> None:
     """Run the web server and a worker together."""
     service = open_service()
-    _Server(service, lanes_for(service.config), f"{host}:{port}").run()
+    lanes = lanes_for(service.config) | device_lanes(service.config, labels)
+    _Server(service, lanes, f"{host}:{port}").run()
 
 
 class _Server(BaseApplication):  # type: ignore[misc]

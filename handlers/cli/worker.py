@@ -4,18 +4,26 @@ import threading
 
 import click
 
-from bot.flows.lanes import lanes_for
+from bot.flows.lanes import device_lanes, lanes_for
 from handlers.startup import open_service
 
 
 @click.command()
-def worker() -> None:
+@click.option(
+    "--device",
+    "labels",
+    multiple=True,
+    metavar="LABEL",
+    help="Take only the work of the local runner with this name.",
+)
+def worker(labels: tuple[str, ...]) -> None:
     """Run the jobs that the web process stores."""
     service = open_service()
+    lanes = device_lanes(service.config, labels) or lanes_for(service.config)
     stop = threading.Event()
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: stop.set())
-    running = service.work(lanes_for(service.config))
+    running = service.work(lanes)
     stop.wait()
     running.stop()
     os._exit(0)

@@ -1,0 +1,86 @@
+"""Have a runner do something, and hear how it goes.
+
+    experiments.start(context, id, Confirm(request=request), runner, notify=MyJob(...))
+
+`MyJob` then runs under its own key at the start and after each change of state, and calls
+`experiments.read(context, id)`. It may see a state twice, or miss one that passed quickly, but it
+always sees the last. The templates `confirmation/progress` and `confirmation/evidence` show it.
+"""
+
+import time
+from dataclasses import replace
+
+from bot.config.runners import Runner
+from bot.errors import BadInput
+from bot.flows.confirmation import course
+from bot.flows.confirmation.deadline import KeepDeadline
+from bot.flows.confirmation.local import TakeTurn
+from bot.flows.confirmation.tasks import Task
+from bot.flows.job import Context, Job
+from bot.github.model import Pull
+from bot.store import experiments as store
+from bot.store.experiments import Experiment
+
+
+def start(
+    context: Context, id: str, task: Task, runner: Runner, notify: Job, pull: Pull | None = None
+) -> Experiment:
+    """Start an experiment, unless this repository has one with that id. Give full commit ids.
+
+    This runs the commits' code: they must have landed, or someone with write access must have
+    approved them. If they belong to an open `pull`, the experiment waits behind trunk's, and the
+    next push cancels it. A task that can't be done is not an error here: it ends as "failed".
+    """
+    if read(context, id) is None:
+        store.add(context.database, _new(context, id, task, runner, notify, pull))
+    experiment = read(context, id)
+    assert experiment
+    if experiment.active and not experiment.claimed_by:
+        experiment = course.enforce_cap(context, experiment)
+    course.announce(context, experiment)
+    if experiment.active:
+        for job in _jobs(experiment):
+            context.queue.put(job.ticket("experiment"))
+    return experiment
+
+
+def read(context: Context, id: str) -> Experiment | None:
+    return store.get(context.database, context.github.name, id)
+
+
+def cancel(context: Context, experiment: Experiment, reason: str) -> None:
+    """Call it off, unless it has ended. `reason` is a sentence or two for the comment."""
+    course.end(context, experiment, "cancelled", reason)
+
+
+def _new(
+    context: Context, id: str, task: Task, runner: Runner, notify: Job, pull: Pull | None
+) -> Experiment:
+    now = time.time()
+    experiment = Experiment(
+        repo=context.github.name.lower(),
+        id=id,
+        kind=task.kind,
+        task=task.model_dump(mode="json"),
+        runner=runner.name,
+        backend=runner.backend,
+        notify={"name": notify.name, "payload": notify.model_dump(mode="json")},
+        pull=pull.number if pull else None,
+        pull_head=pull.head.sha if pull else None,
+        created_at=now,
+        deadline=now + context.policy.confirmation.wait_minutes * 60,
+    )
+    try:
+        course.fetch(context, task)
+        prepared = task.prepared(context.mirror.repository, runner)
+    except BadInput as obstacle:
+        return replace(experiment, state="failed", reason=str(obstacle))
+    return replace(experiment, task=prepared.model_dump(mode="json"))
+
+
+def _jobs(experiment: Experiment) -> list[Job]:
+    repo, id = experiment.repo, experiment.id
+    return [
+        KeepDeadline(repo=repo, experiment=id),
+        TakeTurn(repo=repo, runner=experiment.runner, brought_by=id),
+    ]

@@ -1,0 +1,87 @@
+"""The `local` back end: a worker that serves the runner's lane does the work itself."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.confirm.local import Stage
+from bot.confirm.probe.model import Observation
+from bot.flows.confirmation import course
+from bot.flows.confirmation.tasks import Task
+from bot.flows.job import Context, Job
+from bot.flows.lanes import runner_lane
+from bot.store import experiments as store
+from bot.store.experiments import Experiment
+
+
+class TakeTurn(Job):
+    """Runs whichever experiment is first in line. Each experiment brings one turn with it."""
+
+    name = "take-runner-turn"
+    runner: str
+    brought_by: str
+
+    @property
+    def key(self) -> str:
+        return f"turn {self.brought_by}"  # so that several hosts can serve one runner
+
+    @property
+    def lane(self) -> str:
+        return runner_lane(self.runner)
+
+    def run(self, context: Context) -> None:
+        experiment = self._ours(context) or self._claim(context)
+        if experiment and course.enforce_cap(context, experiment).active:
+            with suppress(_CalledOff):
+                _carry_out(context, experiment)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        if experiment := self._ours(context):
+            course.end(context, experiment, "failed", reason)
+
+    def _ours(self, context: Context) -> Experiment | None:
+        """What an earlier attempt at this job left unfinished."""
+        line = store.active(context.database, self.repo)
+        return next((each for each in line if each.claimed_by == context.cause), None)
+
+    def _claim(self, context: Context) -> Experiment | None:
+        for each in store.active(context.database, self.repo):
+            fits = (each.runner, each.backend) == (self.runner, "local")
+            if fits and store.claim(context.database, each, context.cause):
+                return each
+        return None
+
+
+class _CalledOff(Exception):
+    """The experiment was cancelled, or has expired."""
+
+
+def _carry_out(context: Context, experiment: Experiment) -> None:
+    runner, task = course.runner_of(context, experiment), Task.of(experiment)
+    course.fetch(context, task)
+    log = _Log(context, course.begin(context, experiment, runner, time.time()), time.time())
+    outcome = task.run_here(context.mirror.repository, runner, log.report)
+    log.record()
+    course.finish(context, log.experiment, outcome)
+
+
+@dataclass
+class _Log:
+    context: Context
+    experiment: Experiment
+    recorded_at: float
+    runs_kept: int = 0
+
+    def report(self, stage: Stage, runs: Sequence[Observation]) -> None:
+        store.keep_runs(self.context.database, self.experiment, runs, self.runs_kept)
+        self.runs_kept = len(runs)
+        # A wait for the GPU between two runs is not worth an edit to a comment.
+        self.record(state=self.experiment.state if stage == "queued" else stage)
+
+    def record(self, **changes: str) -> None:
+        before, self.recorded_at = self.recorded_at, time.time()
+        seconds = self.experiment.seconds + self.recorded_at - before
+        self.experiment = course.move(self.context, self.experiment, seconds=seconds, **changes)
+        if not self.experiment.active:
+            raise _CalledOff

@@ -1,0 +1,80 @@
+"""What an experiment asks of a runner."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from bot.config.runners import Runner
+from bot.confirm import local
+from bot.confirm.judge import Confirmation
+from bot.confirm.probe.model import Observation, Request
+from bot.confirm.request import prepare
+from bot.git.repository import Repository
+from bot.store.experiments import Experiment
+
+# Takes the stage and the runs so far. It raises once the experiment has been called off.
+Report = Callable[[local.Stage, Sequence[Observation]], None]
+
+_KINDS: dict[str, type["Task"]] = {}
+_CONFIRMATION = TypeAdapter(Confirmation)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any  # JSON
+    runs: Sequence[Observation] = ()
+
+
+class Task(BaseModel):
+    """Stored as JSON, like a job: its `kind` and fields outlive the release."""
+
+    model_config = ConfigDict(frozen=True)
+    kind: ClassVar[str]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        _KINDS[cls.kind] = cls
+
+    @staticmethod
+    def of(experiment: Experiment) -> "Task":
+        return _KINDS[experiment.kind].model_validate(experiment.task)
+
+    @property
+    @abstractmethod
+    def commits(self) -> tuple[str, ...]:
+        """The full ids of the commits that a runner fetches, with their history."""
+
+    @abstractmethod
+    def prepared(self, repository: Repository, runner: Runner) -> Self:
+        """The task as it is stored. Raises BadInput if it can't be done."""
+
+    @abstractmethod
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+        """Do the task on this machine."""
+
+
+class Confirm(Task):
+    """Compare, and perhaps bisect. The result is the experiment's `confirmation`."""
+
+    kind = "confirm"
+    request: Request
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        return self.request.head, self.request.base
+
+    def prepared(self, repository: Repository, runner: Runner) -> Self:
+        return type(self)(request=prepare(repository, self.request, runner))
+
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+        runs: list[Observation] = []
+
+        def note(progress: local.Progress) -> None:
+            runs[:] = progress.observations
+            report(progress.stage, runs)
+
+        confirmation = local.confirm(repository, self.request, runner, note)
+        return Outcome(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
