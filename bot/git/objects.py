@@ -83,6 +83,14 @@ def write_commits(repository: Repository, *commits: RawCommit) -> list[str]:
         return repository.run(*store, *map(str, files)).text.split()
 
 
+def write_commit(
+    repository: Repository, tree: str, parents: tuple[str, ...], message: str, author: Identity
+) -> str:
+    signed = author.now()
+    text = os.fsencode(message.strip().replace("\0", "") + "\n")
+    return write_commits(repository, RawCommit(tree, parents, signed, signed, text))[0]
+
+
 def _serialise(commit: RawCommit) -> bytes:
     head = [f"tree {commit.tree}".encode(), *(f"parent {sha}".encode() for sha in commit.parents)]
     head += [b"author " + commit.author, b"committer " + commit.committer]

@@ -108,6 +108,11 @@ class Repository:
         lenient = ("--no-walk=unsorted", "--ignore-missing", "--missing=allow-any")
         return self.log(*lenient, "--stdin", stdin=names) if names else []
 
+    def merged_by(self, merge: Commit) -> list[Commit]:
+        """The commits that a merge brought in, newest first."""
+        first, *others = merge.parents or [""]
+        return self.log(*others, f"^{first}", "--") if others else []
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return not self.run("merge-base", "--is-ancestor", older, newer, allow=(0, 1)).status
 

@@ -1,11 +1,13 @@
 """One commit applied to a tree, or taken back out of it, with no checks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.errors import BadInput
 from bot.git.merge import Merge, merge_trees
 from bot.git.objects import Identity, RawCommit, read_commits, write_commits
-from bot.git.repository import Repository
+from bot.git.repository import Commit, Repository
 from bot.picking.messages import with_origin
 
 
@@ -15,6 +17,9 @@ class Tip:
 
     commit: str
     tree: str
+
+    def is_unchanged_by(self, merge: Merge) -> bool:
+        return merge.tree == self.tree and not merge.conflicts
 
 
 @dataclass(frozen=True)
@@ -47,19 +52,29 @@ class Change:
         return Tip(write_commits(repository, copy)[0], tree)
 
 
+def resolve_all(repository: Repository, revisions: Sequence[str]) -> list[Commit]:
+    if not revisions:
+        raise BadInput("Name at least one commit.")
+    return repository.commits(map(repository.resolve, revisions))
+
+
 def read_changes(repository: Repository, shas: list[str], onto: str) -> tuple[list[Change], Tip]:
     """The commits to apply and the one to apply them to, all named by full id."""
     names = [name for sha in (*shas, onto) for name in (sha, f"{sha}^")]
     *sources, target, _ = read_commits(repository, names)
     if target is None:
         raise BadInput(f"The commit {onto} isn't in this clone. Fetch it first.")
-    changes = map(_change, shas, sources[::2], sources[1::2])
+    changes = map(partial(_change, repository), shas, sources[::2], sources[1::2])
     return list(changes), Tip(onto, target.tree)
 
 
-def _change(sha: str, stored: RawCommit | None, parent: RawCommit | None) -> Change:
+def _change(
+    repository: Repository, sha: str, stored: RawCommit | None, parent: RawCommit | None
+) -> Change:
     if stored is None:
         raise BadInput(f"The commit {sha} isn't in this clone. Fetch it first.")
+    if stored.parents and parent is None:  # a shallow clone hides it, but may have it
+        [parent] = read_commits(repository, stored.parents[:1])
     if stored.parents and parent is None:
         raise BadInput(
             f"This shallow clone ends at {sha[:12]}, so what that commit changed is unknown."

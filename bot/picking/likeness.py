@@ -35,6 +35,12 @@ def signs_of_reversal(claim: Reversal, source: Commit) -> int:
     return (claim.title == messages.title(source.message)) + _cites(claim.pulls, source)
 
 
+def is_same(one: Patch, other: Patch) -> bool:
+    """They change the same lines, whatever lies around them."""
+    lines = (one.added, one.removed)
+    return one.id == other.id or (any(lines) and lines == (other.added, other.removed))
+
+
 def is_reverse(reverse: Patch, patch: Patch) -> bool:
     return _mostly_within(patch, added=reverse.removed, removed=reverse.added)
 

@@ -16,7 +16,7 @@ _SQUASHED = re.compile(r"\(#(\d{1,9})\)\.?\s*$")
 _LABELS = re.compile(r"(?:\[[^\]]*\]:? *|Backport (?:of )?(?:PR )?#\d+[^:]{0,40}: *)*", re.I)
 _NUMBER = re.compile(r"\((?:#|GH-)\d+\)")
 _BACKPORT_OF = re.compile(
-    rf"^(?:\[[^\]\n]*\] *)*[ *]*(?:This is an? )?(?:manual |automatic )?"
+    rf"^(?:\[[^\]\n]*\] *+)*[ *]*(?:This is an? )?(?:manual |automatic )?"
     rf"(?:back-?port|cherry[- ]?pick)(?:ed)?(?: of| from)?:? (?:PR |pull request )?{_PULL}",
     _FLAGS,
 )
@@ -32,7 +32,8 @@ _ORIGIN = re.compile(
 _TRAILER = re.compile(r"[\w-]+(?: [\w-]+){0,2}: \S|\(cherry picked from commit ")
 _CHANGE_ID = re.compile(r"^Change-Id: (I[0-9a-f]{40})\b", re.MULTILINE)
 _REVERTS_COMMITS = re.compile(
-    rf"^[ *]*(?:This )?reverts? (?:commits?:?\s+)?((?:{_SHA}(?:,|\s|and|commit){{0,20}})+)(.*)",
+    rf"(?:^[ *]*(?:This )?|\. This )reverts? (?:commits?:?\s+)?"
+    rf"((?:{_SHA}(?:(?:,|\s|and|commit){{1,20}}(?={_SHA}))?)+)(?=(.{{0,80}}))",
     _FLAGS,
 )
 _REVERTS_PULL = re.compile(rf"^[ *]*(?:This )?revert(?:s|ed)? (?:PR )?{_PULL}", _FLAGS)
@@ -118,9 +119,11 @@ def origins(message: str) -> list[list[str]]:
     end = 0
     for found in _ORIGIN.finditer(message):
         between = message[end : found.start()].split("\n")[1:-1]
-        if not changes or any(line.strip() and not _TRAILER.match(line) for line in between):
+        apart = any(line.strip() and not _TRAILER.match(line) for line in between)
+        sha = "".join(found.groups("")).lower()
+        if not changes or (apart and sha[:7] != changes[-1][-1][:7]):
             changes.append([])
-        changes[-1].append("".join(found.groups("")).lower())
+        changes[-1].append(sha)
         end = found.end()
     return changes
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.errors import BadInput
 from bot.git.merge import Merge
 from bot.git.objects import SHERIFF, Identity
 from bot.git.repository import Commit, Repository
-from bot.picking.apply import Change, Tip, read_changes
+from bot.picking.apply import Change, Tip, read_changes, resolve_all
 from bot.picking.history import History
 from bot.picking.names import UndefinedName, undefined_names
 from bot.picking.prerequisites import prerequisites
+from bot.picking.presence import already_there, is_there_as_one
 
 
 class Outcome(StrEnum):
@@ -66,13 +66,15 @@ def pick(
     changes, start = read_changes(repository, [c.sha for c in sources], repository.resolve(onto))
     target = None if force else History(repository, start.commit, sources)
     tip, steps = start, []
+    whole = is_there_as_one(repository, changes, start)
     for source, change in zip(sources, changes, strict=True):
-        merge = change.apply(repository, tip.tree)
+        merge = Merge(tip.tree, ()) if whole else change.apply(repository, tip.tree)
         if holder := already_there(repository, source, merge, tip, target):
             steps.append(Step(source.sha, Outcome.ALREADY_THERE, holder))
         else:
             tip = change.commit(repository, merge.tree, tip, committer)
-            steps.append(step_for(source.sha, merge, tip))
+            outcome = Outcome.CONFLICT if merge.conflicts else Outcome.PICKED
+            steps.append(Step(source.sha, outcome, tip.commit, merge.conflicts))
 
     wanted = {step.source for step in steps if step.outcome != Outcome.ALREADY_THERE}
     if not wanted:
@@ -80,38 +82,6 @@ def pick(
     if trunk and not force and (refused := _reverted(repository, sources, wanted, trunk)):
         return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
     return _examine(repository, [c for c in changes if c.sha in wanted], start, tip, steps)
-
-
-def resolve_all(repository: Repository, commits: Sequence[str]) -> list[Commit]:
-    if not commits:
-        raise BadInput("Name at least one commit.")
-    return repository.commits(map(repository.resolve, commits))
-
-
-def step_for(source: str, merge: Merge, made: Tip) -> Step:
-    outcome = Outcome.CONFLICT if merge.conflicts else Outcome.PICKED
-    return Step(source, outcome, made.commit, merge.conflicts)
-
-
-def already_there(
-    repository: Repository, source: Commit, merge: Merge, tip: Tip, target: History | None
-) -> str | None:
-    """The commit that shows that `tip` has `source`, given the `merge` that would pick it."""
-    holder = target.holder(source) if target else None
-    if merge.conflicts:
-        return holder.sha if holder else None
-    if merge.tree == tip.tree:
-        return holder.sha if holder else tip.commit
-    return holder.sha if holder and not _is_undone(repository, holder, tip) else None
-
-
-def _is_undone(repository: Repository, holder: Commit, tip: Tip) -> bool:
-    """Nothing is left of what it changed: someone reverted it without saying so."""
-    if not holder.parents:
-        return False
-    [change], _ = read_changes(repository, [holder.sha], tip.commit)
-    is_empty = change.before and change.before.tree == change.stored.tree
-    return not is_empty and change.undo(repository, tip.tree) == Merge(tip.tree, ())
 
 
 def _reverted(

@@ -1,7 +1,9 @@
 """Finds the earlier commits that would make a conflicting pick clean, and proves it by trying."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cmp_to_key
 from itertools import combinations
 
 from bot.git.merge import Merge
@@ -25,10 +27,10 @@ def prerequisites(repository: Repository, changes: Sequence[Change], onto: Tip) 
         if conflicts := trials.conflicts([*found, *changes[:count]]):
             taken = {each.sha for each in (*found, *changes)}
             chains = _chains(_suspects(repository, change, onto, conflicts, taken))
-            proven = (c for c in chains if not trials.conflicts([*found, *c, *changes[:count]]))
-            if not (chain := next(proven, None)):
+            grown = (_interleave(repository, found, chain) for chain in chains)
+            found = next((c for c in grown if not trials.conflicts([*c, *changes[:count]])), [])
+            if not found:
                 return ()
-            found += chain
     return tuple(change.sha for change in found)
 
 
@@ -50,6 +52,15 @@ class _Trials:
                 return merge.conflicts
             tree = merge.tree
         return ()
+
+
+def _interleave(repository: Repository, one: list[Change], other: Sequence[Change]) -> list[Change]:
+    """Join two chains, each oldest first, into one that is."""
+
+    def compare(a: Change, b: Change) -> int:
+        return -1 if repository.is_ancestor(a.sha, b.sha) else 1
+
+    return list(heapq.merge(one, other, key=cmp_to_key(compare)))
 
 
 def _chains(rankings: Sequence[Sequence[Change]]) -> Iterator[tuple[Change, ...]]:
@@ -82,19 +93,21 @@ def _rankings(
         return []
     base = change.before.commit
     paths = _troubled_paths(repository, change, onto, conflicts)
-    clashing, nearby = {}, {}
+    edited, clashing, nearby = {}, {}, {}
     contents = read_objects(repository, [f"{base}:{path}" for path in paths])
     for path, content in zip(paths, contents, strict=True):
         if content:
             length = content.count(b"\n") + (not content.endswith(b"\n"))
             ours = changed_spans(repository, base, change.sha, path)
             theirs = changed_spans(repository, base, onto.commit, path)
+            edited[path] = _widen(_touching(ours, theirs), 0, length)
             clashing[path] = _widen(_touching(ours, theirs) + _touching(theirs, ours), 1, length)
             nearby[path] = _widen(ours, _CONTEXT, length)
     lacking = (_DEPTH, base, f"^{onto.commit}")
     by_file = ("rev-list", "--topo-order", *lacking)
     return [
         line_history(repository, clashing, *lacking),
+        line_history(repository, edited, *lacking),
         line_history(repository, nearby, *lacking),
         # Where pull requests land as merges, a whole one may apply though its commits don't.
         line_history(repository, nearby, "--first-parent", *lacking),
@@ -126,6 +139,8 @@ def _widen(spans: Sequence[Span], margin: int, length: int) -> list[Span]:
     joined: list[Span] = []
     for first, last in sorted(spans):
         first, last = max(first - margin, 1), min(last + margin, length)
+        if first > last:  # an insertion has no lines of its own
+            continue
         if joined and first <= joined[-1][1] + 1:
             first, reached = joined.pop()
             last = max(last, reached)

@@ -5,6 +5,7 @@ import subprocess
 from itertools import count
 
 from bot.git.repository import Repository
+from bot.picking.pick import pick
 
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
@@ -57,6 +58,19 @@ class Project:
         stream += b"".join(_entry(path, file) for path, file in (files or {}).items())
         self.tips[branch] = self.git("fast-import", "--quiet", stdin=stream + b"\nget-mark :1\n")
         return self.tips[branch]
+
+    def revert(self, branch, sha, files):
+        subject = self.repository.commit(sha).subject
+        return self.commit(branch, f'Revert "{subject}"\n\nThis reverts commit {sha}.\n', files)
+
+    def pick(self, *commits, **options):
+        return pick(self.repository, commits, "release", trunk="main", **options)
+
+    def backport(self, sha, branch="release"):
+        made = pick(self.repository, [sha], branch, trunk=None)
+        assert made.outcome == "picked"
+        self.branch(branch, made.commit)
+        return made.commit
 
     def read(self, commit, path):
         return self.repository.read(commit, path).decode()

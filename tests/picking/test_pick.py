@@ -8,10 +8,6 @@ from bot.picking.pick import pick
 from tests.picking.histories import Project, git, lines
 
 
-def onto_release(project, *commits, **options):
-    return pick(project.repository, commits, "release", trunk="main", **options)
-
-
 def test_a_pick_keeps_author_date_and_message_and_makes_no_ref(project):
     fix = project.commit(
         "main",
@@ -21,7 +17,7 @@ def test_a_pick_keeps_author_date_and_message_and_makes_no_ref(project):
     tip = project.commit("release", "Bump", {"a": lines(l20="1.1")})
     refs = project.git("for-each-ref")
 
-    made = onto_release(project, fix, committer=Identity("Bot", "bot@example.com"))
+    made = project.pick(fix, committer=Identity("Bot", "bot@example.com"))
 
     assert made.outcome == "picked"
     assert project.read(made.commit, "a") == lines(l5="fix", l20="1.1")
@@ -52,7 +48,7 @@ def test_a_message_in_another_encoding_survives(project):
         project.root,
         stdin="Café\n".encode("latin-1"),
     )
-    assert project.repository.commit(onto_release(project, fix).commit).subject == "Café"
+    assert project.repository.commit(project.pick(fix).commit).subject == "Café"
 
 
 def test_a_conflict_commits_its_markers_and_drops_no_later_commit(project):
@@ -61,7 +57,7 @@ def test_a_conflict_commits_its_markers_and_drops_no_later_commit(project):
     later = project.commit("main", "Later", {"b": "b"})
     project.commit("release", "Release only", {"a": lines(l5="release"), "t": "t"})
 
-    made = onto_release(project, there, clash, later)
+    made = project.pick(there, clash, later)
 
     assert (made.outcome, made.conflicts, made.prerequisites) == ("conflict", ("a",), ())
     assert [step.outcome for step in made.steps] == ["already-there", "conflict", "picked"]
@@ -74,12 +70,12 @@ def test_a_merge_is_picked_against_its_first_parent(project):
     topic = project.commit("topic", "Work", {"b": "b"})
     project.commit("main", "Unrelated", {"c": "c"})
     merge = project.commit("main", "Merge pull request #3 from x/topic", {"b": "b"}, merge=topic)
-    assert project.git("ls-tree", "--name-only", onto_release(project, merge).tree) == "a\nb"
+    assert project.git("ls-tree", "--name-only", project.pick(merge).tree) == "a\nb"
 
 
 def test_a_root_commit_is_picked_as_all_new_files(project):
     root = project.commit("orphan", "Other start", {"b": "b"})
-    assert project.git("ls-tree", "--name-only", onto_release(project, root).tree) == "a\nb"
+    assert project.git("ls-tree", "--name-only", project.pick(root).tree) == "a\nb"
 
 
 @pytest.mark.parametrize(("holder", "outcome"), [("release", "conflict"), ("main", "picked")])
@@ -88,7 +84,7 @@ def test_only_the_targets_attributes_count(tmp_path, holder, outcome):
     project.commit(holder, "Never merge it", {"deep/.gitattributes": "lock -merge\n"})
     fix = project.commit("main", "Fix", {"deep/er/lock": lines(l5="fix")})
     project.commit("release", "Bump", {"deep/er/lock": lines(l20="1.1")})
-    assert onto_release(project, fix).outcome == outcome
+    assert project.pick(fix).outcome == outcome
 
 
 def test_names_that_only_the_pick_leaves_undefined_are_reported(tmp_path):
@@ -96,7 +92,7 @@ def test_names_that_only_the_pick_leaves_undefined_are_reported(tmp_path):
     project = Project(tmp_path / "p.git", {"m.py": "import os" + body.format("os")})
     project.commit("main", "Import sys", {"m.py": "import os, sys" + body.format("os")})
     fix = project.commit("main", "Use sys", {"m.py": "import os, sys" + body.format("sys")})
-    made = onto_release(project, fix)
+    made = project.pick(fix)
     assert (made.outcome, made.undefined_names) == ("picked", (UndefinedName("m.py", 9, "sys"),))
 
 
@@ -116,9 +112,11 @@ def test_a_shallow_clone_picks_what_it_can_and_explains_what_it_cannot(project, 
     )
     shallow = Repository.open(tmp_path / "shallow")
 
-    assert pick(shallow, [fix], "release", trunk="main").tree == onto_release(project, fix).tree
+    assert pick(shallow, [fix], "release", trunk="main").tree == project.pick(fix).tree
     with pytest.raises(BadInput, match="git fetch --deepen"):
         pick(shallow, [edge], "release", trunk="main")
+    git(tmp_path / "shallow", "fetch", "--depth=1", "origin", project.root)
+    assert pick(shallow, [edge], "release", trunk="main").tree == project.pick(edge).tree
 
 
 def test_a_blobless_clone_gives_the_same_answer(project, tmp_path):
@@ -137,7 +135,7 @@ def test_a_blobless_clone_gives_the_same_answer(project, tmp_path):
         trunk="main",
     )
 
-    assert (made.tree, made.prerequisites) == (onto_release(project, fix).tree, (first,))
+    assert (made.tree, made.prerequisites) == (project.pick(fix).tree, (first,))
 
 
 @pytest.mark.parametrize(

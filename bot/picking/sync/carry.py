@@ -1,0 +1,119 @@
+"""Carries a fork's own patches from one release branch to the next, writing no ref."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.git.objects import SHERIFF, Identity
+from bot.git.patches import read_patches
+from bot.git.repository import Commit, Repository
+from bot.picking import likeness, messages
+from bot.picking.apply import read_changes
+from bot.picking.history import History
+from bot.picking.presence import already_there
+
+_SHORTEST_ID = 7
+
+
+class Fate(StrEnum):
+    CARRIED = "carried"
+    UPSTREAMED = "upstreamed"
+    CONFLICTED = "conflicted"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Row:
+    """`commit` is the patch as carried or upstreamed, or the revert for which it is skipped."""
+
+    patch: str
+    subject: str
+    fate: Fate
+    commit: str | None = None
+    conflicts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Carry:
+    """`commit` ends the newly carried patches, if there are any. Conflicted ones are left out."""
+
+    commit: str | None
+    tree: str | None
+    rows: tuple[Row, ...]
+    unmatched_skips: tuple[str, ...]
+
+
+def carry(
+    repository: Repository,
+    previous: str,
+    onto: str,
+    *,
+    upstream: Sequence[str],
+    skip: Collection[str] = (),
+    committer: Identity = SHERIFF,
+) -> Carry:
+    """Pick, in order, what `previous` has beyond `onto` and the `upstream` branches.
+
+    `skip` holds commit ids, which may be abbreviated, and pull requests such as `#12`.
+    """
+    previous, start = repository.resolve(previous), repository.resolve(onto)
+    theirs = [f"^{repository.resolve(branch)}" for branch in upstream]
+    in_order = ("--no-merges", "--topo-order", "--reverse")
+    patches = repository.log(*in_order, previous, f"^{start}", *theirs, "--")
+    unmatched = tuple(name for name in skip if not any(_is_named(p, name) for p in patches))
+    if not patches:
+        return Carry(None, None, (), unmatched)
+
+    target = History(repository, start, patches)
+    skipped = _skipped(repository, patches, previous, skip)
+    forks_own = set(repository.run("rev-list", start, f"^{previous}", *theirs, "--").text.split())
+    changes, tip = read_changes(repository, [patch.sha for patch in patches], start)
+    rows = []
+    for patch, change in zip(patches, changes, strict=True):
+        if patch.sha in skipped:
+            rows.append(_row(patch, Fate.SKIPPED, skipped[patch.sha]))
+            continue
+        merge = change.apply(repository, tip.tree)
+        if holder := already_there(repository, patch, merge, tip, target):
+            by_fork = holder in forks_own and patch.sha in repository.commit(holder).message
+            rows.append(_row(patch, Fate.CARRIED if by_fork else Fate.UPSTREAMED, holder))
+        elif revert := target.copy_reverter(patch):
+            rows.append(_row(patch, Fate.SKIPPED, revert.sha))
+        elif merge.conflicts:
+            rows.append(Row(patch.sha, patch.subject, Fate.CONFLICTED, conflicts=merge.conflicts))
+        else:
+            tip = change.commit(repository, merge.tree, tip, committer)
+            rows.append(_row(patch, Fate.CARRIED, tip.commit))
+    if tip.commit == start:
+        return Carry(None, None, tuple(rows), unmatched)
+    return Carry(tip.commit, tip.tree, tuple(rows), unmatched)
+
+
+def _row(patch: Commit, fate: Fate, commit: str | None) -> Row:
+    return Row(patch.sha, patch.subject, fate, commit)
+
+
+def _skipped(
+    repository: Repository, patches: list[Commit], previous: str, skip: Collection[str]
+) -> dict[str, str | None]:
+    """Those on the list; and those that the fork withdrew, along with their reverts."""
+    skipped: dict[str, str | None] = {
+        patch.sha: None for patch in patches if any(_is_named(patch, name) for name in skip)
+    }
+    history = History(repository, previous, patches)
+    for patch in patches:
+        if revert := history.reverter(patch):
+            diffs = read_patches(repository, [patch, revert])
+            done, undone = diffs[patch.sha], diffs[revert.sha]
+            if (done.added, done.removed) == (undone.removed, undone.added):
+                skipped |= {patch.sha: revert.sha, revert.sha: revert.sha}
+    return skipped
+
+
+def _is_named(patch: Commit, name: str) -> bool:
+    """By its id, by an id that it had on an earlier branch, or by its pull request."""
+    name = name.strip().lower()
+    if name.startswith("#"):
+        return any(name == f"#{pull.number}" for pull in likeness.pulls_of(patch))
+    ids = [patch.sha, *(sha for part in messages.origins(patch.message) for sha in part)]
+    return len(name) >= _SHORTEST_ID and any(sha.startswith(name) for sha in ids)
