@@ -34,6 +34,7 @@ _EVENTS = (
     "workflow_job",
     "workflow_run",
 )
+_JOB_PERMISSIONS = ("actions", "checks", "contents", "issues", "pull_requests", "statuses")
 _JWT_LIFE = 600
 
 
@@ -149,13 +150,25 @@ class Tokens:
         )
         return token
 
+    def for_job(self, repo, declared):
+        """A workflow's `GITHUB_TOKEN`, under the `permissions:` that it declares."""
+        if isinstance(declared, str):  # read-all or write-all
+            declared = dict.fromkeys(_JOB_PERMISSIONS, declared.removesuffix("-all"))
+        declared = {"contents": "read"} if declared is None else declared
+        permissions = {k.replace("-", "_"): v for k, v in declared.items() if v != "none"}
+        permissions["metadata"] = "read"
+        token, login = f"ghs_{secrets.token_hex(18)}", "github-actions[bot]"
+        installation = Installation(0, login, permissions, [repo])
+        self._callers[token] = Caller(login, installation=installation, permissions=permissions)
+        return token
+
     def issued(self):
         """Every token so far, for tests that look for leaks."""
         return list(self._callers)
 
     def expire(self):
         for caller in list(self._callers.values()):
-            if caller.installation:
+            if caller.installation and caller.login == self._app.login:
                 caller.expires_at = 0
 
     def holder(self, token):

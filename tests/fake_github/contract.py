@@ -23,6 +23,7 @@ class Contract:
     def __init__(self, folder: Path) -> None:
         self._rest = _Description(folder / "rest.json", Draft4Validator)
         self._webhooks = _Description(folder / "webhooks.json", Draft202012Validator)
+        _correct(self._rest.document)
         paths = self._rest.document["paths"]
         self._operations = [
             (method.upper(), _path_pattern(template), paths[template][method])
@@ -39,6 +40,8 @@ class Contract:
         found = [f"unknown query parameter {name}" for name in query if name not in known]
         if body is None or "requestBody" not in operation:
             return found
+        if isinstance(body, list) and path.endswith("/labels"):
+            body = {"labels": body}  # GitHub's manual allows a bare list, and PyGithub sends one
         found += self._rest.problems(operation["requestBody"], body, "request")
         # The description allows unknown keys, so a typo would pass. Be stricter.
         keys = self._rest.follow(self._rest.schema(operation["requestBody"])).get("properties")
@@ -112,6 +115,15 @@ class _Description:
             yield from errors
 
 
+def _correct(rest: Json) -> None:
+    """Where the description contradicts GitHub's own manual."""
+    account = rest["components"]["schemas"]["installation"]["properties"]["account"]["anyOf"][0]
+    account["anyOf"] = account.pop("allOf")  # a user or an enterprise, never both
+    paths, repo = rest["paths"], "/repos/{owner}/{repo}"
+    legacy_route = paths[f"{repo}/statuses/{{sha}}"]
+    legacy_route["get"] = paths[f"{repo}/commits/{{ref}}/statuses"]["get"]
+
+
 def _without_nullable(node: dict[str, Json]) -> dict[str, Json]:
     """OpenAPI 3.0's `nullable: true`, as plain JSON Schema."""
     if node.get("nullable") is not True:
@@ -130,7 +142,7 @@ def _explain(error: ValidationError) -> str:
 
 
 def _path_pattern(template: str) -> Any:
-    with_slashes = re.sub(r"\{(ref|path|branch|basehead)\}|(?<=labels/)\{name\}", ".+", template)
+    with_slashes = re.sub(r"\{(ref|path|branch|basehead)\}|(?<=labels/)\{name\}", ".*", template)
     return re.compile(re.sub(r"\{[^}]+\}", "[^/]+", with_slashes)).fullmatch
 
 

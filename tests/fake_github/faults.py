@@ -24,13 +24,19 @@ class Fault:
     message: str | None
     when: object
     hits: int = 0
+    _lock: object = field(default_factory=threading.Lock, repr=False)
 
     def cancel(self):
         self.times = 0
 
     def strikes(self, method, path):
         wanted = self.method in ("*", method) and re.search(self.path, path)
-        return wanted and self.hits < self.times and (self.when is None or self.when())
+        if not (wanted and self.hits < self.times and (self.when is None or self.when())):
+            return False
+        with self._lock:  # not held around `when`, which may itself act on GitHub
+            struck = self.hits < self.times
+            self.hits += struck
+        return struck
 
     def refusal(self):
         message = self.message or HTTPStatus(self.status).phrase
@@ -62,10 +68,7 @@ class Faults:
 
     @contextlib.contextmanager
     def around(self, method, path):
-        with self._lock:
-            fault = next((each for each in self._faults if each.strikes(method, path)), None)
-            if fault:
-                fault.hits += 1
+        fault = next((each for each in list(self._faults) if each.strikes(method, path)), None)
         if fault is None:
             yield
             return

@@ -103,8 +103,9 @@ class Git:
         env = environment(**identities)
         return subprocess.run(command, cwd=self.folder, env=env, input=stdin, capture_output=True)
 
-    def refs(self):
-        lines = self("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags")
+    def refs(self, *under):
+        under = under or ("refs/heads", "refs/tags")
+        lines = self("for-each-ref", "--format=%(refname) %(objectname)", *under)
         return dict(line.split(" ") for line in lines.split("\n") if line)
 
     def resolve(self, revision):
@@ -115,6 +116,12 @@ class Git:
     def read(self, revision, path):
         done = self.attempt("cat-file", "blob", f"{revision}:{path}")
         return None if done.returncode else done.stdout
+
+    def entries(self, revision, path):
+        """(kind, id, size, path) of a file or, if the path ends in a slash, of all in a folder."""
+        listing = self.attempt("ls-tree", "-l", "-z", revision, "--", path).stdout.decode()
+        rows = (line.split(maxsplit=4) for line in listing.split("\0")[:-1])
+        return [(kind, sha, int(size.strip("-") or 0), name) for _, kind, sha, size, name in rows]
 
     def contains(self, descendant, ancestor):
         return self.attempt("merge-base", "--is-ancestor", ancestor, descendant).returncode == 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Request, Response
 
-from tests.fake_github import api, auth, git_http, routes, storage  # noqa: F401
+from tests.fake_github import api, auth, git_http, manifest, routes, storage  # noqa: F401
 from tests.fake_github.contract import shared_contract
 from tests.fake_github.faults import Fault, Faults
 from tests.fake_github.refusals import Refusal, not_found
@@ -33,7 +33,7 @@ class FakeGitHub:
         self.private_key = auth.private_key()
         self.webhook_secret = secrets.token_hex(20)
         self.webhook_url = None  # None: deliveries are only recorded
-        self.returns_run_details = True  # False: as Enterprise Server 3.17 to 3.19
+        self.returns_run_details = True  # False: a 422, as on Enterprise Server 3.17 to 3.19
 
         self.requests = []  # API calls; clones, fetches and pushes are in `git_requests`
         self.git_requests = []
@@ -42,6 +42,7 @@ class FakeGitHub:
 
         self.repositories = {}
         self.installations = {}
+        self.manifests = {}  # by the code that each was given, until it is exchanged
         self.lock = threading.RLock()
         self.contract = shared_contract()
         self.tokens = auth.Tokens(self.app)
@@ -157,6 +158,8 @@ class FakeGitHub:
                     return self.storage.serve(request)
             if request.path.startswith(api.PREFIX):
                 return api.serve(self, request)
+            if request.method == "POST" and manifest.PATH.fullmatch(request.path):
+                return manifest.register(self, request)
             if git_http.PATH.fullmatch(request.path):
                 return git_http.serve(self, request)
             raise not_found()

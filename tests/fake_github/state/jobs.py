@@ -20,7 +20,7 @@ class Job:
         self.created_at = self.started_at = attempt.now()
         self.completed_at = self.runner_name = self.log = None
         self.log_expired = False
-        self.steps = []
+        self.steps, self.outputs, self.summary = [], {}, ""
         self._join(attempt)
         self._announce("queued")
 

@@ -50,7 +50,7 @@ class Pull(Issue):
         self.draft = draft
         self.merged = False
         self.merged_by = self.landed_sha = self.merge_group = None
-        self.requested_reviewers, self.reviews = [], []
+        self.requested_reviewers, self.reviews, self.landed_commits = [], [], []
         self.url = f"{repo.url}/pulls/{self.number}"
         self._check_openable()
         self._compare()
@@ -199,6 +199,7 @@ class Pull(Issue):
         self.repo.emit("pull_request", by, lambda: {**fields, "pull_request": payloads.pull(self)})
 
     def _land_as_merged(self, sha, by):
+        self.landed_commits = self.repo.store("rev-list", f"{self._base_tip()}..{sha}").split()
         self.repo.store("update-ref", f"refs/heads/{self.base_ref}", sha)
         self.mark_merged(sha, by)
         self.repo.announce_pushes(by)

@@ -39,6 +39,7 @@ class Repository:
 
         self.allows_drafts = True
         self.executes_runs = False  # True: a dispatched run starts at once, in the background
+        self.runner_environment = {}  # variables that the runner's machine adds to each step
         self.roles = {self.owner.lower(): "admin"}
         self.protected = set()
         self.numbered = []  # issues and pull requests share one sequence

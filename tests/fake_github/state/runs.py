@@ -38,12 +38,16 @@ class Attempt:
 
 @dataclass(eq=False)
 class Artifact:
-    run: object
+    attempt: Attempt
     id: int
     name: str
     data: bytes = field(repr=False)
     expired: bool = False
     created_at: float = field(default_factory=time.time)
+
+    @property
+    def run(self):
+        return self.attempt.run
 
     def expire(self):
         self.expired = True
@@ -117,7 +121,7 @@ class Run:
     def add_artifact(self, name, files):
         """`files` maps names to contents, or is the bytes of the whole download."""
         data = files if isinstance(files, bytes) else zipped(files)
-        self.artifacts.append(Artifact(self, self.repo.github.next_id(), name, data))
+        self.artifacts.append(Artifact(self.latest, self.repo.github.next_id(), name, data))
         return self.artifacts[-1]
 
     @action

@@ -1,0 +1,1 @@
+"""GitHub Actions: a dispatched workflow is read, checked and really run."""
