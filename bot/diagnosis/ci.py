@@ -1,0 +1,70 @@
+"""The facts about a commit's CI that an assessment is made from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from bot.diagnosis.attribution import Precedents, comparable
+from bot.diagnosis.causes import Cause, classify
+from bot.diagnosis.grouping import group
+from bot.logs.failure import Failure, Reading
+
+
+class State(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+    RUNNING = auto()
+
+
+@dataclass(frozen=True)
+class JobFacts:
+    """An Actions job, a run that has no jobs to show, or another system's check."""
+
+    title: str
+    url: str
+    state: State
+    name: str = ""  # the title, less the workflow's name
+    device: str | None = None
+    unstable: bool = False
+    readings: tuple[Reading, ...] = ()
+    unread: str = ""  # why there are no readings, in a sentence
+    precedents: Precedents = field(default_factory=Precedents)
+    provisional: bool = False  # something could not be fetched, and will be tried again
+
+
+@dataclass(frozen=True)
+class CiFacts:
+    jobs: tuple[JobFacts, ...] = ()
+    elsewhere: tuple[JobFacts, ...] = ()  # other systems' checks, whose logs are out of reach
+    finished: bool = True  # whether every run has ended
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A failure, with what its job's other failures say about it."""
+
+    failure: Failure
+    cause: str | None
+    key: str | None  # to compare it by
+    infrastructure: bool
+
+
+def symptoms(readings: Sequence[Reading], rules: Sequence[Cause] = ()) -> list[Symptom]:
+    """One job's failures, less "exit code 1" and the like where something better is known."""
+    found = list(_symptoms(readings, rules))
+    telling = [each for each in found if each.key or each.cause or each.failure.test]
+    if telling and telling[0].infrastructure:  # what fails namelessly after it, fails in its wake
+        return [each for each in telling if each.cause or each.failure.test]
+    return telling or found[:1]
+
+
+def _symptoms(readings: Sequence[Reading], rules: Sequence[Cause]) -> Iterator[Symptom]:
+    for finding in group([each.failures for each in readings], rules):
+        excuses: dict[str, bool] = {}  # a cause excuses only where its evidence is beyond doubt
+        for failure in finding.failures:
+            if failure.headline not in excuses:
+                cause = classify(failure, rules)
+                excuses[failure.headline] = bool(cause and cause.infrastructure)
+            key = comparable(failure, finding.cause)
+            yield Symptom(failure, finding.cause, key, excuses[failure.headline])
