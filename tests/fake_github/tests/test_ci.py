@@ -128,3 +128,18 @@ def test_a_commit_shows_jobs_other_apps_and_statuses(github, repo, pr, remote):
         1,
     )
     assert [each.state for each in commit.get_statuses()] == ["error", "pending"]
+
+
+def test_a_runs_logs_come_zipped_and_its_runners_are_listed(
+    repo, run, remote, call, token, tmp_path
+):
+    (tmp_path / "log").write_bytes(b"Boom")
+    job = run.add_job("cuda / test", log=tmp_path / "log")
+    run.complete()
+    assert call("GET", f"{repo.url}/actions/jobs/{job.id}/logs", token).content == b"Boom"
+    archive = zipfile.ZipFile(io.BytesIO(call("GET", f"{run.url}/logs", token).content))
+    assert archive.read("0_cuda _ test.txt") == b"Boom"
+    repo.add_runner("gpu-1", ["self-hosted", "h100"], online=False)
+    assert [(each.name, each.status) for each in remote.get_self_hosted_runners()] == [
+        ("gpu-1", "offline")
+    ]

@@ -160,3 +160,32 @@ def test_expressions(source, value):
 def test_bad_expressions(source):
     with pytest.raises(BadExpression):
         expand("${{ " + source + " }}", {"inputs": {}})
+
+
+def test_a_matrix_takes_an_earlier_runs_artifact_and_reruns_only_what_failed(repo, remote):
+    earlier = repo.add_run(repo.branches["main"])
+    earlier.add_artifact("build", {"wheel": b"built\n"})
+    workflow = f"""
+    on: workflow_dispatch
+    permissions: {{actions: read}}
+    jobs:
+      test:
+        runs-on: gpu
+        strategy: {{matrix: {{attempts: [1, 2]}}}}
+        steps:
+          - uses: actions/download-artifact@v5
+            with: {{name: build, run-id: {earlier.id}, github-token: "${{{{ github.token }}}}"}}
+          - run: cat wheel; test "$GITHUB_RUN_ATTEMPT" = ${{{{ matrix.attempts }}}}
+    """
+    repo.commit("main", {PATH: workflow})
+    assert remote.get_workflow("probe.yml").create_dispatch("main", throw=True)
+    run = repo.runs[-1]
+    run.execute()
+    assert [(job.name, job.conclusion) for job in run.jobs] == [
+        ("test (1)", "success"),
+        ("test (2)", "failure"),
+    ]
+    run.rerun(failed_only=True)
+    run.execute()
+    assert [job.conclusion for job in run.jobs] == ["success", "success"]
+    assert run.jobs[1].log.endswith(b"Z built\n")

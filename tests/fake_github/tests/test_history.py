@@ -84,3 +84,19 @@ def test_the_newer_api_version_has_no_merge_commit(pr, call, token):
         "merge_commit_sha"
         not in call("GET", pr.url, token, {"X-GitHub-Api-Version": "2026-03-10"}).json()
     )
+
+
+def test_a_file_that_becomes_a_link_keeps_the_other_patches_in_step(repo, remote):
+    script = "commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 1\nx\nfrom refs/heads/main^0\n"
+    script += "M 120000 inline a.txt\ndata 1\nb\nM 100644 inline b é\ndata 4\ntwo\n"
+    repo.store("fast-import", stdin=script.encode())
+    link, other = remote.get_commit("main").files
+    assert (link.status, other.filename, other.patch) == ("changed", "b é", "@@ -0,0 +1 @@\n+two")
+
+
+def test_a_pull_request_leaves_the_queue_and_is_merged_through_the_api(repo, pr, remote):
+    pr.enqueue()
+    pr.dequeue()
+    assert (pr.state, list(repo.branches)) == ("open", ["main", "topic"])
+    assert remote.get_pull(pr.number).merge(merge_method="squash").sha == repo.branches["main"]
+    assert remote.get_pull(pr.number).is_merged()
