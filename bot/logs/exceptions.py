@@ -9,7 +9,7 @@ from bot.logs.text import Log
 TRACEBACK = re.compile(r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):$")
 EXCEPTION = re.compile(
     r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"
-    r"|[A-Z]\w+(?=: |$))(?::|$)"
+    r"|Error in \w+|(?!Note|Hint)[A-Z][a-z]\w+(?=: |$))(?::|$)"
 )
 _HANDLING = "During handling of the above exception"
 # These only say that something else failed, whose own words are nearby.
@@ -19,7 +19,8 @@ _WRAPPER = re.compile(
     r"|exited with (?:error )?code|Caught \w+ in |_RemoteTraceback|RayTaskError|SystemExit"
     r"|[Ss]ee (?:the )?(?:root cause|stack trace|errors?|logs?|output)s? (?:\(?above|for)"
     r"|ExceptionGroup: |EngineDeadError|exited unexpectedly|Error building extension"
-    r"|Error compiling objects|[Cc]ommand .* (?:failed|exited)"
+    r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.returncode\b"
+    r"|failed with (?:exit|return) code|ProcessExitedException|assert False$"
 )
 # Programs catch these as a matter of course, and then raise what they mean.
 _CONTROL_FLOW = re.compile(r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b")

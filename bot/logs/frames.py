@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.logs.failure import Frame
 
-_MAX_FRAMES = 60
+_MAX_FRAMES = 120
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[\w./\\@+~-]*\.[A-Za-z][\w+]{0,5})"
 _LINE = r"(?P<line>\d{1,9})"
 _OUTERMOST_FIRST = tuple(
@@ -14,8 +14,8 @@ _OUTERMOST_FIRST = tuple(
         rf'[E|\s]*File "(?P<file>[^"]+)", line {_LINE}(?:, in (?P<function>\S+))?$',
         rf"{_FILE}:{_LINE}: in (?P<function>\S+)$",  # pytest's short style
         # pytest's long style, compilers, linters, gtest, go and Rust
-        rf"(?:\[\w+\] |##\[error\]|.* panicked at |In file included from |\s*--> |\s*from |\s*)"
-        rf"{_FILE}(?::\[?|\(){_LINE}(?:[:,)]|$)",
+        rf"(?:\[\w+\] |##\[error\]|.* panicked at |In file included from |\s*--> |\s*from |\s*\u276f |\s*)"
+        rf"{_FILE}(?::\[?|\((?=[\d,]+\) ?:)){_LINE}(?:[:,)]|$| \+0x)",
         rf"CMake Error at {_FILE}:{_LINE}",
     )
 )
@@ -27,7 +27,7 @@ _INNERMOST_FIRST = tuple(
         rf"\s*#\d+ +0x\w+ in (?P<function>.+) {_FILE}:{_LINE}",  # sanitizers
     )
 )
-_DEFINITION = re.compile(r"\s+(?:async )?def (\w+)\(")
+_DEFINITION = re.compile(r"\s*(?:async )?def (\w+)\(")
 _NUMBERED = re.compile(r"[:(\[]\d|line \d")
 
 

@@ -34,13 +34,13 @@ class _Grade:
 
 # No word boundary comes before a word, because a colour code ends in a letter.
 _VERDICT = _Grade(rb"##\[error\]|FAILED CONSISTENTLY|tests failed |succeeded in new", 4, 1, 12)
-_STEP = _Grade(rb"##\[group\]Run |Post job cleanup", 0, 0, 24)
+_STEP = _Grade(rb"##\[group\]Run |Post job cleanup", 0, 1, 24)
 _REPORT = _Grade(
-    rb"Traceback \(most|FAILED|FAIL:|FAILURE|Fatal |panicked at|: (fatal )?error|_ test|\nE  |Z E  "
+    rb"Traceback \(most|FAILED|FAIL:|FAILURE|Fatal |panicked at|: (fatal )?error|_ (test|Test|ERROR)|\nE  |Z E  "
     rb"|Segmentation fault|Killed|<<< ERROR|Sanitizer|undefined reference",
     1,
     2,
-    48,
+    80,
 )
 _HINT = _Grade(
     rb"(?i)(error|fail(ed|ure)?|fatal|exception|timed out|abort(ed)?|denied|not found)[^a-z_]"
@@ -51,6 +51,7 @@ _HINT = _Grade(
 )
 _GRADES = (_VERDICT, _STEP, _REPORT, _HINT)
 _TAIL_BLOCKS = 8
+_SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,15 @@ def scan(stream: BinaryIO, wanted: Callable[[bytes], bool] | None = None) -> Sca
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
     scratch = hyperscan.Scratch(_database())  # one for each scan, since threads cannot share it
     hits: set[int] = set()
+    whole: list[Block] = []
 
     def note(grade: int, *_: object) -> None:
         hits.add(grade)
 
     for block in _blocks(stream):
         recent.append(block)
+        if block.offset < _SMALL_LOG_BYTES:
+            whole.append(block)
         hits.clear()
         _database().scan(block.data, note, scratch=scratch)
         for grade, shelf in enumerate(shelves):
@@ -100,6 +104,8 @@ def scan(stream: BinaryIO, wanted: Callable[[bytes], bool] | None = None) -> Sca
         if wanted:
             requested.offer(recent, wanted(block.data))
 
+    if not recent or recent[-1] is whole[-1]:
+        return Scan(whole, complete=True)
     kept = set(recent)
     for shelf in (*shelves, requested):
         kept.update(*shelf.first, *shelf.last)

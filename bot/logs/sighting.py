@@ -8,15 +8,16 @@ from bot.logs.failure import Failure, Frame
 from bot.logs.frames import frames_in
 from bot.logs.text import Log
 
-_EVIDENCE_LINES = 7
+_EVIDENCE_LINES = 6
 _CONTEXT_LINES = 160
-_LEAD_IN_LINES = 12
 
 
 class Weight(IntEnum):
     """How surely a kind of line is the reason that its step failed."""
 
-    SUMMARY = 25  # says that something failed, but not why
+    HARMLESS = 0  # looks like a failure and is not: an expected one, or a passing test's output
+    SUMMARY = 20  # says that something failed, but not why
+    HINT = 45  # complains of something
     ERROR = 60  # an error, which the program may have survived
     FATAL = 75  # an error that stops the tool that prints it
     TEST = 100  # a test runner's own account of a failed test
@@ -24,7 +25,7 @@ class Weight(IntEnum):
 
 @dataclass(frozen=True)
 class Sighting:
-    """A failure as indexes into a log."""
+    """A failure, as indexes into a log."""
 
     at: int  # the headline
     report: range  # the lines that belong to it; later readers leave them alone
@@ -32,34 +33,47 @@ class Sighting:
     reader: str
     test: str | None = None
     evidence: Sequence[int] = ()  # the most useful first; by default, what follows the headline
-    lead_in: int = _LEAD_IN_LINES  # how many lines before the report may hold its real cause
-    environment: tuple[tuple[str, str], ...] = ()
+    lead_in: int = 0  # how many lines before the report may hold its real cause
+    output: range = range(0)  # where to look for a better headline, if this one says little
     frames: tuple[Frame, ...] = ()  # by default, all that the report names
+    alternatives: Sequence[int] = ()  # other suspects, shown when the headline is only a guess
+
+    @classmethod
+    def harmless(cls, report: range) -> "Sighting":
+        return cls(report.start, report, Weight.HARMLESS, "")
+
+    def headline(self, log: Log) -> str:
+        return log[self.at].removeprefix("##[error]").removeprefix("E  ").strip(" \t│")
+
+    def shown(self, log: Log) -> list[int]:
+        """The lines of evidence, the most useful first."""
+        evidence = self.evidence or log.filled(self.at, min(self.report.stop, self.at + 5))
+        return list(dict.fromkeys([self.at, *evidence]))[:_EVIDENCE_LINES]
 
     def failure(self, log: Log, source: str) -> Failure:
-        evidence = self.evidence or log.filled(self.at, min(self.report.stop, self.at + 5))
-        shown = list(dict.fromkeys([self.at, *evidence]))[:_EVIDENCE_LINES]
         report = _abridged(self.report, self.at)
+        if self.at not in self.report:
+            report = [*report, *_abridged(self.output, self.at)]
         before = range(max(self.report.start - self.lead_in, 0), self.report.start)
         return Failure(
-            headline=log[self.at].strip().removeprefix("##[error]").removeprefix("E ").strip(),
+            headline=self.headline(log),
             line=log.numbers[self.at],
-            evidence=tuple(log[index] for index in sorted(shown)),
+            evidence=tuple(log[index] for index in sorted({*self.shown(log), *self.alternatives})),
             test=self.test,
             frames=self.frames or frames_in([log[index] for index in report]),
-            context=tuple(log[index] for index in (*before, *report)),
+            context=tuple(log[index] for index in sorted({*before, *report})),
             reader=self.reader,
             source=source,
-            environment=self.environment,
         )
 
 
 @dataclass(frozen=True)
 class Recovery:
-    """A test that passed on a retry, at this line: its failures before that don't count."""
+    """A test that passed after failing, at this line."""
 
     at: int
     test: str
+    certain: bool = True  # False if this may be a separate run, with other settings
 
 
 def _abridged(report: range, headline: int) -> Sequence[int]:

@@ -1,7 +1,28 @@
-"""Which part of a job's log failed."""
+"""Which parts of a job's log failed."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from bot.logs.text import Log
+
+_MAX_PARTS = 20
+_START = re.compile(r"##\[group\]Run |Post job cleanup\.|##\[section\]Starting: ")
+_COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
+_SETTINGS = re.compile(r"shell: |with:$|env:$")
+_ERROR = re.compile(r"##\[error\]")
+_EXIT = re.compile(r"##\[error\]Process completed with exit code")
+_ENDED = re.compile(
+    r"Cleaning up orphan processes|Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0"
+)
+# How other systems, and GitHub's web page, end a failed command.
+_FAILED = re.compile(
+    r"Error: Process completed with exit code|.{0,3}Error: The command exited with status"
+    r"|Build step '.*' marked build as failure|Finished: (?:FAILURE|UNSTABLE|ABORTED)"
+    r"|ERROR: Job failed|The command \".*\" (?:failed and )?exited with [1-9]|Exited with code"
+    r"|error: Bad exit status from|RPM build errors:"
+)
 
 
 @dataclass(frozen=True)
@@ -11,3 +32,60 @@ class Step:
     name: str
     started_at: datetime
     completed_at: datetime
+
+
+@dataclass(frozen=True)
+class Layout:
+    parts: list[range]  # where to look, in order; each ends where its failure was declared
+    failed: bool | None  # None if the log does not say how the job ended
+
+
+def lay_out(log: Log, step: Step | None) -> Layout:
+    """Finds the failed steps, and blanks the scripts that the runner echoes before each step."""
+    starts = [at for at, _ in log.find(_START) if _blank_heading(log, at)]
+    if step and (lines := _during(log, step, starts)):
+        return Layout([_to_last_error(log, lines) or lines], failed=True)
+    exits = [at + 1 for at, _ in log.find(_EXIT)]
+    steps = [range(*ends) for ends in pairwise(sorted({0, *starts, *exits, len(log)}))]
+    if parts := [part for lines in steps if (part := _to_last_error(log, lines))]:
+        return Layout(parts[: _MAX_PARTS - 1] + parts[_MAX_PARTS - 1 :][-1:], failed=True)
+    for at, _ in log.find(_FAILED):
+        return Layout([range(min(at + 12, len(log)))], failed=True)
+    ended = any(log.find(_ENDED, len(log) - 50))
+    return Layout([range(len(log))], failed=True if step else False if ended else None)
+
+
+def _blank_heading(log: Log, at: int) -> bool:
+    """False for a group that a script opened, whose title happens to begin with `Run`."""
+    if not log[at].startswith("##[group]"):
+        return True
+    end = log.until(_COMMAND, at + 1, 2000)
+    if end > at + 1 and not any(log.find(_SETTINGS, at, end)):
+        return False
+    if log[end] == "##[endgroup]":
+        log.lines[at + 1 : end] = [""] * (end - at - 1)
+    return True
+
+
+def _to_last_error(log: Log, lines: range) -> range | None:
+    errors = [at for at, _ in log.find(_ERROR, lines.start, lines.stop)]
+    # An action's message may run on, and an annotation need not be the step's last word.
+    if errors and not _EXIT.match(log[errors[-1]]):
+        return range(lines.start, min(errors[-1] + 8, lines.stop))
+    return range(lines.start, errors[-1] + 1) if errors else None
+
+
+def _during(log: Log, step: Step, starts: list[int]) -> range:
+    """The API's times are whole seconds, so a neighbouring step may share the first or the last."""
+    first, last = (
+        each.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S")
+        for each in (step.started_at, step.completed_at)
+    )
+    inside = [index for index, time in enumerate(log.times) if first <= time <= last]
+    if not inside:
+        return range(0)
+    start, stop = inside[0], inside[-1] + 1
+    stop = next((at + 1 for at, _ in log.find(_EXIT, start, stop) if log.times[at] == last), stop)
+    headings = [at for at in starts if start <= at < stop and log.times[at] == first]
+    named = [at for at in headings if log[at].endswith(step.name)]
+    return range((named or headings or [start])[0], stop)

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, count
 
 from bot.logs.scan import Block
 
-MAX_LINE_LENGTH = 1000
+_MAX_LINE_LENGTH = 1000
+_MAX_LINES = 250_000
 
 _ESCAPES = re.compile(
     r"(?:\x1b|\^\[)\[[0-9;:?]*[A-Za-z]"
     r"|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # links, titles and Buildkite's times
-    r"|\x1b\([A-Z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]"
+    r"|\x1b\([A-Z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
 )
 _PREFIXES = re.compile(
     r"""
@@ -21,6 +23,7 @@ _PREFIXES = re.compile(
     )?
     (?: \#\d+\ \d+\.\d+(?:\ |$)  # docker build
       | [\w.-]+[-_]\d+\ +\|(?:\ |$)  # docker compose
+      | [ ]*\[(?:junit|javac|java|exec|testng)\](?:\ |$)  # Ant
       | DEBUG\ util\.py:\d+:\ {1,2}  # mock
       | \[(?:rank|default)\d+\]:\ ?  # torchrun
       | \[\d+,\d+\]<std(?:out|err)>:  # mpirun
@@ -42,30 +45,38 @@ class Log:
     times: list[str] = field(default_factory=list)  # UTC, ISO 8601, to the second; or empty
 
     @classmethod
-    def of_blocks(cls, blocks: Iterable[Block]) -> "Log":
+    def of_blocks(cls, blocks: Sequence[Block]) -> "Log":
         log = cls()
+        share = _MAX_LINES
+        if sum(block.data.count(b"\n") + block.data.count(b"\r") for block in blocks) > share:
+            share //= len(blocks)
         for block in blocks:
-            log._extend(block.data.decode(errors="replace"), block.first_line)
+            rows = list(_rows(block.data.decode(errors="replace"), block.first_line))
+            if len(rows) > share:  # very short lines would fill memory: keep the ends of each block
+                del rows[share // 2 : -share // 2]
+            log._extend(rows)
         return log
 
     @classmethod
-    def of_text(cls, text: str, first_line: int = 1) -> "Log":
+    def of_text(cls, text: str) -> "Log":
         log = cls()
-        log._extend(text, first_line)
+        log._extend(_rows(text, 1))
         return log
 
-    def _extend(self, text: str, first_line: int) -> None:
+    def _extend(self, rows: Iterable[tuple[int, str]]) -> None:
         time = self.times[-1] if self.times else ""
-        for number, row in enumerate(plain(text).removesuffix("\n").split("\n"), first_line):
-            for line in row.rstrip("\r").split("\r"):
-                if prefix := _PREFIXES.match(line):
-                    line = line[prefix.end() : prefix.end() + MAX_LINE_LENGTH].rstrip()
-                    if prefix["time"] not in (None, time):
-                        time = prefix["time"]
-                if line or not self.lines or self.lines[-1]:
-                    self.lines.append(line)
-                    self.numbers.append(number)
-                    self.times.append(time)
+        for number, line in rows:
+            if prefix := _PREFIXES.match(line):
+                line = line[prefix.end() : prefix.end() + _MAX_LINE_LENGTH].rstrip()
+                if prefix["time"] not in (None, time):
+                    time = prefix["time"]
+            self.lines.append(line)
+            self.numbers.append(number)
+            self.times.append(time)
+
+    def part(self, lines: range) -> "Log":
+        cut = slice(lines.start, lines.stop)
+        return Log(self.lines[cut], self.numbers[cut], self.times[cut])
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -78,21 +89,34 @@ class Log:
         self, pattern: re.Pattern[str], start: int = 0, stop: int | None = None
     ) -> Iterator[tuple[int, re.Match[str]]]:
         """The lines that begin with `pattern`."""
-        match, lines = pattern.match, self.lines
-        for index in range(max(start, 0), len(lines) if stop is None else min(stop, len(lines))):
-            if found := match(lines[index]):
+        start = max(start, 0)
+        lines = self.lines if not start and stop is None else self.lines[start:stop]
+        for index in compress(count(start), map(pattern.match, lines)):  # a loop that runs in C
+            if found := pattern.match(self.lines[index]):
                 yield index, found
+
+    def last(self, pattern: re.Pattern[str], stop: int, limit: int) -> re.Match[str] | None:
+        """The nearest match before `stop`, at most `limit` lines back."""
+        lines = reversed(self.lines[max(stop - limit, 0) : stop])
+        return next(filter(None, map(pattern.match, lines)), None)
 
     def until(self, pattern: re.Pattern[str], start: int, limit: int) -> int:
         """The first line from `start` that begins with `pattern`, at most `limit` lines on."""
         stop = min(start + limit, len(self.lines))
         return next((index for index, _ in self.find(pattern, start, stop)), stop)
 
-    def filled(self, start: int, stop: int) -> Sequence[int]:
+    def filled(self, start: int, stop: int) -> list[int]:
         """The lines in this range that are not blank."""
         return [index for index in range(start, stop) if self[index]]
 
 
-def plain(text: str) -> str:
-    """`text` without terminal escapes and control characters."""
-    return _ESCAPES.sub("", text)
+def _rows(text: str, first_line: int) -> Iterator[tuple[int, str]]:
+    """A progress bar's redraws are rows of their own, with the number of the line they share."""
+    lines = _ESCAPES.sub("", text).removesuffix("\n").split("\n")
+    # A terminal's CR LF, saved as two newlines, puts an empty line after every real one.
+    doubled = len(lines) > 20 and text.count("\n\n") > 0.4 * len(lines)
+    for number, line in enumerate(lines, first_line):
+        if doubled and not line and lines[number - first_line - 1]:
+            continue
+        for row in line.rstrip("\r").split("\r"):
+            yield number, row

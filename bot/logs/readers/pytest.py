@@ -3,73 +3,125 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 
-from bot.logs.exceptions import EXCEPTION, Raised, raised_in_tracebacks, root_of
+from bot.logs.exceptions import EXCEPTION, Raised, is_wrapper, raised_in_tracebacks, root_of
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
+_MAX_OUTPUT = 4000
 _NODE = r"(?P<test>[^\s:\[]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)"
 _BANNER = re.compile(
-    r"={3,} (?P<name>.+?) ={3,}$|=+ (?:\d+ \w+, )*\d+ \w+ in [\d.]+s|##\[error\]Process"
+    r"={3,} (?P<name>.+?) ={3,}$|(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+s|##\[error\](?:Process|The) "
+)
+_HARMLESS_SECTIONS = (
+    "RERUNS",
+    "PASSES",
+    "XFAILURES",
+    "warnings summary",
+    "rerun test summary info",
 )
 _TITLE = re.compile(
     r"_+ (?:ERROR (?:collecting|at \w+ of) )?(?:\[doctest\] )?(?P<name>(?!_ )\S.*?) _+$"
 )
 _CAPTURED = re.compile(r"-+ (?:Captured |generated xml|coverage:).* -+$")
-_SUMMARY = re.compile(rf"(?:FAILED|ERROR) (?:\[[\d.]+s\] )?{_NODE}(?: - (?P<message>.*))?$")
-_PROGRESS = re.compile(
-    rf"{_NODE} (?:<- \S+ )?(?:.*\s)?(?P<outcome>PASSED|FAILED|ERROR|RERUN|\('RERUN')(?:[ ,]|$)"
+_SUMMARY = re.compile(
+    rf"(?:##\[error\])?(?:(?:SUB)?FAILED(?:[(\[].*?[)\]])?|ERROR) (?:\[[\d.]+s\] )?"
+    rf"(?=\S+(?:::|\.py\b)){_NODE}(?: - (?P<message>.*))?$"
 )
-_XDIST_PROGRESS = re.compile(
-    rf"\[gw\d+\] (?:\[ *\d+%\] )?(?P<outcome>PASSED|FAILED|ERROR|RERUN) {_NODE}$"
-)
-_WORKER_CRASH = re.compile(r".*[Ww]orker '?gw\d+'? crashed while running '(?P<test>.+)'")
-_TIMEOUT = re.compile(r"\++ Timeout \++$")
-_STARTED = re.compile(r"(?P<test>\S+\.py::\S+)")
-_SEPARATOR = re.compile(r"(?:The above exception was|During handling of)")
-_CONFTEST = re.compile(r"ImportError while loading conftest '(?P<test>.+)'")
-_NOT_TRACEBACK = re.compile(r"(?!E |\s|\S+:\d+: in )")
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    at: int
-    test: str
-    outcome: str
+_OUTCOME = r"(?P<outcome>PASSED|FAILED|ERROR|RERUN|SKIPPED|XFAIL|XPASS)"
+_PROGRESS = re.compile(rf"{_NODE} (?:<- \S+ )?(?:.*\s)?(?:\(')?{_OUTCOME}\b")
+_OUTCOME_FIRST = re.compile(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?|(?=RERUN|PASSED)){_OUTCOME} {_NODE}$")
+_STARTED = re.compile(rf"(?=\S+::){_NODE}(?: |$)|(?:=+ .*|\d+ \w+.*) in [\d.]+s")
+_ENDED = re.compile(rf"(?:\S+::.*\s)?(?:\(')?{_OUTCOME}\b")
+_TIMEOUT = re.compile(r".*\+\+\+ Timeout \+{3,}$")
+_CRASH = re.compile(r"[Ww]orker '?gw\d+'? crashed while running '(?P<test>.+)'")
+_MAIN_STACK = re.compile(r"~+ Stack of MainThread")
+_MARKED = re.compile(r"E(?: {2,}|$)")
+_NOT_MARKED = re.compile(r"(?!E(?: |$))")
+_TRACEBACK_PART = re.compile(r"\s|>|\S+:\d+: in |\w+Error while (?:loading|importing)")
 
 
 def read(log: Log) -> Iterator[Sighting | Recovery]:
-    outcomes = list(_outcomes(log))
-    summaries = [(at, found) for at, found in log.find(_SUMMARY) if _is_node(found["test"])]
-    failed = [each.test for each in outcomes if each.outcome in ("FAILED", "ERROR")]
+    progress = list(_progress(log))
+    summaries = list(log.find(_SUMMARY))
+    failed = [test for _, test, outcome in progress if outcome in ("FAILED", "ERROR")]
     ids = _NodeIds([found["test"] for _, found in summaries] or failed)
+    starts = [(at, found["test"]) for at, found in log.find(_STARTED)]
+    # Under -s, a test's output lies between its name and the next one.
+    live = {test: range(at, end) for (at, test), (end, _) in reversed(list(pairwise(starts)))}
     explained = set()
-    for name, report in _sections(log):
-        test = ids.take(name)
-        explained.add(test)
-        headline, evidence = explain(log, report)
-        yield Sighting(headline, report, Weight.TEST, "pytest", test, evidence, lead_in=0)
-    for at, found in summaries:
-        if found["test"] not in explained:
-            weight = Weight.TEST if found["message"] else Weight.SUMMARY
-            yield Sighting(at, range(at, at + 1), weight, "pytest", found["test"], lead_in=0)
-    yield from _recoveries(outcomes)
-    yield from _cut_short(log)
+    for banner, section in _sections(log):
+        if banner in _HARMLESS_SECTIONS:
+            yield Sighting.harmless(section)
+        elif banner in ("FAILURES", "ERRORS", None):
+            for title, report in _reports(log, section, marked_only=banner is None):
+                explained.add(test := _crashed_test(log, report) or ids.take(title))
+                output = live.get(test, range(0))
+                output = range(output.start, min(output.stop, section.start))
+                yield _sighting(log, report, test, output[:_MAX_OUTPUT])
+    yield from _from_summaries(
+        log, [each for each in summaries if each[1]["test"] not in explained]
+    )
+    for at, _ in summaries:
+        yield Sighting.harmless(range(at, at + 1))
+    yield from _recoveries(progress)
+    yield from _timeouts(log)
 
 
-def explain(log: Log, report: range) -> tuple[int, list[int]]:
-    """The headline and the evidence of one test's report."""
+def read_marked(log: Log) -> Iterator[Sighting]:
+    """Exceptions outside any titled report: from conftest.py, `--tb=line`, or an excerpt."""
+    stop = 0
+    for at, _ in log.find(_MARKED):
+        if at >= stop:
+            start, stop = at, log.until(_NOT_MARKED, at, 200)
+            while start > at - 100 and _TRACEBACK_PART.match(log[start - 1]):
+                start -= 1
+            if chain := _marked(log, at, stop):
+                headline, evidence = root_of(log, chain)
+                yield Sighting(headline, range(start, stop), Weight.FATAL, "pytest", None, evidence)
+
+
+def explain(log: Log, report: range) -> tuple[int, list[int]] | None:
+    """The headline and the evidence of one test's report, if it shows an exception."""
     stop = log.until(_CAPTURED, report.start, len(report))
     chain = _marked(log, report.start, stop) or raised_in_tracebacks(log, report.start, stop)
-    if chain:
-        headline, evidence = root_of(log, chain)
-        source = [index for index in range(report.start, headline) if log[index].startswith("> ")]
-        return headline, [*evidence, *source[-1:]]
-    lines = [
-        index for index in log.filled(report.start + 1, stop) if not log[index].startswith("[gw")
-    ]
-    return (lines[0] if lines else report.start), lines
+    if not chain:
+        return None
+    headline, evidence = root_of(log, chain)
+    source = [index for index in range(report.start, headline) if log[index].startswith(">  ")]
+    return headline, [*evidence, *source[-1:]]
+
+
+def running_test(log: Log, at: int) -> str | None:
+    """The test that had started, and not ended, at this line of a verbose run."""
+    for index in range(at, max(at - 200, -1), -1):
+        if _ENDED.match(log[index]):
+            return None
+        if started := _STARTED.match(log[index]):
+            return started["test"]
+    return None
+
+
+def _sighting(log: Log, report: range, test: str, live: range) -> Sighting:
+    stop = log.until(_CAPTURED, report.start, len(report))
+    lines = [i for i in log.filled(report.start + 1, stop) if not log[i].startswith("[gw")]
+    headline, evidence = explain(log, report) or (_doctest_or_first(log, lines, report), lines)
+    output = range(0)
+    if is_wrapper(log[headline]):
+        captured = any("Captured std" in log[index] for index in range(stop, report.stop))
+        output = range(stop, report.stop) if captured else live or range(stop, report.stop)
+    return Sighting(headline, report, Weight.TEST, "pytest", test, evidence, output=output)
+
+
+def _crashed_test(log: Log, report: range) -> str | None:
+    """xdist titles the report of a dead worker with the file alone."""
+    return next((found["test"] for _, found in log.find(_CRASH, report.start, report.stop)), None)
+
+
+def _doctest_or_first(log: Log, lines: list[int], report: range) -> int:
+    marks = (index for index in lines if log[index].startswith(("Expected", "UNEXPECTED EXC")))
+    return next(marks, lines[0] if lines else report.start)
 
 
 def _marked(log: Log, start: int, stop: int) -> list[Raised]:
@@ -77,36 +129,47 @@ def _marked(log: Log, start: int, stop: int) -> list[Raised]:
     firsts = [
         index
         for index in range(start, stop)
-        if log[index].startswith("E  ") and not re.match(r"E(?: |$)", log[index - 1])
+        if log[index].startswith("E  ") and (index == start or _NOT_MARKED.match(log[index - 1]))
     ]
     chain = []
-    for first, end in zip(firsts, [*firsts[1:], stop], strict=False):
+    for first, end in pairwise([*firsts, stop]):
         if log[first][1:].lstrip().startswith('File "'):  # a syntax error shows its place first
             named = (i for i in range(first, end) if EXCEPTION.match(log[i][1:].lstrip()))
             first = next(named, first)
-        nested = raised_in_tracebacks(log, first, end)
+        nested = raised_in_tracebacks(log, first, log.until(_NOT_MARKED, first, end - first))
         chain += [*nested, Raised(first, end)]
     return chain
 
 
-def _sections(log: Log) -> Iterator[tuple[str, range]]:
-    """Each test's part of the FAILURES and ERRORS sections. An excerpt may lack their banners."""
-    banners = [(at, found["name"]) for at, found in log.find(_BANNER)]
-    for (start, banner), (stop, _) in zip(
-        [(0, ""), *banners], [*banners, (len(log), "")], strict=True
-    ):
-        if banner not in ("FAILURES", "ERRORS", ""):
-            continue
-        titles = list(log.find(_TITLE, start, stop))
-        ends = [*(at for at, _ in titles[1:]), stop]
-        for (at, title), end in zip(titles, ends, strict=False):
-            end = log.until(_SUMMARY, at, end - at)
-            if banner or any(log[index].startswith("E  ") for index in range(at, end)):
-                yield title["name"], range(at, end)
+def _sections(log: Log) -> Iterator[tuple[str | None, range]]:
+    """The lines under each banner. What comes before the first has none, as in an excerpt."""
+    banners = [(0, None), *((at, found["name"] or "") for at, found in log.find(_BANNER))]
+    for (start, name), (stop, _) in pairwise([*banners, (len(log), None)]):
+        yield name, range(start, stop)
+
+
+def _reports(log: Log, section: range, marked_only: bool) -> Iterator[tuple[str, range]]:
+    titles = [(at, found["name"]) for at, found in log.find(_TITLE, section.start, section.stop)]
+    for (at, title), (end, _) in pairwise([*titles, (section.stop, "")]):
+        end = log.until(_SUMMARY, at, end - at)
+        if not marked_only or any(log.find(_MARKED, at, end)):
+            yield title, range(at, end)
+
+
+def _from_summaries(log: Log, summaries: list[tuple[int, re.Match[str]]]) -> Iterator[Sighting]:
+    """Tests with no report. A summary's message is cut to the terminal's width, or left out."""
+    for at, found in summaries:
+        message = found["message"] or "..."
+        alone = len(summaries) == 1 and (message == "..." or is_wrapper(message))
+        output = range(max(at - 300, 0), at) if alone else range(0)
+        weight = Weight.TEST if found["message"] or alone else Weight.HINT
+        whole = re.compile(rf"(?:E +|\S+:\d+: ){re.escape(message.removesuffix('...') or '...')}")
+        at = next((index for index, _ in log.find(whole, at - 300, at)), at)
+        yield Sighting(at, range(at, at + 1), weight, "pytest", found["test"], output=output)
 
 
 class _NodeIds:
-    """A section's title lacks the file, which the summary gives, in the same order."""
+    """A report's title lacks the file, which the summary gives, in the same order."""
 
     def __init__(self, ids: list[str]) -> None:
         self._by_title: defaultdict[str, deque[str]] = defaultdict(deque)
@@ -120,27 +183,27 @@ class _NodeIds:
         return ids.popleft() if len(ids) > 1 else ids[0] if ids else title
 
 
-def _is_node(text: str) -> bool:
-    return "::" in text or text.endswith(".py")
-
-
-def _outcomes(log: Log) -> Iterator[_Outcome]:
+def _progress(log: Log) -> Iterator[tuple[int, str, str]]:
     for at, line in enumerate(log.lines):
-        if "::" in line and (found := _PROGRESS.match(line) or _XDIST_PROGRESS.match(line)):
-            yield _Outcome(at, found["test"], found["outcome"].strip("('"))
+        if "::" in line and (found := _PROGRESS.match(line) or _OUTCOME_FIRST.match(line)):
+            yield at, found["test"], found["outcome"]
 
 
-def _recoveries(outcomes: list[_Outcome]) -> Iterator[Recovery]:
+def _recoveries(progress: list[tuple[int, str, str]]) -> Iterator[Recovery]:
     last: dict[str, str] = {}
-    for each in outcomes:
-        if each.outcome == "PASSED" and last.get(each.test) in ("RERUN", "FAILED"):
-            yield Recovery(each.at, each.test)
-        last[each.test] = each.outcome
+    for at, test, outcome in progress:
+        if outcome == "PASSED" and last.get(test) in ("RERUN", "FAILED"):
+            yield Recovery(at, test, certain=last[test] == "RERUN")
+        last[test] = outcome
 
 
-def _cut_short(log: Log) -> Iterator[Sighting]:
-    """The ways in which a run ends without the usual sections."""
-    for at, _ in log.find(_CONFTEST):
-        report = range(at, log.until(_NOT_TRACEBACK, at + 1, 200))
-        headline, evidence = explain(log, report)
-        yield Sighting(headline, report, Weight.TEST, "pytest", None, evidence)
+def _timeouts(log: Log) -> Iterator[Sighting]:
+    """pytest-timeout's thread method prints the stacks between two rules, and then exits."""
+    stop = 0
+    for at, _ in log.find(_TIMEOUT):
+        if at >= stop:
+            stop = min(log.until(_TIMEOUT, at + 1, 1000) + 1, len(log))
+            main = log.until(_MAIN_STACK, at, stop - at)
+            evidence = range(max(stop - 3, main), stop - 1)
+            test = running_test(log, at)
+            yield Sighting(at, range(at, stop), Weight.TEST, "pytest", test, evidence)

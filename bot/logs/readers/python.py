@@ -3,20 +3,27 @@
 import re
 from collections.abc import Iterator
 
-from bot.logs.exceptions import EXCEPTION, Raised, exception_after, is_wrapper, root_of
+from bot.logs.cues import weigh
+from bot.logs.exceptions import Raised, exception_after, is_wrapper, root_of
 from bot.logs.frames import frames_in
+from bot.logs.readers.pytest import running_test
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_TRACEBACK = 600
 _MAX_MESSAGE = 30
+_LEAD_IN = 12  # native libraries print their own error first, and then Python raises
 _OPENING = re.compile(r".*Traceback \(most recent call last\):$")
 _LINK = re.compile(r".*(?:The above exception was the direct cause|During handling of the above)")
 _SURVIVED = re.compile(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
+_OTHER_OUTPUT = re.compile(
+    r"##\[|Got exit code|\S+ (?:\d+/\d+ )?failed!|\+ |\s*\[end of output|g?make\b|[=_]{5}|FAILED"
+    r"|\S+::|(?:ERROR|INFO|WARNING)\b|.*(?:Fatal Python error|terminate called)"
+)
 _BARE_FRAME = re.compile(r'\s*File "[^"]+", line \d+$')
 _SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 _FATAL = re.compile(
-    r".*(?:Fatal Python error: |Windows fatal exception: )|Timeout \(\d+:\d\d:\d\d[.\d]*\)!"
+    r".*Fatal Python error: |.*Windows fatal exception: |Timeout \(\d+:\d\d:\d\d[.\d]*\)!"
 )
 _NOT_DUMP = re.compile(
     r"(?!\s*$|\s+File |\s+<no Python|\s+\.\.\.|Thread |Current thread|Stack |\s+Garbage)"
@@ -33,11 +40,14 @@ def read_tracebacks(log: Log) -> Iterator[Sighting]:
             continue
         headline, evidence = root_of(log, chain)
         stop = chain[-1].stop
-        weight = Weight.FATAL
-        if is_wrapper(log[headline]) or _SURVIVED.search(log[start - 1]):
-            weight = Weight.SUMMARY
+        weight: float = Weight.FATAL
+        if is_wrapper(log[headline]):
+            weight = max(Weight.SUMMARY + 15, weigh(log[headline]))
+        elif _SURVIVED.search(log[start - 1]):
+            weight = max(Weight.HINT, weigh(log[headline]) - 8)
         report = range(start, stop)
-        yield Sighting(headline, report, weight, "python", _imported_test(log, report), evidence)
+        test = _imported_test(log, report)
+        yield Sighting(headline, report, weight, "python", test, evidence, lead_in=_LEAD_IN)
 
 
 def read_syntax_errors(log: Log) -> Iterator[Sighting]:
@@ -57,10 +67,14 @@ def read_fault_dumps(log: Log) -> Iterator[Sighting]:
             stack = range(current, log.until(_BLANK, current, stop - current))
         frames = frames_in([log[index] for index in stack])
         tests = [frame for frame in frames if (frame.function or "").startswith("test")]
-        test = f"{tests[0].file}::{tests[0].function}" if tests else None
+        test = running_test(log, at)
+        if tests and (tests[0].function or "") not in (test or ""):
+            test = f"{tests[0].file}::{tests[0].function}"
         places = [index for index in stack if 'File "' in log[index]]
         evidence = [*places[:2], *(index for index in places if " in test" in log[index])]
-        yield Sighting(at, range(at, stop), Weight.TEST, "python", test, evidence, frames=frames)
+        before = range(max(at - _LEAD_IN, 0), at) if "Aborted" in log[at] else range(0)
+        report = range(at, stop)
+        yield Sighting(at, report, Weight.TEST, "python", test, evidence, _LEAD_IN, before, frames)
 
 
 def _chain(log: Log, start: int) -> list[Raised]:
@@ -79,13 +93,8 @@ def _chain(log: Log, start: int) -> list[Raised]:
 
 def _end_of_message(log: Log, at: int, limit: int) -> int:
     """Nothing marks the end of a message, so it is taken to last until something else begins."""
-    for index in range(at + 1, limit):
-        line = log[index]
-        if line.startswith("##[") or line.endswith(" failed!") or index > at + 12:
-            return index
-        if EXCEPTION.match(line) and index > at + 2:
-            return index
-    return limit
+    length = _MAX_MESSAGE if is_wrapper(log[at]) or log[at].endswith((":", "!")) else 8
+    return log.until(_OTHER_OUTPUT, at + 1, min(length, limit - at - 1))
 
 
 def _imported_test(log: Log, report: range) -> str | None:

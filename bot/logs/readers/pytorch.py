@@ -2,45 +2,56 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
+from bot.logs.readers.pytest import running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 _RECOVERED = re.compile(r"The following tests failed and then succeeded when run in a new process")
 _RETRY_PASSED = re.compile(r"Test succeeded in new process")
+_RETRY = re.compile(r"Retrying single test|Got exit code -?\d+, retrying|Retrying\.\.\.$")
 _RETRIED = re.compile(r".*Running only (?P<test>\S+::\S+)")
-_TIMED_OUT = re.compile(r"Command took >\d+min, returning 124|TIMED OUT: (?P<test>\S+)")
-_SIGNAL = re.compile(r"(?:RuntimeError: )?\S+ (?:\d+/\d+ )?failed! Received signal: ")
-_STARTED = re.compile(r"(?P<test>\S+\.py::\S+)")
+_FAILED = re.compile(r"FAILED (?:\[[\d.]+s\]|CONSISTENTLY:) (?:test/)?(?P<test>\S+::\S+)")
+_CONSISTENT = re.compile(r"FAILED CONSISTENTLY: (?:test/)?(?P<test>\S+)")
+_SESSION_END = re.compile(r"=+ .* in [\d.]+s")
+_TIMED_OUT = re.compile(r".*Command took >\d+min, returning 124|TIMED OUT: (?P<test>\S+)")
+_SIGNAL = re.compile(r"\S+ (?:\d+/\d+ )?failed! Received signal: |Got exit code -\d+ \(SIG")
+_BENCHMARK = re.compile(r"(?P<test>\S+) +(?:FAIL|IMPROVED): +(?:accuracy|graph_breaks)=")
+_LINT = re.compile(r"\s*(?:Error|Warning) \([A-Z_\d]+\) ")
+_LINTED_FILE = re.compile(r">>> (?:Lint for|General linter)")
+_CACHE_LOG = re.compile(r"=+ sccache compilation log")
+_CACHE_LOG_END = re.compile(r"=+ If your build fails|##\[")
 _REPRODUCE = re.compile(r"(?:E +)?To execute this test, run the following")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)")
 
 
 def read(log: Log) -> Iterator[Sighting | Recovery]:
-    for at, _ in log.find(_RECOVERED):
-        for test in re.findall(r"'([^']+::[^']+)'", log[at]):
-            yield Recovery(at, test)
-    for at, _ in log.find(_RETRY_PASSED):
-        for _, retried in list(log.find(_RETRIED, at - 200, at))[-1:]:
-            yield Recovery(at, retried["test"])
+    yield from _recoveries(log)
+    for at, _ in log.find(_CACHE_LOG):  # it repeats the errors of every probe that CMake compiled
+        yield Sighting.harmless(range(at, log.until(_CACHE_LOG_END, at + 1, 20_000)))
     for at, found in log.find(_TIMED_OUT):
-        yield Sighting(at, range(at, at + 1), Weight.FATAL, "run_test", found["test"])
+        test = found["test"] or running_test(log, at)
+        yield Sighting(at, range(at, at + 1), Weight.TEST, "run_test", test)
     for at, _ in log.find(_SIGNAL):
-        yield Sighting(at, range(at, at + 1), Weight.ERROR, "run_test")
+        test = running_test(log, at)
+        yield Sighting(at, range(at, at + 1), Weight.ERROR, "run_test", test, lead_in=12)
+    for at, found in log.find(_CONSISTENT):
+        yield Sighting(at, range(at, at + 1), Weight.HINT, "run_test", found["test"])
+    for at, found in log.find(_BENCHMARK):
+        yield Sighting(at, range(at, at + 1), Weight.FATAL, "benchmark", found["test"])
+    for at, _ in log.find(_LINT):
+        start = log.until(_LINTED_FILE, at - 2, 2)
+        report = range(start, min(at + 4, len(log)))
+        yield Sighting(at, report, Weight.FATAL, "lint", None, log.filled(start, report.stop))
 
 
-def with_environment(log: Log, sighting: Sighting) -> Sighting:
-    """Adds the variables of the command that the harness prints under a failed test."""
-    for at, _ in log.find(_REPRODUCE, sighting.report.start, sighting.report.stop):
-        return replace(sighting, environment=_variables(log[at + 1].removeprefix("E ")))
-    return sighting
-
-
-def _variables(command: str) -> tuple[tuple[str, str], ...]:
+def environment_in(report: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """The variables of the command that the harness prints under a failed test."""
+    commands = [command for line, command in pairwise(report) if _REPRODUCE.match(line)]
     try:
-        words = shlex.split(command)
+        words = shlex.split(commands[-1].removeprefix("E ")) if commands else []
     except ValueError:
         return ()
     variables = []
@@ -49,3 +60,18 @@ def _variables(command: str) -> tuple[tuple[str, str], ...]:
             break
         variables.append((assignment[1], assignment[2]))
     return tuple(variables)
+
+
+def _recoveries(log: Log) -> Iterator[Recovery]:
+    for at, _ in log.find(_RECOVERED):
+        for test in re.findall(r"'(?:test/)?([^']+::[^']+)'", log[at]):
+            yield Recovery(at, test)
+    for at, _ in log.find(_RETRY_PASSED):
+        if retried := log.last(_RETRIED, at, 200) or log.last(_FAILED, at, 200):
+            yield Recovery(at, retried["test"].removeprefix("test/"))
+    # Older versions retry without a verdict: the test passed if a later run ends without it.
+    last_failed = {found["test"]: at for at, found in log.find(_FAILED)}
+    last_end = max((at for at, _ in log.find(_SESSION_END)), default=0)
+    for at, _ in log.find(_RETRY, 0, last_end):
+        if (failed := log.last(_FAILED, at, 60)) and last_failed[failed["test"]] < at:
+            yield Recovery(at, failed["test"], certain=False)

@@ -23,10 +23,10 @@ def read(log: Log) -> Iterator[Sighting]:
         report = range(start, log.until(_END, start + 1, _MAX_REPORT))
         test = _test_id(title["name"], title["owner"])
         if title["unexpected"]:
-            yield Sighting(start, range(start, start + 1), Weight.TEST, "unittest", test, lead_in=0)
+            yield Sighting(start, range(start, start + 1), Weight.TEST, "unittest", test)
         elif chain := raised_in_tracebacks(log, start, report.stop):
             headline, evidence = root_of(log, chain)
-            yield Sighting(headline, report, Weight.TEST, "unittest", test, [*evidence, start], 0)
+            yield Sighting(headline, report, Weight.TEST, "unittest", test, [*evidence, start])
 
 
 def _test_id(name: str, owner: str | None) -> str:

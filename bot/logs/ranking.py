@@ -1,0 +1,132 @@
+"""Decides which of the things that look like failures in a step is the reason that it failed."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from math import log2
+
+from bot.logs.cues import is_remark, is_summary
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.text import Log
+
+_MAX_ALTERNATIVES = 5
+_BURST_GAP = {"general": 4, "python": 40, "jvm": 10, "node": 10}  # other tools stop at an error
+_SURVIVED = 35
+_PASSED = re.compile(
+    r"(?:\[INFO\] )?BUILD SUCCESS|=* ?\d+ passed(?!.*(?:failed|error)).* in [\d.]+s|OK(?: \(.*\))?$"
+    r"|test result: ok|100% tests passed|\[  PASSED  \]|INFO: Build completed successfully"
+    r"|\S+::\S+ PASSED|.* \.\.\. ok$|\s+\d+ passing\b|Tests: +(?:\d+ skipped, )?\d+ passed"
+    r"|\s*(?:--- )?PASS\b|ok  \t|Successfully (?:installed|built)|-- Configuring done"
+    r"|(?:\[INFO\] )?Tests run: \d+, Failures: 0, Errors: 0|.* was successful, full logs"
+)
+_DETAILS = re.compile(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
+
+
+def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
+    """The suspects in one step, weighed by where they stand, the likeliest first."""
+    position = _Position(log, part)
+    weighed = [
+        replace(each, weight=each.weight - penalty)
+        for burst in _bursts(suspects)
+        for penalty in [position.penalty(burst[-1])]
+        for each in _led_by_first(burst)
+    ]
+    return _commonest_first(log, sorted(weighed, key=lambda each: (-each.weight, each.at)))
+
+
+def with_alternatives(log: Log, part: range, ranked: Sequence[Sighting]) -> Sighting:
+    """The likeliest suspect. Unless a test runner vouches for it, the next best are shown too."""
+    first = ranked[0]
+    if first.weight >= Weight.TEST:
+        return first
+    shown = first.shown(log)
+    shapes = {_shape(log[index]): None for index in shown}
+    others = []
+    for each in ranked[1:200]:
+        if each.weight > first.weight / 2 and (shape := _shape(log[each.at])) not in shapes:
+            shapes[shape] = None
+            others.append(each.at)
+    others = others[:_MAX_ALTERNATIVES]
+    if first.weight < Weight.ERROR:
+        others += _last_remarks(log, part)[-3:]
+    return replace(first, alternatives=others)
+
+
+def last_words(log: Log, part: range) -> list[int]:
+    """What a step said last, which is the best guess when nothing in it looks like an error."""
+    return _last_remarks(log, part)[-1:]
+
+
+def _last_remarks(log: Log, part: range) -> list[int]:
+    return [index for index in part[-40:] if is_remark(log[index])]
+
+
+class _Position:
+    """A cause is soon followed by a line that declares the failure, and not by one of success."""
+
+    def __init__(self, log: Log, part: range) -> None:
+        self._log, self._end = log, part.stop
+        self._passes = [at for at, _ in log.find(_PASSED, part.start, part.stop)]
+        self._summaries: dict[int, bool] = {}
+
+    def penalty(self, sighting: Sighting) -> float:
+        if sighting.weight >= Weight.TEST or sighting.reader == "runner":
+            return 0
+        after = sighting.at + 1 if sighting.reader == "general" else sighting.report.stop
+        numbers = self._log.numbers
+        distance = numbers[self._end - 1] - numbers[min(after, self._end) - 1]
+        passes = self._passes[bisect_left(self._passes, after) :][:1]
+        penalty = 4 * log2(1 + distance / 10)
+        if sighting.reader not in _BURST_GAP:
+            penalty /= 2
+        if self._declared(range(after, min(after + 12, self._end, *passes))):
+            return min(penalty, 10 + penalty / 5)
+        return penalty + (_SURVIVED if passes and not sighting.test else 0)
+
+    def _declared(self, lines: range) -> bool:
+        for index in lines:
+            if index not in self._summaries:
+                self._summaries[index] = is_summary(self._log[index])
+            if self._summaries[index]:
+                return True
+        return False
+
+
+def _bursts(suspects: Sequence[Sighting]) -> list[list[Sighting]]:
+    """Errors from one tool in quick succession, of which the later follow from the first."""
+    bursts: list[list[Sighting]] = []
+    for each in sorted(suspects, key=lambda each: (each.reader, each.at)):
+        last = bursts[-1][-1] if bursts else None
+        if last and last.reader == each.reader:
+            end = last.at if each.reader == "general" else last.report.stop
+            if each.report.start - end <= _BURST_GAP.get(each.reader, 200):
+                bursts[-1].append(each)
+                continue
+        bursts.append([each])
+    return bursts
+
+
+def _led_by_first(burst: list[Sighting]) -> list[Sighting]:
+    """The first line of a short burst that is nearly as alarming as its worst takes the lead."""
+    if burst[0].reader != "general" or len(burst) > 30:
+        return burst
+    worst = max(each.weight for each in burst)
+    first = next(each for each in burst if each.weight >= worst - 6)
+    return [replace(each, weight=worst) if each is first else each for each in burst]
+
+
+def _commonest_first(log: Log, ranked: list[Sighting]) -> list[Sighting]:
+    """Failed tests and lints are independent, so an error that dominates them says the most."""
+    if not ranked or not (ranked[0].weight >= Weight.TEST or ranked[0].reader == "lint"):
+        return ranked
+    shapes = [_shape(log[each.at]) for each in ranked if each.weight == ranked[0].weight]
+    [(commonest, count)] = Counter(shapes).most_common(1)
+    if count >= 5 * shapes.count(shapes[0]):
+        ranked.insert(0, ranked.pop(shapes.index(commonest)))
+    return ranked
+
+
+def _shape(line: str) -> str:
+    return _DETAILS.sub("", line.strip()[:200])

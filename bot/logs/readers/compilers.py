@@ -1,0 +1,69 @@
+"""Compilers, linkers and build configuration: gcc, clang, nvcc, hipcc, MSVC, rustc, javac, CMake."""
+
+import re
+from collections.abc import Iterator
+
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.text import Log
+
+_PLACE = r"(?:[A-Za-z]:)?[^\s:(]+(?: [^\s:(]+){0,3}"
+_ERROR = re.compile(
+    r"(?=.*(?:rror|ERROR|fatal|\.(?:go|pyx|pxd|kts?):))"  # spares most lines the rest
+    r"(?:##\[error\]|\s*(?:\d+>|cargo:warning=|npm (?:error|ERR!) ))?\s*(?:"
+    rf"{_PLACE}:\d+(?::\d+)?: (?:fatal |internal compiler )?[Ee]rror(?: \w+)?: "  # gcc, clang, javac
+    rf"|.+?\(\d+(?:,\d+)*\) ?: (?:fatal |catastrophic )?error\b"  # nvcc, MSVC, tsc, C#
+    rf"|{_PLACE}:\d+:\d+ - error TS"
+    rf"|\[(?:ERROR|error)\] {_PLACE}:(?:\[\d+,\d+\]|\d+:\d+:) |e: \S+\.kts?:"  # Maven, sbt, Kotlin
+    r"|\S+\.(?:go|pyx|pxd):\d+:\d+: (?!note|warning)"
+    r"|(?:nvcc|ptxas|nvlink)\b.{0,200}?\b(?:fatal|error) +: "
+    r"|\S*(?:cc1\w*|gcc|g\+\+|c\+\+|cc|clang|hipcc|icpx|gfortran)[-+\d]*: (?:fatal |internal compiler )?"
+    r"error: (?!linker command|.*frontend command failed with exit)"
+    r"|\S*meson\.build:\d+:\d+: ERROR: "
+    r")"
+)
+_LINKER = re.compile(
+    r".*: (?:undefined reference to |multiple definition of |relocation \w+ against "
+    r"|relocation truncated to fit|(?:fatal )?error LNK(?!1120)\d+: )"
+    r"|\s*\S*\b(?:ld|lld|mold)(?:\.\w+)?: (?:error: |cannot find |library .*not found|final link)"
+    r"|\s*Undefined symbols for architecture"
+)
+_EXCERPT = re.compile(r"\s*(?:\d+ +)?\||\s+\S|.*: note: ")
+_INCLUDED = re.compile(r"In file included from |\s+from \S+:\d|.*: +(?:In |in function|required )")
+_RUSTC = re.compile(
+    r"(?:##\[error\])?\s*(?:error(?:\[E\d+\])?: |[A-Z]+\d{3,4} |unformatted: |invalid-syntax: )"
+)
+_ARROW = re.compile(r"\s*--> \S+:\d")
+_BLANK = re.compile(r"$")
+_CMAKE = re.compile(r"(?:##\[error\])?\s*CMake Error(?P<block>(?: at | in ).*:$)?")
+_CMAKE_END = re.compile(r"\s*(?:Call Stack|-- |CMake (?:Error|Warn))|\S")
+_WARNING = re.compile(r".*:\d+: (?:warning|note): ")
+_NOT_QUOTED = re.compile(r"(?!\s*(?:\d+ +)?\|)")
+
+
+def read(log: Log) -> Iterator[Sighting]:
+    for at, _ in log.find(_WARNING):  # the source that a warning quotes may say anything
+        if (stop := log.until(_NOT_QUOTED, at + 1, 12)) > at + 1:
+            yield Sighting.harmless(range(at + 1, stop))
+    for at, _ in sorted((*log.find(_ERROR), *log.find(_LINKER)), key=lambda each: each[0]):
+        report = _with_excerpt(log, at)
+        evidence = [*range(at, report.stop)[:4], *range(report.start, at)[-1:]]
+        yield Sighting(at, report, Weight.FATAL, "compiler", None, evidence, lead_in=3)
+    for at, _ in log.find(_RUSTC):  # ruff and others have adopted its layout
+        if _ARROW.match(log[at + 1]):
+            yield Sighting(at, range(at, log.until(_BLANK, at, 30)), Weight.FATAL, "compiler")
+    for at, found in log.find(_CMAKE):
+        headline = at + 1 if found["block"] and log[at + 1] else at
+        report = range(at, log.until(_CMAKE_END, headline + 1, 20))
+        yield Sighting(headline, report, Weight.FATAL, "cmake", None, log.filled(at, report.stop))
+
+
+def _with_excerpt(log: Log, at: int) -> range:
+    """An error, with the includes that led to it, the source that it quotes, and its notes."""
+    start, stop = at, at + 1
+    while start > at - 12 and _INCLUDED.match(log[start - 1]):
+        start -= 1
+    while stop < at + 12 and _EXCERPT.match(log[stop]):
+        if _ERROR.match(log[stop]) or _LINKER.match(log[stop]):
+            break
+        stop += 1
+    return range(start, stop)

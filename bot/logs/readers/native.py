@@ -1,0 +1,42 @@
+"""How native code dies: sanitizers, failed assertions, uncaught exceptions and GPU faults."""
+
+import re
+from collections.abc import Iterator
+
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.text import Log
+
+_SANITIZER = re.compile(
+    r".*==\d+== ?ERROR: \w+Sanitizer|.*WARNING: (?:Thread|Memory)Sanitizer"
+    r"|\S+:\d+:\d+: runtime error: "
+    r"|========= (?:Invalid |Uninitialized |Leaked |Error: Race|Program hit |Barrier error)"
+    r"|==\d+== (?:Invalid (?:read|write|free)|Conditional jump|[\d,]+ .*are definitely lost)"
+)
+_SANITIZER_END = re.compile(r"SUMMARY: |========= ERROR SUMMARY|##\[")
+_STACK = re.compile(r"\s+#[01] |=+ +at |==\d+== +at ")
+_TERMINATE = re.compile(r".*terminate called after throwing")
+_WHAT = re.compile(r"\s*what\(\): ")
+_DEATH = re.compile(
+    r".*: Assertion [`'].*[`'] failed|.*\] Check failed: |.*Memory access fault by GPU"
+    r"|.*terminating (?:with|due to) uncaught exception|.*HSA_STATUS_ERROR_\w+: "
+    r"|Assertion failed: .*, file |LLVM ERROR: |F\d{4} [\d:.]+ +\d+ \S+\] "
+    r"|#  (?:SIG[A-Z]+|EXCEPTION_\w+|Internal Error) \(|# There is insufficient memory"
+    r"|(?:double free or corruption|free\(\): |malloc\(\): |\*\*\* stack smashing)"
+)
+_REPORT_END = re.compile(r"##\[|Traceback|Fatal Python|\[ +[A-Z]+ +\]")
+
+
+def read(log: Log) -> Iterator[Sighting]:
+    for at, _ in log.find(_SANITIZER):
+        report = range(
+            at, log.until(_SANITIZER_END, at + 1, 1 if "runtime error" in log[at] else 80)
+        )
+        evidence = [*log.filled(at, at + 3), *(i for i, _ in log.find(_STACK, at, report.stop))]
+        yield Sighting(at, report, Weight.FATAL + 5, "sanitizer", None, evidence)
+    for at, _ in log.find(_TERMINATE):
+        headline = next((index for index, _ in log.find(_WHAT, at, at + 4)), at)
+        report = range(at, log.until(_REPORT_END, headline + 1, 6))
+        yield Sighting(headline, report, Weight.FATAL, "native", None, report[:4], lead_in=8)
+    for at, _ in log.find(_DEATH):
+        report = range(at, log.until(_REPORT_END, at + 1, 6))
+        yield Sighting(at, report, Weight.FATAL, "native", None, report[:3], lead_in=8)

@@ -1,0 +1,96 @@
+"""Runs the readers over a log, and settles what they disagree on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from bot.logs.cues import weigh
+from bot.logs.readers import TEST_RUNNERS, TOOLS, Reader
+from bot.logs.sighting import Recovery, Sighting, Weight
+from bot.logs.text import Log
+
+MAX_SIGHTINGS = 2000  # for each reader
+_MAX_WEIGHED = 6000  # lines at the end of a step or of a test's output
+_MAX_EXPLAINED = 100_000  # lines of tests' output, in all
+
+
+@dataclass
+class Survey:
+    log: Log
+    sightings: list[Sighting] = field(default_factory=list)
+    recoveries: list[Recovery] = field(default_factory=list)
+    claimed: set[int] = field(default_factory=set)
+    complete: bool = True
+
+    def run(self, readers: Iterable[Reader]) -> None:
+        for reader in readers:
+            taken = []
+            for each in reader(self.log):
+                if isinstance(each, Recovery):
+                    self.recoveries.append(each)
+                elif each.weight == Weight.HARMLESS:
+                    self.claimed.update(each.report)
+                elif each.at not in self.claimed or (each.test and self._shares(each, taken)):
+                    self.claimed.update(each.report)
+                    taken.append(each)
+                    if len(taken) == MAX_SIGHTINGS:
+                        self.complete = False
+                        break
+            self.sightings += taken
+
+    @staticmethod
+    def _shares(sighting: Sighting, taken: list[Sighting]) -> bool:
+        """Some runners print one report under the names of several tests."""
+        return bool(taken) and taken[-1].at == sighting.at
+
+    def unclaimed(self, lines: range, limit: int = _MAX_WEIGHED) -> Iterator[Sighting]:
+        """What the general ranking makes of the lines that no reader took."""
+        for at in islice((i for i in reversed(lines) if i not in self.claimed), limit):
+            if weight := weigh(self.log[at]):
+                yield guess(self.log, at, weight, lines)
+
+
+def survey(log: Log) -> Survey:
+    found = Survey(log)
+    found.run((*TEST_RUNNERS, *TOOLS))
+    budget = _MAX_EXPLAINED
+    for place, each in enumerate(found.sightings):
+        if each.output and budget > 0:
+            budget -= len(each.output)
+            found.sightings[place] = explained(log, each)
+    return found
+
+
+def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
+    """A sighting of one line, with its neighbours. A line that ends in a colon leads to more."""
+    report = range(at, min(at + 12, within.stop))
+    after = log.filled(at + 1, min(at + 6, within.stop))[:3]
+    before = log.filled(max(at - 2, within.start), at)[-1:]
+    if log[at].endswith(":") and after and len(log[at].split()) <= 4:
+        at, before = after[0], [at]
+    evidence = [index for index in (*after, *before) if not log[index].startswith("##[group]")]
+    return Sighting(at, report, weight, "general", None, evidence or [at], lead_in=10)
+
+
+def explained(log: Log, sighting: Sighting) -> Sighting:
+    """Takes the headline from a test's output, when that says more than its runner does."""
+    inner = Survey(log.part(sighting.output))
+    inner.run(TOOLS)
+    suspects = [*inner.sightings, *inner.unclaimed(range(len(inner.log)))]
+    best = max(suspects, key=lambda each: (each.weight, -each.at), default=None)
+    if not best or best.weight <= max(weigh(log[sighting.at]), Weight.HINT - 1):
+        last_words = log.filled(sighting.output.start, sighting.output.stop)[-4:]
+        report = sighting.report
+        if sighting.output.start == report.stop:
+            report = range(report.start, sighting.output.stop)
+        evidence = [*sighting.shown(log), *(index for index in last_words if index in report)]
+        return replace(sighting, report=report, evidence=evidence)
+    offset = sighting.output.start
+    evidence = [offset + index for index in best.shown(inner.log)]
+    return replace(
+        sighting,
+        at=offset + best.at,
+        weight=Weight.TEST if sighting.test else max(sighting.weight, best.weight),
+        evidence=[*evidence[:4], sighting.at, *evidence[4:]],
+        frames=sighting.frames or best.frames,
+    )
