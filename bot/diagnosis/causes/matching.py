@@ -35,7 +35,11 @@ def classify(failure: Failure, extra_rules: Sequence[Cause] = ()) -> Cause | Non
 
 
 def _stated(headline: str, report: str) -> Cause | None:
-    return _with_sign(PRECEDENCE, headline) or _with_sign(_SPECIFIC, report)
+    if cause := _with_sign(_SPECIFIC, headline):
+        return cause
+    if ordinary := _with_sign([_CATCH_ALL], headline):
+        return _with_hint(_SPECIFIC, headline) or ordinary
+    return _with_sign(_SPECIFIC, report)
 
 
 def _hinted(headline: str, report: str) -> Cause | None:
