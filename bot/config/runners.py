@@ -43,12 +43,22 @@ class Runner(Section):
     network: bool = False  # for the set-up; tests in the sandbox never have one
     mounts: tuple[Path, ...] = ()  # toolchains outside /usr, seen read-only
 
+    # For the `actions` back end.
+    labels: tuple[str, ...] = ()  # as in `runs-on`
+    workflow: str = Field("sheriff.yml", pattern=r"^[\w.-]+\.ya?ml$")  # in .github/workflows
+    ref: str = "sheriff-runs"  # the branch to dispatch on; no other branch restores its caches
+    container: str = ""  # the image that CI uses
+    container_options: str = ""  # such as --gpus all
+    artifact: str | None = None  # the name under which CI uploads a commit's build
+    install: str | None = None  # a shell script that replaces `setup` where that build is unpacked
+    at_once: int = Field(2, ge=1)  # dispatches for trunk, and as many again for pull requests
+
     timeout_seconds: PositiveFloat = 600
     setup_timeout_seconds: PositiveFloat = 3600
-    deadline_minutes: PositiveFloat = 240
+    deadline_minutes: float = Field(240, gt=0, le=24 * 60)
     max_runs: int = Field(150, ge=8, le=400)
 
-    @field_validator("jobs", "variables", "mounts", "python_path", "gpus", mode="before")
+    @field_validator("jobs", "variables", "mounts", "python_path", "gpus", "labels", mode="before")
     @classmethod
     def _one_or_many(cls, given: object) -> object:
         return [given] if isinstance(given, str | int) else given
@@ -80,10 +90,25 @@ class Runner(Section):
 
     @model_validator(mode="after")
     def _command_fits_framework(self) -> Self:
-        if self.framework in ("gtest", "command") and not self.command:
-            raise ValueError(f"framework '{self.framework}' needs a command")
+        if self.framework == "gtest" and not self.command:
+            raise ValueError(
+                "framework 'gtest' needs a command, such as `build/tests --gtest_filter=$test`"
+            )
         if self.framework in ("pytest", "unittest") and self.command:
             raise ValueError(f"framework '{self.framework}' is built in, and takes no command")
+        selects = self.command and {"test", "pattern"} & set(
+            Template(self.command).get_identifiers()
+        )
+        if selects and not self.framework and not self.passed:
+            raise ValueError(
+                "name the command's framework, or a `passed` pattern: most tools exit 0 when no test matches"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _labels_fit_backend(self) -> Self:
+        if bool(self.labels) != (self.backend == "actions"):
+            raise ValueError("`backend: actions` and `labels` go together")
         return self
 
     def inherited(self, variables: Mapping[str, str]) -> dict[str, str]:
