@@ -34,7 +34,7 @@ class Rule(Section):
             infrastructure=excuses,
             advice=known.advice,
             signs=self.pattern,
-            details=(Detail(self.pattern, self.advice),) if self.advice else known.details,
+            details=(Detail(self.pattern, self.advice.strip()),) if self.advice else known.details,
         )
 
     @field_validator("pattern")
@@ -69,6 +69,8 @@ class Rule(Section):
     def _check_advice(self) -> Self:
         if not self.advice and not cause_named(self.cause):
             raise ValueError(f"'{self.cause}' is not a built-in cause, so the rule needs advice")
+        if (self.advice or "").count("`") % 2:
+            raise ValueError("the advice opens a `code span` and does not close it")
         groups = patterns.group_names(self.pattern)
         for name in Template(self.advice or "").get_identifiers():
             if name not in groups:
