@@ -27,10 +27,10 @@ def captures(pattern: str, text: str) -> dict[str, str] | None:
 
 
 def without_lines(pattern: str, text: str) -> str:
-    """The text, less the lines that match."""
-    if not found(pattern, text):
-        return text
-    return "\n".join(line for line in text.split("\n") if not found(pattern, line))
+    """The text, with the lines that match left empty."""
+    lines = _compiled(f"^.*(?:{pattern}).*$", capturing=False)
+    remains: bytes = lines.sub(b"", text.encode(errors="replace"))
+    return remains.decode()
 
 
 def without_groups(pattern: str, text: str) -> str:

@@ -4,7 +4,7 @@ from bot.diagnosis.causes import patterns
 from bot.diagnosis.causes.catalogue import any_pattern_in, data_file
 from bot.logs.failure import Failure
 
-_WIDTH = 4000
+_WIDTH = 2000
 
 
 def report_of(failure: Failure) -> str:
