@@ -6,7 +6,6 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from io import BytesIO
-from typing import BinaryIO
 
 from bot.diagnosis.causes import Cause, patterns
 from bot.diagnosis.finding import Diagnosis
@@ -16,10 +15,11 @@ from bot.logs.failure import Reading, Totals
 from bot.logs.files import read_file
 from bot.logs.read import Hints, read_log, suspects_in
 from bot.logs.steps import Step
+from bot.logs.streams import Readable
 
 
 def diagnose_log(
-    stream: BinaryIO,
+    stream: Readable,
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
@@ -37,7 +37,7 @@ def diagnose_text(text: str, *, rules: Sequence[Cause] = ()) -> Diagnosis:
 
 
 def read(
-    stream: BinaryIO,
+    stream: Readable,
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
@@ -65,7 +65,7 @@ def combine(readings: Iterable[Reading], *, rules: Sequence[Cause] = ()) -> Diag
     )
 
 
-def noise_in(passing_log: BinaryIO) -> frozenset[str]:
+def noise_in(passing_log: Readable) -> frozenset[str]:
     """The fingerprints of whatever looks like a failure in the log of a job that passed."""
     return frozenset(filter(None, map(fingerprint, suspects_in(passing_log))))
 

@@ -33,6 +33,13 @@ class Finding:
         return self.failures[0].evidence
 
     @property
+    def other_headlines(self) -> tuple[str, ...]:
+        """The different ways in which the other failures show this cause."""
+        shown = "\n".join(self.evidence)
+        headlines = dict.fromkeys(failure.headline for failure in self.failures)
+        return tuple(headline for headline in headlines if headline not in shown)
+
+    @property
     def tests(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(failure.test for failure in self.failures if failure.test))
 

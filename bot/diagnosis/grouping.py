@@ -18,6 +18,8 @@ _DEVICE_ERROR = re.compile(
     r"[\w ]{0,20}(?:error|status|fail)"
     r"|AcceleratorError|UR_RESULT_ERROR|CL_OUT_OF_RESOURCES"
 )
+_ASSERTION = re.compile(r"assert\b|AssertionError\b|Expected equality")
+_VALUES = re.compile(r"-?\b\d+\b")
 _SAMPLE = 25
 
 _Classified = tuple[Failure, Cause | None]
@@ -65,7 +67,13 @@ def _is_aftermath(failure: Failure, fault: Failure) -> bool:
 
 def _key(failure: Failure, cause: Cause | None) -> tuple[str | None, str | None]:
     name = cause.id if cause else None
-    return name, (signature(failure.headline) or failure.headline) if name in _CATCH_ALLS else None
+    if name not in _CATCH_ALLS:
+        return name, None
+    shape = signature(failure.headline) or failure.headline
+    if failure.frames and _ASSERTION.match(shape):  # one line's assertion, whatever values it met
+        place = failure.frames[-1]
+        shape = f"{place.file}:{place.line} {_VALUES.sub('', shape)}"
+    return name, shape
 
 
 def _finding(members: list[_Classified]) -> Finding:

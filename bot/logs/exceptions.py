@@ -19,8 +19,8 @@ _WRAPPER = re.compile(
     r"|exited with (?:error )?code|Caught \w+ in |_RemoteTraceback|RayTaskError|SystemExit"
     r"|[Ss]ee (?:the )?(?:root cause|stack trace|errors?|logs?|output)s? (?:\(?above|for)"
     r"|ExceptionGroup: |EngineDeadError|exited unexpectedly|Error building extension"
-    r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.returncode\b"
-    r"|failed with (?:exit|return) code|ProcessExitedException|assert False$"
+    r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.(?:returncode|exitcode)\b"
+    r"|failed with (?:exit|return) code|ProcessExitedException|assert False$|zero exit code but got"
 )
 # Programs catch these as a matter of course, and then raise what they mean.
 _CONTROL_FLOW = re.compile(r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b")

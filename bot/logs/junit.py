@@ -1,13 +1,21 @@
 """JUnit XML, as pytest, Surefire, Ant, gtest, CTest, nextest and Jest write it."""
 
+import re
+from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO
+from itertools import takewhile
 from xml.parsers import expat
 
 from bot.errors import BadInput
+from bot.logs.exceptions import is_wrapper
 from bot.logs.failure import Failure, Reading, Totals
-from bot.logs.read import read_test_output
+from bot.logs.readers.pytest import explain
+from bot.logs.readers.pytorch import environment_in
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.streams import Readable
+from bot.logs.survey import explained
+from bot.logs.text import Log
 
 _MAX_REPORT_BYTES = 512 * 2**20
 _MAX_TAG_BYTES = 16 * 2**20
@@ -17,6 +25,7 @@ _MAX_TEXT = 32_000  # kept from the start of an element's text, and as much agai
 _CHUNK_BYTES = 2**20
 _PROBLEMS = ("error", "failure")
 _OUTPUTS = ("system-out", "system-err")
+_ONLY_A_PLACE = re.compile(r"(?:\S+:\d+|unknown file)$")
 _RETRIES = ("flakyFailure", "flakyError")
 
 
@@ -39,6 +48,7 @@ class _Text:
 class _Case:
     attributes: dict[str, str]
     line: int
+    suite: str
     tags: set[str] = field(default_factory=set)
     message: str = ""
     report: _Text = field(default_factory=_Text)
@@ -46,11 +56,15 @@ class _Case:
 
     @property
     def outcome(self) -> str:
-        return next((tag for tag in (*_PROBLEMS, "skipped") if tag in self.tags), "passed")
+        idle = self.attributes.get("status") in ("notrun", "disabled")  # gtest's and CTest's way
+        tags = (tag for tag in (*_PROBLEMS, "skipped") if tag in self.tags)
+        return next(tags, "skipped" if idle else "passed")
 
     @property
     def test(self) -> str:
         name, owner = self.attributes.get("name", ""), self.attributes.get("classname", "")
+        if self.suite == "pytest":
+            return _node_id(owner, name)
         return name if not owner or name.startswith(owner) else f"{owner}.{name}"
 
 
@@ -66,6 +80,7 @@ class _Report:
         self.parser.EntityDeclHandler = self.parser.AttlistDeclHandler = _refuse_declaration
         self._source = source
         self._path: list[str] = []
+        self._suite = ""
         self._case: _Case | None = None
         self._outcomes: Counter[str] = Counter()
         self._failures: list[Failure] = []
@@ -85,9 +100,13 @@ class _Report:
         if len(self._path) == _MAX_DEPTH:
             raise BadInput(f"the report nests elements more than {_MAX_DEPTH} deep")
         self._path.append(tag)
-        if tag == "testcase":
-            self._case = _Case(attributes, self.parser.CurrentLineNumber)
-        elif self._case:
+        if tag == "testsuite":
+            self._suite = attributes.get("name", "")
+        elif tag == "testcase":
+            self._case = _Case(attributes, self.parser.CurrentLineNumber, self._suite)
+        elif tag in _PROBLEMS and not self._case:  # the suite itself failed, as it was set up
+            self._case = _Case({"name": self._suite}, self.parser.CurrentLineNumber, "")
+        if self._case:
             if tag in _PROBLEMS and self._case.outcome not in _PROBLEMS:
                 self._case.line = self.parser.CurrentLineNumber
                 self._case.message = attributes.get("message", "")[:_MAX_TEXT]
@@ -102,22 +121,24 @@ class _Report:
 
     def _close(self, tag: str) -> None:
         self._path.pop()
-        if self._case and tag in _PROBLEMS:
-            self._case.report.add("\n")
-        elif self._case and tag == "testcase":
-            case, self._case = self._case, None
+        if not (case := self._case):
+            return
+        if tag in _PROBLEMS:
+            case.report.add("\n")
+        if tag == "testcase":
             self._outcomes[case.outcome] += 1
-            if case.outcome in _PROBLEMS and len(self._failures) < _MAX_FAILURES:
-                self._failures.append(self._failure(case))
-            elif case.outcome == "passed" and case.tags and len(self._flaky) < _MAX_FAILURES:
-                self._flaky.append(case.test)
+        if tag == "testcase" or (tag in _PROBLEMS and "testcase" not in self._path):
+            self._case = None
+            self._record(case)
 
-    def _failure(self, case: _Case) -> Failure:
-        failure = read_test_output(str(case.report), case.message, str(case.output))
-        return replace(failure, line=case.line, test=case.test, source=self._source)
+    def _record(self, case: _Case) -> None:
+        if case.outcome in _PROBLEMS and len(self._failures) < _MAX_FAILURES:
+            self._failures.append(_failure(case, self._source))
+        elif case.outcome == "passed" and case.tags and len(self._flaky) < _MAX_FAILURES:
+            self._flaky.append(case.test)
 
 
-def read_report(stream: BinaryIO, source: str) -> Reading:
+def read_report(stream: Readable, source: str) -> Reading:
     report = _Report(source)
     fed = 0
     try:
@@ -134,6 +155,34 @@ def read_report(stream: BinaryIO, source: str) -> Reading:
             f"the report is not well-formed XML ({error}); was the run cut short as it wrote it?"
         ) from None
     return report.reading()
+
+
+def _failure(case: _Case, source: str) -> Failure:
+    """A case's own text is read as a log is. If that says little, so is its output."""
+    text = str(case.report)
+    if case.message.strip() not in text:
+        text = f"{case.message}\n{text}"
+    text = text.strip() or "Failed"
+    log = Log.of_text(f"{text}\n{case.output}\n")
+    own = range(bisect(log.numbers, text.count("\n") + 1))
+    first = next((at for at in own if log[at] and not _ONLY_A_PLACE.match(log[at])), 0)
+    sighting = Sighting(first, own, Weight.TEST, "junit", case.test)
+    if exception := explain(log, own):
+        sighting = replace(sighting, at=exception[0], evidence=exception[1])
+    elif len(own) > 1:
+        sighting = explained(log, replace(sighting, output=own), least=Weight.ERROR)
+    if len(log[sighting.at].split()) < 2 or is_wrapper(log[sighting.at]):
+        sighting = explained(log, replace(sighting, output=range(own.stop, len(log))))
+    failure = sighting.failure(log, source)
+    return replace(failure, line=case.line, environment=environment_in(failure.context))
+
+
+def _node_id(owner: str, name: str) -> str:
+    """Undoes pytest's dots: `tests.test_nn.TestLinear` was tests/test_nn.py::TestLinear."""
+    parts = (owner or name).split(".")
+    classes = list(takewhile(lambda part: part[:1].isupper(), reversed(parts[1:])))[::-1]
+    file = "/".join(parts[: len(parts) - len(classes)]) + ".py"
+    return "::".join([file, *classes, name]) if owner else file
 
 
 def _refuse_declaration(*_: object) -> None:

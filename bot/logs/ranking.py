@@ -21,18 +21,17 @@ _PASSED = re.compile(
     r"|\s*(?:--- )?PASS\b|ok  \t|Successfully (?:installed|built)|-- Configuring done"
     r"|(?:\[INFO\] )?Tests run: \d+, Failures: 0, Errors: 0|.* was successful, full logs"
 )
+_BUILT = re.compile(r"(?:\[INFO\] )?BUILD SUCCESS")
 _DETAILS = re.compile(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
 
 
 def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
     """The suspects in one step, weighed by where they stand, the likeliest first."""
     position = _Position(log, part)
-    weighed = [
-        replace(each, weight=each.weight - penalty)
-        for burst in _bursts(suspects)
-        for penalty in [position.penalty(burst[-1])]
-        for each in _led_by_first(burst)
-    ]
+    weighed = []
+    for burst in _bursts(suspects, position):
+        penalty = position.penalty(burst[-1])
+        weighed += [replace(each, weight=each.weight - penalty) for each in _led_by_first(burst)]
     return _commonest_first(log, sorted(weighed, key=lambda each: (-each.weight, each.at)))
 
 
@@ -50,16 +49,11 @@ def with_alternatives(log: Log, part: range, ranked: Sequence[Sighting]) -> Sigh
             others.append(each.at)
     others = others[:_MAX_ALTERNATIVES]
     if first.weight < Weight.ERROR:
-        others += _last_remarks(log, part)[-3:]
+        others += last_remarks(log, part)[-3:]
     return replace(first, alternatives=others)
 
 
-def last_words(log: Log, part: range) -> list[int]:
-    """What a step said last, which is the best guess when nothing in it looks like an error."""
-    return _last_remarks(log, part)[-1:]
-
-
-def _last_remarks(log: Log, part: range) -> list[int]:
+def last_remarks(log: Log, part: range) -> list[int]:
     return [index for index in part[-40:] if is_remark(log[index])]
 
 
@@ -69,21 +63,28 @@ class _Position:
     def __init__(self, log: Log, part: range) -> None:
         self._log, self._end = log, part.stop
         self._passes = [at for at, _ in log.find(_PASSED, part.start, part.stop)]
+        self._built = max((at for at in self._passes if _BUILT.match(log[at])), default=-1)
         self._summaries: dict[int, bool] = {}
 
+    def next_pass(self, start: int) -> int:
+        place = bisect_left(self._passes, start)
+        return self._passes[place] if place < len(self._passes) else self._end
+
     def penalty(self, sighting: Sighting) -> float:
-        if sighting.weight >= Weight.TEST or sighting.reader == "runner":
+        if sighting.weight >= Weight.TEST:
+            return 2 * _SURVIVED if sighting.at < self._built else 0
+        if sighting.reader == "runner":
             return 0
         after = sighting.at + 1 if sighting.reader == "general" else sighting.report.stop
         numbers = self._log.numbers
         distance = numbers[self._end - 1] - numbers[min(after, self._end) - 1]
-        passes = self._passes[bisect_left(self._passes, after) :][:1]
+        passed = self.next_pass(sighting.at + 1)
         penalty = 4 * log2(1 + distance / 10)
         if sighting.reader not in _BURST_GAP:
             penalty /= 2
-        if self._declared(range(after, min(after + 12, self._end, *passes))):
+        if self._declared(range(after, min(after + 12, passed))):
             return min(penalty, 10 + penalty / 5)
-        return penalty + (_SURVIVED if passes and not sighting.test else 0)
+        return penalty + (_SURVIVED if passed < self._end and not sighting.test else 0)
 
     def _declared(self, lines: range) -> bool:
         for index in lines:
@@ -94,18 +95,22 @@ class _Position:
         return False
 
 
-def _bursts(suspects: Sequence[Sighting]) -> list[list[Sighting]]:
+def _bursts(suspects: Sequence[Sighting], position: _Position) -> list[list[Sighting]]:
     """Errors from one tool in quick succession, of which the later follow from the first."""
     bursts: list[list[Sighting]] = []
-    for each in sorted(suspects, key=lambda each: (each.reader, each.at)):
+    for each in sorted(suspects, key=lambda each: (_kind(each), each.at)):
         last = bursts[-1][-1] if bursts else None
-        if last and last.reader == each.reader:
+        if last and _kind(last) == _kind(each) and position.next_pass(last.at) > each.at:
             end = last.at if each.reader == "general" else last.report.stop
             if each.report.start - end <= _BURST_GAP.get(each.reader, 200):
                 bursts[-1].append(each)
                 continue
         bursts.append([each])
     return bursts
+
+
+def _kind(sighting: Sighting) -> tuple[str, bool]:
+    return sighting.reader, sighting.weight >= Weight.TEST
 
 
 def _led_by_first(burst: list[Sighting]) -> list[Sighting]:

@@ -1,26 +1,21 @@
 """Reads one log: scans it, finds the steps that failed, and reports what failed in them."""
 
 import re
-from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import BinaryIO
 
-from bot.logs.exceptions import is_wrapper
 from bot.logs.failure import Failure, Reading
-from bot.logs.ranking import last_words, rank, with_alternatives
-from bot.logs.readers import pytest, pytorch
+from bot.logs.ranking import last_remarks, rank
+from bot.logs.readers.pytorch import environment_in
 from bot.logs.scan import scan
-from bot.logs.sighting import Recovery, Sighting, Weight
-from bot.logs.steps import Step, lay_out
-from bot.logs.survey import MAX_SIGHTINGS, Survey, explained, guess, survey
+from bot.logs.selection import select, without_recovered
+from bot.logs.sighting import Sighting, Weight
+from bot.logs.steps import Ending, Step, lay_out
+from bot.logs.streams import Readable
+from bot.logs.survey import MAX_SIGHTINGS, Survey, guess, survey
 from bot.logs.text import Log
 
 _STAMPS_AND_COLOURS = re.compile(rb"(?m)^\d{4}-\S+Z |\x1b\[[0-9;]*m|\r$")
-# The least weight that makes a failure, by whether the log says that the job failed.
-_ENOUGH: dict[bool | None, float] = {True: float("-inf"), None: 38, False: Weight.TEST}
-_ONLY_A_PLACE = re.compile(r"(?:\S+:\d+|unknown file)$")
-_MANY = ("compiler", "lint", "cmake", "rule", "benchmark")  # each of their lines is a fault to fix
 
 
 @dataclass(frozen=True)
@@ -32,51 +27,32 @@ class Hints:
     is_noise: Callable[[Failure], bool] | None = None  # whether passing runs print it too
 
 
-def read_log(stream: BinaryIO, source: str, hints: Hints) -> Reading:
+def read_log(stream: Readable, source: str, hints: Hints) -> Reading:
     scanned = scan(stream, _block_filter(hints))
     log = Log.of_blocks(scanned.blocks)
     layout = lay_out(log, hints.step)
     found = survey(log)
-    sightings, flaky = _without_recovered(found.sightings, found.recoveries)
-    steps = []
+    sightings, retried = without_recovered(found.sightings, found.recoveries)
+    sightings = _without_noise(log, sightings, hints)
+    steps = {}
     for part in layout.parts:
-        suspects = [each for each in sightings if each.at in part]
-        if layout.failed is not False:
-            suspects += _general_suspects(found, part, hints, bool(layout.failed))
-        ranked = _without_noise(log, rank(log, part, suspects), hints)
-        if ranked and ranked[0].weight >= _ENOUGH[layout.failed]:
-            steps.append((part, _reported(log, part, ranked)))
-    failures = _distinct([_failure(log, each, source) for each in _decisive_first(log, steps)])
-    still_failing = {failure.test for failure in failures}
+        guesses = _without_noise(log, _guesses(found, part, layout.ending, hints), hints)
+        steps[part] = rank(log, part, [*(each for each in sightings if each.at in part), *guesses])
+    failures = _failures(log, select(log, steps, sightings, layout.ending), source)
+    failing = {failure.test for failure in failures}
     notes = []
-    if not (scanned.complete and found.complete):
-        notes.append(f"{source or 'The log'}: there are too many errors to list them all")
-    flaky_tests = tuple(test for test in flaky if test not in still_failing)
+    if failures and not (scanned.complete and found.complete):
+        notes.append(f"{source or 'The log'}: it has too many errors to list them all")
+    flaky_tests = tuple(test for test in retried if test not in failing)
     return Reading(failures, flaky_tests, notes=tuple(notes))
 
 
-def suspects_in(stream: BinaryIO) -> Iterator[Failure]:
+def suspects_in(stream: Readable) -> Iterator[Failure]:
     """Everything in a log that could be taken for a failure, however the job ended."""
     log = Log.of_blocks(scan(stream).blocks)
     found = survey(log)
     for each in (*found.sightings, *found.unclaimed(range(len(log)), limit=len(log))):
         yield _brief(log, each)
-
-
-def read_test_output(report: str, message: str, output: str) -> Failure:
-    """The failure of one test case, from the texts that a JUnit report holds for it."""
-    own = report.strip("\n") if message.strip() in report else f"{message}\n{report}"
-    own = own.strip() or "Failed"
-    log = Log.of_text(f"{own}\n{output}")
-    lines = range(bisect(log.numbers, own.count("\n") + 1))
-    if exception := pytest.explain(log, lines):
-        sighting = Sighting(exception[0], lines, Weight.TEST, "junit", None, exception[1])
-    else:
-        first = next((at for at in lines if log[at] and not _ONLY_A_PLACE.match(log[at])), 0)
-        sighting = explained(log, Sighting(first, lines, Weight.TEST, "junit", output=lines))
-    if len(log[sighting.at].split()) < 2 or is_wrapper(log[sighting.at]):
-        sighting = explained(log, replace(sighting, output=range(len(lines), len(log))))
-    return _failure(log, sighting, "")
 
 
 def _block_filter(hints: Hints) -> Callable[[bytes], bool] | None:
@@ -85,85 +61,36 @@ def _block_filter(hints: Hints) -> Callable[[bytes], bool] | None:
     return lambda block: matches(_STAMPS_AND_COLOURS.sub(b"", block).decode(errors="replace"))
 
 
-def _general_suspects(found: Survey, part: range, hints: Hints, failed: bool) -> list[Sighting]:
-    log = found.log
-    suspects = list(found.unclaimed(part))
-    if failed:
-        last = (at for at in last_words(log, part) if at not in found.claimed)
-        suspects += [guess(log, at, Weight.SUMMARY + 12, part) for at in last]
-    if matches := hints.matches_rule:
-        lines = [at for at in part if at not in found.claimed and log[at] and matches(log[at])]
-        for at in lines[:MAX_SIGHTINGS]:
-            suspects.append(replace(guess(log, at, Weight.TEST, part), at=at, reader="rule"))
-    return suspects
-
-
-def _without_recovered(
-    sightings: Sequence[Sighting], recoveries: Sequence[Recovery]
-) -> tuple[list[Sighting], list[str]]:
-    """A test that may have passed only in another configuration stays, as a weak suspect."""
-    recovered = {each.test: each for each in sorted(recoveries, key=lambda each: each.certain)}
-    kept = []
-    for each in sightings:
-        recovery = recovered.get(each.test or "")
-        if not recovery or recovery.at < each.at:
-            kept.append(each)
-        elif not recovery.certain:
-            kept.append(replace(each, weight=Weight.SUMMARY + 15, reader="retried"))
-    return kept, list(recovered)
-
-
-def _without_noise(log: Log, ranked: list[Sighting], hints: Hints) -> list[Sighting]:
-    if not (is_noise := hints.is_noise):
-        return ranked
-    return [each for each in ranked if not is_noise(_brief(log, each))]
-
-
-def _reported(log: Log, part: range, ranked: list[Sighting]) -> list[Sighting]:
-    """The likeliest cause, and whatever else in its step has surely failed."""
-    first = with_alternatives(log, part, ranked)
-    reported = [first]
-    named = {first.test}
-    for each in ranked[1:]:
-        peer = each.reader == first.reader and each.reader in _MANY
-        unexplained = each.test not in named and each.reader != "retried" and each.weight > 25
-        if each.weight >= Weight.TEST or (peer and each.weight > 40) or (each.test and unexplained):
-            reported.append(each)
-            named.add(each.test)
-    return reported
-
-
-def _decisive_first(log: Log, steps: list[tuple[range, list[Sighting]]]) -> list[Sighting]:
-    """The first failed step ends a job, unless the job went on to its real work and failed there.
-
-    Later steps fail in its wake, so only their failed tests are of interest.
-    """
-    if not steps:
+def _guesses(found: Survey, part: range, ending: Ending, hints: Hints) -> list[Sighting]:
+    """The suspects among the lines of a step that no reader knows."""
+    if ending not in (Ending.FAILED, Ending.UNKNOWN):
         return []
-    part, decisive = steps[0]
-    for later, reported in steps[1:]:
-        went_on = len(log.filled(later.start, later.stop)) > 30 + 4 * len(
-            log.filled(part.start, part.stop)
-        )
-        stronger = reported[0].weight - decisive[0].weight
-        if decisive[0].weight < Weight.TEST and stronger > (-15 if went_on else 30):
-            part, decisive = later, reported
-    others = (each for _, reported in steps if reported is not decisive for each in reported)
-    return [*decisive, *(each for each in others if each.weight >= Weight.TEST)]
+    log = found.log
+    guesses = list(found.unclaimed(part))
+    for at in last_remarks(log, part)[-1:]:  # the best guess when nothing looks like an error
+        if at not in found.claimed:
+            guesses.append(guess(log, at, Weight.LAST_WORDS, part))
+    if matches := hints.matches_rule:
+        lines = [at for at in part if log[at] and at not in found.claimed and matches(log[at])]
+        for at in lines[:MAX_SIGHTINGS]:
+            guesses.append(replace(guess(log, at, Weight.TEST, part), at=at, reader="rule"))
+    return guesses
+
+
+def _without_noise(log: Log, suspects: list[Sighting], hints: Hints) -> list[Sighting]:
+    if not (is_noise := hints.is_noise):
+        return suspects
+    return [each for each in suspects if not is_noise(_brief(log, each))]
 
 
 def _brief(log: Log, sighting: Sighting) -> Failure:
     return Failure(sighting.headline(log), log.numbers[sighting.at], (), sighting.test)
 
 
-def _failure(log: Log, sighting: Sighting, source: str) -> Failure:
-    failure = sighting.failure(log, source)
-    return replace(failure, environment=pytorch.environment_in(failure.context))
-
-
-def _distinct(failures: list[Failure]) -> tuple[Failure, ...]:
-    """Retries and summaries repeat a failure."""
-    first: dict[tuple[str | None, str], Failure] = {}
-    for failure in failures:
-        first.setdefault((failure.test, failure.headline), failure)
-    return tuple(first.values())
+def _failures(log: Log, sightings: Sequence[Sighting], source: str) -> tuple[Failure, ...]:
+    """Retries and summaries repeat a failure, which counts once."""
+    distinct: dict[tuple[str | None, str], Sighting] = {}
+    for each in sightings:
+        distinct.setdefault((each.test, each.headline(log)), each)
+    failures = (each.failure(log, source) for each in distinct.values())
+    return tuple(replace(each, environment=environment_in(each.context)) for each in failures)

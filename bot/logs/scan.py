@@ -1,20 +1,23 @@
 """Keeps the parts of a log that may matter, in one pass and in bounded memory.
 
-The log is cut into blocks, and Hyperscan grades each by the most alarming thing in it. Python does
-the same small amount of work for every block, so a log made of errors scans as fast as a clean one.
+The log is cut into blocks, and Hyperscan grades each by the alarming words in it. Python does the
+same small amount of work for every block, so a log made of errors scans as fast as a clean one.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import hyperscan
 
 from bot.errors import BadInput
+from bot.logs.streams import Readable
 
-_BLOCK_BYTES = 16 * 2**10
+_BLOCK_BYTES = 32 * 2**10
+_SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
+_TAIL_BLOCKS = 3
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 
 
@@ -26,32 +29,34 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class _Grade:
-    pattern: bytes
+    words: str  # literal, and parted by `|`: Hyperscan compiles literals forty times faster
     before: int  # how many blocks around a hit are kept with it
     after: int
     quota: int  # hits kept from the start of the log, and as many again from its end
 
 
-# No word boundary comes before a word, because a colour code ends in a letter.
-_VERDICT = _Grade(rb"##\[error\]|FAILED CONSISTENTLY|tests failed |succeeded in new", 4, 1, 12)
-_STEP = _Grade(rb"##\[group\]Run |Post job cleanup", 0, 1, 24)
+_VERDICT = _Grade(
+    "##[error]|FAILED CONSISTENTLY|tests failed |succeeded in new|BUILD SUCCESS|Flakes:",
+    before=2,
+    after=1,
+    quota=12,
+)
+_STEP = _Grade("##[group]Run |Post job cleanup", before=0, after=1, quota=12)
 _REPORT = _Grade(
-    rb"Traceback \(most|FAILED|FAIL:|FAILURE|Fatal |panicked at|: (fatal )?error|_ (test|Test|ERROR)|\nE  |Z E  "
-    rb"|Segmentation fault|Killed|<<< ERROR|Sanitizer|undefined reference",
-    1,
-    2,
-    80,
+    "Traceback (most|FAILED|FAIL:|FAILURE|Fatal |panicked at|: error|: fatal error|_ test|_ Test"
+    "|E   |RERUN|Segmentation fault|Killed|<<< ERROR|Sanitizer|undefined reference|CMake Error"
+    "|terminate called|Command took|***Failed|***Timeout|+ Timeout +",
+    before=1,
+    after=1,
+    quota=50,
 )
 _HINT = _Grade(
-    rb"(?i)(error|fail(ed|ure)?|fatal|exception|timed out|abort(ed)?|denied|not found)[^a-z_]"
-    rb"|\xe2\x9d\x8c|\xe2\x9c[\x95-\x98]",
-    1,
-    1,
-    24,
+    "rror:|rror]|ERROR|ailed|FAIL|FATAL|atal:|xception|timed out|denied|not found|❌",
+    before=0,
+    after=1,
+    quota=12,
 )
 _GRADES = (_VERDICT, _STEP, _REPORT, _HINT)
-_TAIL_BLOCKS = 8
-_SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,14 @@ class _Shelf:
             self._owed -= 1
 
 
-def scan(stream: BinaryIO, wanted: Callable[[bytes], bool] | None = None) -> Scan:
+def scan(stream: Readable, wanted: Callable[[bytes], bool] | None = None) -> Scan:
     """The blocks of `stream` worth reading, with those that the caller finds `wanted`."""
     shelves = [_Shelf(grade) for grade in _GRADES]
-    requested = _Shelf(_REPORT)
+    requested = _Shelf(_HINT)
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
+    whole: list[Block] = []
     scratch = hyperscan.Scratch(_database())  # one for each scan, since threads cannot share it
     hits: set[int] = set()
-    whole: list[Block] = []
 
     def note(grade: int, *_: object) -> None:
         hits.add(grade)
@@ -114,24 +119,31 @@ def scan(stream: BinaryIO, wanted: Callable[[bytes], bool] | None = None) -> Sca
 
 @cache
 def _database() -> hyperscan.Database:
+    words = [(word, id) for id, grade in enumerate(_GRADES) for word in grade.words.split("|")]
     database = hyperscan.Database()
     database.compile(
-        expressions=[grade.pattern for grade in _GRADES],
-        ids=list(range(len(_GRADES))),
+        expressions=[word.encode() for word, _ in words],
+        ids=[id for _, id in words],
         flags=hyperscan.HS_FLAG_SINGLEMATCH,
+        literal=True,
     )
     return database
 
 
-def _blocks(stream: BinaryIO) -> Iterator[Block]:
-    offset, line = 0, 1
-    while data := stream.read(_BLOCK_BYTES):
-        data += stream.readline(_BLOCK_BYTES)
+def _blocks(stream: Readable) -> Iterator[Block]:
+    """Blocks end with a line, unless the line is longer than a block."""
+    offset, line, rest = 0, 1, b""
+    while data := rest + (more := stream.read(_BLOCK_BYTES)):
+        if more and len(data) < _BLOCK_BYTES:  # a download gives what it has so far
+            rest = data
+            continue
+        end = (data.rfind(b"\n") + 1 if more else 0) or len(data)
+        data, rest = data[:end], data[end:]
         if not offset:
             _require_text(data)
         yield Block(offset, line, data)
-        offset += len(data)
-        line += data.count(b"\n")
+        offset += end
+        line += end - len(data.replace(b"\n", b""))  # three times as fast as `count`
 
 
 def _require_text(start: bytes) -> None:

@@ -17,9 +17,11 @@ class Weight(IntEnum):
 
     HARMLESS = 0  # looks like a failure and is not: an expected one, or a passing test's output
     SUMMARY = 20  # says that something failed, but not why
+    LAST_WORDS = 32  # the last thing that a failed step said
     HINT = 45  # complains of something
     ERROR = 60  # an error, which the program may have survived
     FATAL = 75  # an error that stops the tool that prints it
+    BUILD = 82  # the same from a compiler, which outranks the script that ran it
     TEST = 100  # a test runner's own account of a failed test
 
 

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import Enum, auto
 from itertools import pairwise
 
+from bot.logs.cues import is_summary
 from bot.logs.text import Log
 
 _MAX_PARTS = 20
@@ -13,15 +15,14 @@ _COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
 _SETTINGS = re.compile(r"shell: |with:$|env:$")
 _ERROR = re.compile(r"##\[error\]")
 _EXIT = re.compile(r"##\[error\]Process completed with exit code")
-_ENDED = re.compile(
-    r"Cleaning up orphan processes|Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0"
-)
+_PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0")
+_CLEANED_UP = re.compile(r"Cleaning up orphan processes")
 # How other systems, and GitHub's web page, end a failed command.
 _FAILED = re.compile(
     r"Error: Process completed with exit code|.{0,3}Error: The command exited with status"
     r"|Build step '.*' marked build as failure|Finished: (?:FAILURE|UNSTABLE|ABORTED)"
     r"|ERROR: Job failed|The command \".*\" (?:failed and )?exited with [1-9]|Exited with code"
-    r"|error: Bad exit status from|RPM build errors:"
+    r"|error: Bad exit status from"
 )
 
 
@@ -34,25 +35,40 @@ class Step:
     completed_at: datetime
 
 
+class Ending(Enum):
+    FAILED = auto()
+    UNKNOWN = auto()  # a tool's own output, or an excerpt
+    NO_ERROR = auto()  # GitHub reported none, but a script may have hidden its exit status
+    PASSED = auto()
+
+
 @dataclass(frozen=True)
 class Layout:
     parts: list[range]  # where to look, in order; each ends where its failure was declared
-    failed: bool | None  # None if the log does not say how the job ended
+    ending: Ending
 
 
 def lay_out(log: Log, step: Step | None) -> Layout:
     """Finds the failed steps, and blanks the scripts that the runner echoes before each step."""
     starts = [at for at, _ in log.find(_START) if _blank_heading(log, at)]
     if step and (lines := _during(log, step, starts)):
-        return Layout([_to_last_error(log, lines) or lines], failed=True)
+        return Layout([_to_last_error(log, lines) or lines], Ending.FAILED)
     exits = [at + 1 for at, _ in log.find(_EXIT)]
     steps = [range(*ends) for ends in pairwise(sorted({0, *starts, *exits, len(log)}))]
-    if parts := [part for lines in steps if (part := _to_last_error(log, lines))]:
-        return Layout(parts[: _MAX_PARTS - 1] + parts[_MAX_PARTS - 1 :][-1:], failed=True)
-    for at, _ in log.find(_FAILED):
-        return Layout([range(min(at + 12, len(log)))], failed=True)
-    ended = any(log.find(_ENDED, len(log) - 50))
-    return Layout([range(len(log))], failed=True if step else False if ended else None)
+    parts = [part for lines in steps if (part := _to_last_error(log, lines))]
+    if not parts and (ends := [at + 1 for at, _ in log.find(_FAILED)]):
+        parts = [range(*each) for each in pairwise([0, *ends, len(log)]) if each[0] < each[1]]
+    if parts:
+        return Layout(parts[:_MAX_PARTS] + parts[_MAX_PARTS:][-1:], Ending.FAILED)
+    return Layout([range(len(log))], Ending.FAILED if step else _ending(log))
+
+
+def _ending(log: Log) -> Ending:
+    if any(log.find(_PASSED, len(log) - 50)):
+        return Ending.PASSED
+    if any(log.find(_CLEANED_UP, len(log) - 50)):
+        return Ending.NO_ERROR
+    return Ending.FAILED if any(map(is_summary, log.lines[-4:])) else Ending.UNKNOWN
 
 
 def _blank_heading(log: Log, at: int) -> bool:

@@ -72,13 +72,13 @@ def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
     return Sighting(at, report, weight, "general", None, evidence or [at], lead_in=10)
 
 
-def explained(log: Log, sighting: Sighting) -> Sighting:
+def explained(log: Log, sighting: Sighting, least: float = Weight.HINT) -> Sighting:
     """Takes the headline from a test's output, when that says more than its runner does."""
     inner = Survey(log.part(sighting.output))
     inner.run(TOOLS)
     suspects = [*inner.sightings, *inner.unclaimed(range(len(inner.log)))]
     best = max(suspects, key=lambda each: (each.weight, -each.at), default=None)
-    if not best or best.weight <= max(weigh(log[sighting.at]), Weight.HINT - 1):
+    if not best or best.weight < least or best.weight <= weigh(log[sighting.at]):
         last_words = log.filled(sighting.output.start, sighting.output.stop)[-4:]
         report = sighting.report
         if sighting.output.start == report.stop:

@@ -24,6 +24,7 @@ _PREFIXES = re.compile(
     (?: \#\d+\ \d+\.\d+(?:\ |$)  # docker build
       | [\w.-]+[-_]\d+\ +\|(?:\ |$)  # docker compose
       | [ ]*\[(?:junit|javac|java|exec|testng)\](?:\ |$)  # Ant
+      | INTERNALERROR>\ ?  # pytest
       | DEBUG\ util\.py:\d+:\ {1,2}  # mock
       | \[(?:rank|default)\d+\]:\ ?  # torchrun
       | \[\d+,\d+\]<std(?:out|err)>:  # mpirun

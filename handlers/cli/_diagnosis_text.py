@@ -40,6 +40,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     for line in textwrap.dedent("\n".join(finding.evidence)).split("\n"):
         quote = printable(line[:_MAX_QUOTE]) + ("…" if len(line) > _MAX_QUOTE else "")
         yield f"  > {style(quote, bold=True)}" if line.endswith(first.headline) else f"  | {quote}"
+    yield from _names("Also", finding.other_headlines)
     yield from _names("Tests", finding.tests)
     if len(finding.sources) > 1:
         yield from _names("Seen in", finding.sources)

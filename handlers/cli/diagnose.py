@@ -10,7 +10,7 @@ from bot.diagnosis.diagnose import combine, read, with_blame
 from bot.diagnosis.finding import Diagnosis, Finding
 from bot.errors import BadInput
 from bot.logs.failure import Reading
-from bot.logs.files import check_size
+from bot.logs.streams import check_size
 from handlers.cli._diagnosis_text import printable, render
 
 
@@ -56,7 +56,7 @@ def _read(file: str, source: str) -> list[Reading]:
         if file != "-":
             check_size(Path(file).stat().st_size)
         with click.open_file(file, "rb") as stream:
-            return read(stream, source=source)  # type: ignore[arg-type]
+            return read(stream, source=source)
     except IsADirectoryError:
         raise BadInput("it is a folder; name the logs or reports in it") from None
     except OSError as error:
@@ -92,7 +92,7 @@ def _finding_as_json(finding: Finding) -> dict[str, Any]:
         "headline": finding.headline,
         "source": finding.failures[0].source,
         "line": finding.failures[0].line,
-        "evidence": finding.evidence,
+        "evidence": [*finding.evidence, *finding.other_headlines[:2]],
         "tests": finding.tests,
         "sources": finding.sources,
         "advice": finding.advice,

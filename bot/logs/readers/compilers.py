@@ -47,14 +47,14 @@ def read(log: Log) -> Iterator[Sighting]:
     for at, _ in sorted((*log.find(_ERROR), *log.find(_LINKER)), key=lambda each: each[0]):
         report = _with_excerpt(log, at)
         evidence = [*range(at, report.stop)[:4], *range(report.start, at)[-1:]]
-        yield Sighting(at, report, Weight.FATAL, "compiler", None, evidence, lead_in=3)
+        yield Sighting(at, report, Weight.BUILD, "compiler", None, evidence, lead_in=3)
     for at, _ in log.find(_RUSTC):  # ruff and others have adopted its layout
         if _ARROW.match(log[at + 1]):
-            yield Sighting(at, range(at, log.until(_BLANK, at, 30)), Weight.FATAL, "compiler")
+            yield Sighting(at, range(at, log.until(_BLANK, at, 30)), Weight.BUILD, "compiler")
     for at, found in log.find(_CMAKE):
         headline = at + 1 if found["block"] and log[at + 1] else at
         report = range(at, log.until(_CMAKE_END, headline + 1, 20))
-        yield Sighting(headline, report, Weight.FATAL, "cmake", None, log.filled(at, report.stop))
+        yield Sighting(headline, report, Weight.BUILD, "cmake", None, log.filled(at, report.stop))
 
 
 def _with_excerpt(log: Log, at: int) -> range:

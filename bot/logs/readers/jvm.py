@@ -13,6 +13,7 @@ _SUREFIRE = re.compile(
     rf"(?=.*<<< )(?!.*Tests run:){_LEVEL}(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
 )
 _SUREFIRE_CLASS = re.compile(rf"{_LEVEL}(?:Tests run: .* in |Running )(?P<name>[\w.$]+)$")
+_LISTED = re.compile(r"\[ERROR\] {3}(?P<test>[A-Z][\w$]*[.>][\w$.]+)(?::\d+| »)")
 _FLAKES = re.compile(rf"{_LEVEL}(?:Flakes|Flaked tests):")
 _FLAKES_END = re.compile(rf"{_LEVEL}Tests run: ")
 _FLAKE = re.compile(rf"{_LEVEL}(?P<test>[\w$]+(?:\.[\w$]+)+)(?:\(.*\))?$")
@@ -55,6 +56,9 @@ def read_tests(log: Log) -> Iterator[Sighting | Recovery]:
             test = f"{owner['name']}.{test}"
         report = range(at, log.until(_NEXT_TEST, at + 1, _MAX_TRACE))
         yield _thrown(log, report, Weight.SUMMARY if tolerated else Weight.TEST, test)
+    if not any(log.find(_SUREFIRE)):
+        for at, found in log.find(_LISTED):
+            yield Sighting(at, range(at, at + 1), Weight.TEST, "jvm", found["test"])
     for start, _ in log.find(_FLAKES):
         for at, flake in log.find(_FLAKE, start, log.until(_FLAKES_END, start, 2000)):
             yield Recovery(at, flake["test"])

@@ -18,7 +18,7 @@ _COMPLAINT = re.compile(
     r"|\S+\.md:\d+(?::\d+)? (?:error )?MD\d+"
     r"|\S+:\d+:  .*  \[[\w/+]+\] \[\d\]$"  # cpplint
     r"|\[(?:ERROR|WARN)\] \S+\.java:\d+:.* \[\w+\]$"  # Checkstyle
-    r"|\^-*\^? SC\d+"
+    r"|\^-*\^? SC\d+|FAIL Required test coverage|(?:ERROR: )?Coverage failure: "
     r"|\S+\.rb:\d+:\d+: [CWEF]: "
     r")"
 )
@@ -35,11 +35,11 @@ _SPHINX_START = re.compile(r"Running Sphinx v")
 
 def read(log: Log) -> Iterator[Sighting]:
     for at, _ in log.find(_COMPLAINT):
-        yield Sighting(at, range(at, at + 1), Weight.FATAL, "lint", lead_in=3)
+        yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", lead_in=3)
     for at, found in log.find(_ESLINT):
         file = log.last(_PATH, at, 200)
         frames = (Frame(file[0], int(found["line"])),) if file else ()
-        yield Sighting(at, range(at, at + 1), Weight.FATAL, "lint", lead_in=3, frames=frames)
+        yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", lead_in=3, frames=frames)
     yield from _sphinx(log)
 
 
@@ -57,7 +57,7 @@ def _sphinx(log: Log) -> Iterator[Sighting]:
     for end, _ in log.find(_SPHINX_FAILED):
         start = max((at for at, _ in log.find(_SPHINX_START, start, end)), default=end)
         for at, _ in log.find(_SPHINX_WARNING, start, end):
-            yield Sighting(at, range(at, at + 1), Weight.FATAL, "lint", None, [end])
+            yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", None, [end])
         if log[end].endswith("error:") and log[end + 1]:
-            yield Sighting(end + 1, range(end, end + 2), Weight.FATAL, "lint", None, [end])
+            yield Sighting(end + 1, range(end, end + 2), Weight.BUILD, "lint", None, [end])
         start = end

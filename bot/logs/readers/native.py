@@ -32,7 +32,7 @@ def read(log: Log) -> Iterator[Sighting]:
             at, log.until(_SANITIZER_END, at + 1, 1 if "runtime error" in log[at] else 80)
         )
         evidence = [*log.filled(at, at + 3), *(i for i, _ in log.find(_STACK, at, report.stop))]
-        yield Sighting(at, report, Weight.FATAL + 5, "sanitizer", None, evidence)
+        yield Sighting(at, report, Weight.BUILD, "sanitizer", None, evidence)
     for at, _ in log.find(_TERMINATE):
         headline = next((index for index, _ in log.find(_WHAT, at, at + 4)), at)
         report = range(at, log.until(_REPORT_END, headline + 1, 6))

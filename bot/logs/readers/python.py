@@ -1,10 +1,11 @@
 """Python's own reports: tracebacks, syntax errors and faulthandler's dumps."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bot.logs.cues import weigh
 from bot.logs.exceptions import Raised, exception_after, is_wrapper, root_of
+from bot.logs.failure import Frame
 from bot.logs.frames import frames_in
 from bot.logs.readers.pytest import running_test
 from bot.logs.sighting import Sighting, Weight
@@ -30,7 +31,7 @@ _NOT_DUMP = re.compile(
 )
 _CURRENT_THREAD = re.compile(r"Current thread ")
 _BLANK = re.compile(r"$")
-_TEST_FILE = re.compile(r"(?:^|[/\\])(?:test_\w+|\w+_test)\.py$")
+_TEST_FILE = re.compile(r"(?:^|[/\\])(?:test_\w+|(?!run_)\w+_test)\.py$")
 
 
 def read_tracebacks(log: Log) -> Iterator[Sighting]:
@@ -46,7 +47,7 @@ def read_tracebacks(log: Log) -> Iterator[Sighting]:
         elif _SURVIVED.search(log[start - 1]):
             weight = max(Weight.HINT, weigh(log[headline]) - 8)
         report = range(start, stop)
-        test = _imported_test(log, report)
+        test = imported_test(log, report)
         yield Sighting(headline, report, weight, "python", test, evidence, lead_in=_LEAD_IN)
 
 
@@ -55,7 +56,7 @@ def read_syntax_errors(log: Log) -> Iterator[Sighting]:
     for at, _ in log.find(_SYNTAX_ERROR):
         for start, _ in log.find(_BARE_FRAME, at - 4, at):
             report = range(start, at + 1)
-            yield Sighting(at, report, Weight.FATAL, "python", _imported_test(log, report), report)
+            yield Sighting(at, report, Weight.FATAL, "python", imported_test(log, report), report)
 
 
 def read_fault_dumps(log: Log) -> Iterator[Sighting]:
@@ -66,15 +67,22 @@ def read_fault_dumps(log: Log) -> Iterator[Sighting]:
         if current < stop:
             stack = range(current, log.until(_BLANK, current, stop - current))
         frames = frames_in([log[index] for index in stack])
-        tests = [frame for frame in frames if (frame.function or "").startswith("test")]
-        test = running_test(log, at)
-        if tests and (tests[0].function or "") not in (test or ""):
-            test = f"{tests[0].file}::{tests[0].function}"
+        test = _test_on_stack(log, at, stop, frames) or running_test(log, at)
         places = [index for index in stack if 'File "' in log[index]]
         evidence = [*places[:2], *(index for index in places if " in test" in log[index])]
         before = range(max(at - _LEAD_IN, 0), at) if "Aborted" in log[at] else range(0)
         report = range(at, stop)
         yield Sighting(at, report, Weight.TEST, "python", test, evidence, _LEAD_IN, before, frames)
+
+
+def _test_on_stack(log: Log, at: int, stop: int, frames: Sequence[Frame]) -> str | None:
+    """A frame gives no class and no parameters, so pytest's id is better, if it printed one."""
+    frame = next((each for each in frames if (each.function or "").startswith("test")), None)
+    if not frame:
+        return None
+    node = re.compile(rf"(?:FAILED )?(\S+::{re.escape(frame.function or '')}\S*)")
+    found = log.last(node, at + 1, 200) or log.last(node, stop + 200, 200)
+    return found[1] if found else f"{frame.file}::{frame.function}"
 
 
 def _chain(log: Log, start: int) -> list[Raised]:
@@ -97,7 +105,7 @@ def _end_of_message(log: Log, at: int, limit: int) -> int:
     return log.until(_OTHER_OUTPUT, at + 1, min(length, limit - at - 1))
 
 
-def _imported_test(log: Log, report: range) -> str | None:
+def imported_test(log: Log, report: range) -> str | None:
     """The test file, when that is what died before it could run any test."""
     frames = frames_in([log[index] for index in report])
     files = (each.file for each in frames if each.function in ("<module>", None))

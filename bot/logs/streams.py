@@ -1,0 +1,57 @@
+"""Streams that are counted as they are read, since the sizes in an archive's headers can lie."""
+
+from typing import Protocol
+
+from bot.errors import BadInput
+
+MAX_BYTES = 4 * 2**30  # of one file, or of all that an archive unpacks to
+_MAX_EXPANSION = 250  # real logs compress by a factor of 5 to 50
+_FREE_EXPANSION = 128 * 2**20  # below this size, any factor is harmless
+_HEAD_BYTES = 2048
+
+
+class Readable(Protocol):
+    """A file, a pipe or a download. It need not seek."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Meter:
+    """Counts bytes. Give it the meter of the `packed` bytes from which they are unpacked, if any."""
+
+    def __init__(self, packed: "Meter | None" = None) -> None:
+        self.total = 0
+        self._packed = packed
+
+    def add(self, count: int) -> None:
+        self.total += count
+        check_size(self.total)
+        if self._packed and self.total > max(_FREE_EXPANSION, _MAX_EXPANSION * self._packed.total):
+            raise BadInput(
+                f"it unpacks to more than {_MAX_EXPANSION} times its size, as a zip bomb does; "
+                "if it is a real log, unpack it first"
+            )
+
+
+class Metered:
+    """A counted stream whose `head` can be looked at first, however little each read gives."""
+
+    def __init__(self, stream: Readable, meter: Meter) -> None:
+        self._stream, self._meter = stream, meter
+        self.head = b""
+        while len(self.head) < _HEAD_BYTES and (more := stream.read(_HEAD_BYTES - len(self.head))):
+            self.head += more
+        self._unread = self.head
+
+    def read(self, size: int, /) -> bytes:
+        data, self._unread = self._unread[:size], self._unread[size:]
+        if len(data) < size:
+            data += self._stream.read(size - len(data))
+        self._meter.add(len(data))
+        return data
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        limit = f"{MAX_BYTES // 2**30} GiB"
+        raise BadInput(f"it is over the limit of {limit}; give the part that failed")
