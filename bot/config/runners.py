@@ -70,6 +70,21 @@ class Runner(Section):
             return given
         return {name: str(v) if type(v) is int else v for name, v in given.items()}
 
+    @field_validator("env")
+    @classmethod
+    def _named_as_variables(cls, env: dict[str, str]) -> dict[str, str]:
+        if wrong := [name for name in env if not name.isidentifier()]:
+            raise ValueError(f"'{wrong[0]}' is not a variable's name")
+        return env
+
+    @field_validator("mounts")
+    @classmethod
+    def _absolute(cls, mounts: tuple[Path, ...]) -> tuple[Path, ...]:
+        expanded = tuple(mount.expanduser() for mount in mounts)
+        if not all(mount.is_absolute() and mount != mount.parent for mount in expanded):
+            raise ValueError("give absolute paths, and not the whole of /")
+        return expanded
+
     @field_validator("directory")
     @classmethod
     def _inside_the_commit(cls, directory: str) -> str:
@@ -84,6 +99,8 @@ class Runner(Section):
         template = Template(command)
         if not template.is_valid() or set(template.get_identifiers()) - _PLACEHOLDERS:
             raise ValueError("use only $test, $pattern and $python, and $$ for a dollar sign")
+        if not command.strip():
+            raise ValueError("the command is empty")
         if {"&&", "||", "|", ";"} & set(shlex.split(command)):
             raise ValueError("no shell reads this command; put several steps in a script")
         return command
@@ -101,7 +118,8 @@ class Runner(Section):
         )
         if selects and not self.framework and not self.passed:
             raise ValueError(
-                "name the command's framework, or a `passed` pattern: most tools exit 0 when no test matches"
+                "most tools exit 0 when no test matches, so name the command's framework "
+                "or give a `passed` pattern"
             )
         return self
 

@@ -1,21 +1,25 @@
 """The decision as the server makes it: the probe's own, with the real diagnosis behind it."""
 
+import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 from bot.confirm.probe.decision.plan import decide
-from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Request, Result, Run
+from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Recipe, Request, Result, Run
 from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
 from bot.diagnosis.fingerprint import signature
 
 # Every test runner has its own words for these, and none says more than that it happened.
 _DEATHS = (
-    re.compile(r"(?i)\btimed out\b|\btimeout\b|returning 124"),
+    re.compile(
+        r"^Timed out after|Timeout \(?>|\+ Timeout \+|returning 124"
+        r"|TIMED OUT|has timed out|\*Timeout|exceeded the maximum execution time"
+    ),
     re.compile(r"(?i)segmentation fault|SIGSEGV|signal:? 11\b"),
-    re.compile(r"(?i)\baborted\b|SIGABRT|signal:? 6\b"),
+    re.compile(r"\bAborted\b|SIGABRT|signal:? 6\b"),
     re.compile(r"(?i)bus error|SIGBUS|signal:? 7\b"),
 )
 _SOME_CRASH = re.compile(r"worker '\w+' crashed|node down")  # pytest-xdist names no signal
@@ -38,13 +42,11 @@ class Confirmation(Conclusion):
 
 def judge(request: Request, observations: Sequence[Observation]) -> Run | Confirmation:
     """The next run, or the answer. Pure: `request` is a prepared one, and nothing else is read."""
-    if request.headline and signature(request.headline) is None:
-        request = replace(request, headline=None)  # "exit code 1" fits any failure
     reread = [
         replace(seen, results=tuple(_reread(result, request.headline) for result in seen.results))
         for seen in observations
     ]
-    step = decide(request, reread, same_failure)
+    step = decide(request, reread, _same_failure)
     if isinstance(step, Run):
         return step
     finding, cause = _diagnose(step.failure) if step.failure else (None, None)
@@ -54,8 +56,27 @@ def judge(request: Request, observations: Sequence[Observation]) -> Run | Confir
     )
 
 
+def session_orders(
+    request: Request, recipe: Recipe, observations: Sequence[Observation], first: Run
+) -> str:
+    """The standard input of `probe.pyz session`, which starts with the run that `judge` wants."""
+    expected = request.headline
+    settled = {
+        result.headline: _same_failure(expected, _reread(result, expected).headline)
+        for seen in observations
+        for result in seen.results
+        if expected and result.failing
+    }
+    # The probe steers by headlines, and a workflow's inputs are small.
+    brief = [
+        replace(o, results=tuple(replace(r, output="") for r in o.results)) for o in observations
+    ]
+    orders = {"request": request, "recipe": recipe, "observations": brief, "first": first}
+    return json.dumps({**orders, "settled": settled}, default=asdict)
+
+
 @lru_cache(maxsize=4096)
-def same_failure(one: str, other: str) -> bool:
+def _same_failure(one: str, other: str) -> bool:
     if any(death.search(one) and death.search(other) for death in _DEATHS):
         return True
     if _SOME_CRASH.search(one):
@@ -68,7 +89,7 @@ def _reread(result: Result, expected: str | None) -> Result:
     if not result.failing or result.status == "hung":
         return result
     headlines = [*(finding.headline for finding in _findings(result.output)), result.headline]
-    alike = (line for line in headlines if expected and same_failure(expected, line))
+    alike = (line for line in headlines if expected and _same_failure(expected, line))
     return replace(result, headline=next(alike, headlines[0]))
 
 

@@ -45,7 +45,7 @@ def confirm(
     with open_workshop(repository, runner, recipe) as workshop:
         while isinstance(step := judge(request, observations), Run):
             observations.append(_execute(workshop, step, report))
-    if workshop.empty_submodules and step.verdict in ("inconclusive", "pre-existing"):
+    if workshop.empty_submodules:
         names = ", ".join(sorted(workshop.empty_submodules))
         step = replace(
             step, reasons=(*step.reasons, f"These submodules were not at hand: {names}.")

@@ -1,18 +1,14 @@
 """Read what a probe returns. It ran beside the code under test, so it may say anything."""
 
 import math
-from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.confirm.probe.model import MAX_TESTS, Observation
+from bot.confirm.probe.model import MAX_REPORT_BYTES, MAX_TESTS, Observation
 
-MAX_BYTES = 16 * 1024 * 1024
 _MAX_LINE = 4000
 
-_T = TypeVar("_T")
-_ONE = TypeAdapter(Observation)
-_MANY = TypeAdapter(list[Observation])
+_OBSERVATION = TypeAdapter(Observation)
 
 
 class BadReport(Exception):
@@ -20,19 +16,24 @@ class BadReport(Exception):
 
 
 def read_observation(data: bytes) -> Observation:
-    return _checked(_parse(_ONE, data))
+    _check_size(data)
+    return _checked(_parse(data))
 
 
-def read_observations(data: bytes) -> list[Observation]:
-    """What a whole session on a remote runner returned."""
-    return [_checked(observation) for observation in _parse(_MANY, data)]
+def read_session(data: bytes) -> list[Observation]:
+    """One observation a line. A last line that was cut off with its job is left out."""
+    _check_size(data)
+    return [_checked(_parse(line)) for line in data.split(b"\n")[:-1]]
 
 
-def _parse(shape: TypeAdapter[_T], data: bytes) -> _T:
-    if len(data) > MAX_BYTES:
-        raise BadReport(f"The probe's report is over {MAX_BYTES // 2**20} MB.")
+def _check_size(data: bytes) -> None:
+    if len(data) > MAX_REPORT_BYTES:
+        raise BadReport(f"The probe's report is over {MAX_REPORT_BYTES // 2**20} MB.")
+
+
+def _parse(data: bytes) -> Observation:
     try:
-        return shape.validate_json(data, strict=True)
+        return _OBSERVATION.validate_json(data, strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:100]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.config.runners import Runner
 from bot.confirm.probe.model import MAX_TESTS, Recipe, Request
+from bot.diagnosis.fingerprint import signature
 from bot.errors import BadInput
 from bot.git.repository import Repository
 
@@ -24,11 +25,13 @@ def prepare(repository: Repository, request: Request, runner: Runner) -> Request
         base=base,
         head=head,
         tests=_names(request.tests),
+        # A line such as "exit code 1" fits any failure, and so can't tell one from another.
+        headline=request.headline if signature(request.headline or "") else None,
         variables=runner.inherited(request.variables),
         device=request.device or runner.device,
         commits=commits,
-        max_runs=runner.max_runs,
-        max_seconds=runner.deadline_minutes * 60,
+        max_runs=min(request.max_runs, runner.max_runs),
+        max_seconds=min(request.max_seconds, runner.deadline_minutes * 60),
     )
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
-from bot.confirm.probe.model import Recipe
-from bot.confirm.report import MAX_BYTES, BadReport
+from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe
+from bot.confirm.report import BadReport
 from bot.confirm.sandbox import Sandbox
 from bot.errors import BadInput
 from bot.git.export import export
@@ -46,7 +46,9 @@ class Workshop:
 
     def _set_up(self, commit: str) -> str | None:
         try:
-            problem = json.loads(self.ask(commit, "set-up", {}, self.recipe.setup_timeout))
+            problem = json.loads(
+                self.ask(commit, "set-up", {"commit": commit}, self.recipe.setup_timeout)
+            )
         except (BadReport, ValueError) as error:
             problem = error
         return problem and str(problem)[:1000]
@@ -54,6 +56,8 @@ class Workshop:
     def ask(self, commit: str, action: str, given: Mapping[str, object], seconds: float) -> bytes:
         """Have the probe do something in a commit. Its answer is not to be trusted."""
         root, env = self._root(commit), self._environment(commit)
+        if not root.is_dir():
+            raise BadReport("An earlier run removed the commit's files.")
         argv = [sys.executable, "-I", "-S", str(self.folder / "probe.pyz"), action]
         if self.sandbox:
             network = self.runner.network and action == "set-up"
@@ -141,7 +145,7 @@ def _converse(
             last = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
             raise BadReport(f"The probe exited with status {probe.returncode}: {last}")
         answer.seek(0)
-        return answer.read(MAX_BYTES + 1)
+        return answer.read(MAX_REPORT_BYTES + 1)
 
 
 def _stop(probe: subprocess.Popen[bytes]) -> None:

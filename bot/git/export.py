@@ -29,7 +29,7 @@ def _export_submodules(repository: Repository, sha: str, folder: Path) -> list[s
         entry = repository.run("ls-tree", "-z", "--full-tree", sha, "--", path, allow=(0, 128)).text
         if not entry.startswith("160000 "):
             continue
-        commit, clone = entry.split()[2], _clone_of(repository, name)
+        commit, clone = entry.split()[2], _clone_of(repository, name, path)
         if clone and clone.find(commit):
             missing += [f"{path}/{inner}" for inner in export(clone, commit, folder / path)]
         else:
@@ -44,7 +44,12 @@ def _submodules(repository: Repository, sha: str) -> dict[str, str]:
     return {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in pairs}
 
 
-def _clone_of(repository: Repository, name: str) -> Repository | None:
-    modules = (repository.git_dir / "modules").resolve()
-    git_dir = (modules / name).resolve()
-    return Repository(git_dir) if git_dir.is_relative_to(modules) and git_dir.is_dir() else None
+def _clone_of(repository: Repository, name: str, path: str) -> Repository | None:
+    places = [(repository.git_dir / "modules", name)]
+    if repository.git_dir.name == ".git":  # a clone that was added where it stood
+        places.append((repository.git_dir.parent, f"{path}/.git"))
+    for parent, inner in places:
+        git_dir = (parent / inner).resolve()
+        if git_dir.is_relative_to(parent.resolve()) and git_dir.is_dir():
+            return Repository(git_dir)
+    return None

@@ -3,19 +3,22 @@
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
 import click
+from pydantic import ValidationError
 from rich.console import Console
 from rich.text import Text
 
 from bot.config.runners import Runner
 from bot.confirm import local
 from bot.confirm.judge import Confirmation
-from bot.confirm.probe.model import DeviceKind, Request, Verdict
+from bot.confirm.probe.model import DeviceKind, Framework, Request, Run, Verdict
+from bot.errors import BadInput
 from bot.git.repository import Repository
 
 _MEANINGS: dict[Verdict, str] = {
@@ -61,6 +64,12 @@ _SHOWN = 10
 @click.option("--bisect", is_flag=True, help="Find the commit that is to blame.")
 @click.option("--error", metavar="LINE", help="Count only failures like this line of CI's log.")
 @click.option("--setup", metavar="SCRIPT", help="Shell commands that build each commit.")
+@click.option(
+    "--framework",
+    type=click.Choice(get_args(Framework)),
+    help="The test tool. [default: pytest if installed, else unittest]",
+)
+@click.option("--command", metavar="TEMPLATE", help="How to run one test, with $test for its name.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def confirm(
     base: str,
@@ -73,19 +82,25 @@ def confirm(
     bisect: bool,
     error: str | None,
     setup: str | None,
+    framework: Framework | None,
+    command: str | None,
     as_json: bool,
 ) -> int:
     """Prove or disprove that a change breaks tests, by running them.
 
     Exits 1 if the change is to blame. The work tree is left alone.
     """
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that we tidy up
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to tidy up
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     repository = Repository.open(repo)
     if python and "/" in python:
         python = str(Path(python).expanduser().absolute())
-    runner = Runner(name="cli", sandbox="none", python=python, setup=setup, timeout_seconds=timeout)
+    runner = _runner(
+        python=python, setup=setup, framework=framework, command=command, timeout_seconds=timeout
+    )
     request = Request(base, head, tests, error, device=device, bisect=bisect)
-    confirmation = local.confirm(repository, request, runner, _show_progress)
+    with _showing_progress() as show:
+        confirmation = local.confirm(repository, request, runner, show)
     if as_json:
         click.echo(json.dumps(_as_json(confirmation), indent=2))
     else:
@@ -95,21 +110,34 @@ def confirm(
     return int(confirmation.blames)
 
 
-def _show_progress(progress: local.Progress) -> None:
-    run = progress.run
-    doing = {
-        "device": "checking the device",
-        "discover": "running the suite",
-        "compare": "running the whole file" if run.scope == "file" else "running",
-        "bisect": "bisecting",
-        "cpu": "comparing with the CPU",
-        "reproduce": "trying the reproduction command",
-    }[run.purpose]
-    doing = {"queued": "waiting for the GPU", "building": "exporting and setting up"}.get(
-        progress.stage, doing
-    )
-    elapsed = sum(seen.seconds for seen in progress.observations)
-    click.secho(f"{elapsed:5.0f} s  {run.commit[:7]}  {doing}", dim=True, err=True)
+def _runner(**options: object) -> Runner:
+    try:
+        return Runner.model_validate({"name": "cli", "sandbox": "none", **options})
+    except ValidationError as mistake:
+        reason = mistake.errors()[0]["msg"].removeprefix("Value error, ")
+        raise BadInput(f"Can't run the tests that way: {reason}.") from None
+
+
+@contextmanager
+def _showing_progress() -> Iterator[Callable[[local.Progress], None]]:
+    """On standard error: a line for each finished run, and on a terminal, the one under way."""
+    console, shown = Console(stderr=True, highlight=False, markup=False), 0
+
+    def show(progress: local.Progress) -> None:
+        nonlocal shown
+        for seen in progress.observations[shown:]:
+            outcome = ", ".join(dict.fromkeys(result.status for result in seen.results))
+            outcome = "unusable" if seen.problem else outcome or str(seen.device)
+            console.print(f"{_label(seen.run)}  {seen.seconds:5.1f} s  {outcome}", style="dim")
+        shown = len(progress.observations)
+        status.update(f"{_label(progress.run)}  {progress.stage}")
+
+    with console.status("starting") as status:
+        yield show
+
+
+def _label(run: Run) -> str:
+    return f"{run.commit[:7]}  {'whole file' if run.scope == 'file' else run.purpose:<10}"
 
 
 def _as_json(confirmation: Confirmation) -> dict[str, object]:
@@ -155,15 +183,14 @@ def _facts(confirmation: Confirmation, repository: Repository) -> dict[str, list
 
     request, failure, finding = confirmation.request, confirmation.failure, confirmation.finding
     cpu = {True: "; the CPU passes", False: "; the CPU fails too", None: ""}
+    device = confirmation.device
     unsearched = confirmation.blames and not request.commits
     return {
         "Tests": [*confirmation.tests],
-        "Error": [failure and failure.headline.removeprefix("E ").strip()],
+        "Error": [failure.headline.removeprefix("E ").strip() if failure else None],
         "Cause": [finding.title if finding and finding.cause else confirmation.cause],
         "Evidence": [*confirmation.reasons],
-        "Device": [
-            confirmation.device and f"{confirmation.device}{cpu[confirmation.only_on_device]}"
-        ],
+        "Device": [f"{device}{cpu[confirmation.only_on_device]}" if device else None],
         "Culprit": [
             confirmation.culprit and commit(confirmation.culprit),
             "add --bisect to find it" if unsearched else None,

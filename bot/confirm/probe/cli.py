@@ -14,9 +14,15 @@ from .process import take_charge
 
 def main() -> None:
     take_charge()
-    given = json.load(sys.stdin)
-    recipe, here = Recipe.from_json(given["recipe"]), Path.cwd()
-    if sys.argv[1] == "set-up":
-        json.dump(set_up(here, recipe), sys.stdout)
-    else:
+    action, given, here = sys.argv[1], json.load(sys.stdin), Path.cwd()
+    recipe = Recipe.from_json(given["recipe"])
+    if action == "set-up":
+        json.dump(set_up(here, recipe, given["commit"]), sys.stdout)
+    elif action == "run":
         json.dump(asdict(observe(here, recipe, Run.from_json(given["run"]))), sys.stdout)
+    elif action == "session":
+        from .session import run_session  # a zipapp is compiled at each start, so load little
+
+        run_session(here, recipe, given, checkout=sys.argv[2])
+    else:
+        sys.exit(f"Unknown action {action}. Use set-up, run or session.")

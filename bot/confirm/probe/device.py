@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import platform
 import shutil
 import subprocess
@@ -18,7 +19,7 @@ from .model import Device
 _CPU = Device("cpu", platform.machine())
 
 
-def describe(torch: Any) -> Device:
+def _describe(torch: Any) -> Device:
     versions = {"torch": str(torch.__version__)}
     if torch.cuda.is_available():
         card, count = torch.cuda.get_device_properties(0), torch.cuda.device_count()
@@ -38,7 +39,7 @@ def describe(torch: Any) -> Device:
     return replace(_CPU, versions=versions)
 
 
-def check_health(torch: Any, device: Device) -> None:
+def _check_health(torch: Any, device: Device) -> None:
     """Multiply small whole numbers, which every precision holds exactly, on each card."""
     kind = "cuda" if device.kind == "rocm" else device.kind
     for where in [f"{kind}:{index}" for index in range(device.count)] or ["cpu"]:
@@ -47,23 +48,28 @@ def check_health(torch: Any, device: Device) -> None:
             raise ArithmeticError(f"{where} computed {total} instead of {64**3}")
 
 
-def _without_torch() -> Device:
+def _ask_the_driver() -> Device:
+    """For a project that doesn't use torch. Only NVIDIA's cards are found this way."""
     if not shutil.which("nvidia-smi"):
         return _CPU
     query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
-    cards = subprocess.run(query, check=True, capture_output=True, text=True).stdout.splitlines()
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        query.append(f"--id={visible}")
+    answer = subprocess.run(query, capture_output=True, text=True, check=False)
+    if answer.returncode or not (cards := answer.stdout.splitlines()):
+        return _CPU
     name, capability, driver = cards[0].rsplit(", ", 2)
     return Device("cuda", name, f"sm_{capability.replace('.', '')}", len(cards), {"driver": driver})
 
 
-def _report(path: Path, wanted: str) -> None:
-    # Importing torch takes seconds, which a run that is held to the CPU can spare.
-    torch = import_module("torch") if wanted != "cpu" and find_spec("torch") else None
-    device = describe(torch) if torch else _CPU if wanted == "cpu" else _without_torch()
+def _report(path: Path, ask: str) -> None:
+    """`ask` is "torch", "driver", or "nobody" for a run that is held to the CPU."""
+    torch = import_module("torch") if ask == "torch" and find_spec("torch") else None
+    device = _describe(torch) if torch else _CPU if ask == "nobody" else _ask_the_driver()
     versions = {"python": platform.python_version(), **device.versions}
     path.write_text(json.dumps(asdict(replace(device, versions=versions))))
     if torch:
-        check_health(torch, device)
+        _check_health(torch, device)
 
 
 if __name__ == "__main__":

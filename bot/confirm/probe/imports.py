@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
 
+_STANDARD = Path(os.__file__).resolve().parent
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _NOT_THE_PROJECT = {"third_party", "vendor", "external", "examples", "test", "tests", "docs"}
 
@@ -24,24 +26,26 @@ def source_folders(root: Path) -> list[str]:
 
 
 def _holds_modules(folder: Path) -> bool:
-    if (folder / "__init__.py").exists():
-        return False
-    return any(folder.glob("*.py")) or any(folder.glob("*/*.py"))
+    """As opposed to being a package, whose `types.py` must not shadow the standard library's."""
+    modules = [file.stem for file in folder.glob("*.py")]
+    modules += {file.parent.name for file in folder.glob("*/__init__.py")}
+    shadows = any(
+        (_STANDARD / f"{name}.py").exists() or (_STANDARD / name).is_dir()
+        for name in modules
+        if name != "test"
+    )
+    return bool(modules or any(folder.glob("*/*.py"))) and "__init__" not in modules and not shadows
 
 
 def foreign_module(root: Path) -> str | None:
     """A file that was imported in place of one in the commit. An identical copy is fine."""
     folders = [root / folder for folder in source_folders(root)]
     tops = {entry.stem for folder in folders for entry in folder.iterdir()}
-    # A loose script at the root may share its name with a module of the standard library.
-    standard = Path(sys.modules["os"].__file__ or "").parent
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] not in tops:
             continue
         loaded = Path(getattr(module, "__dict__", {}).get("__file__") or "").resolve()
-        is_standard = (
-            loaded.is_relative_to(standard.resolve()) and "site-packages" not in loaded.parts
-        )
+        is_standard = loaded.is_relative_to(_STANDARD) and "site-packages" not in loaded.parts
         if loaded.suffix != ".py" or loaded.is_relative_to(root) or is_standard:
             continue
         path = name.replace(".", "/") + ("/__init__.py" if loaded.stem == "__init__" else ".py")

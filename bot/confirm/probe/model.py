@@ -16,7 +16,7 @@ Verdict = Literal[
     "not-reproduced",
 ]
 DeviceKind = Literal["cpu", "cuda", "rocm", "xpu", "mps"]
-Framework = Literal["pytest", "unittest", "cargo", "ctest", "gtest", "maven", "command"]
+Framework = Literal["pytest", "unittest", "cargo", "ctest", "gtest", "maven"]
 Purpose = Literal["device", "discover", "compare", "bisect", "cpu", "reproduce"]
 # What runs: just the tests, their whole files in order, or only the import of those files.
 Scope = Literal["alone", "file", "import"]
@@ -28,6 +28,7 @@ BLAMING = ("regression", "new-test-fails")
 FAILING = ("failed", "crashed", "hung", "uncollected")
 SUITE = ""  # the name that selects every test
 MAX_TESTS = 50
+MAX_REPORT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,9 @@ class Request:
     bisect: bool = False
     failed_in_ci: tuple[str, ...] = ()  # commits, once for each time that the test failed there
     passed_in_ci: tuple[str, ...] = ()
-    # `bot.confirm.request.prepare` fills in the rest.
-    commits: tuple[str, ...] = ()  # those that may be the culprit, oldest first
-    max_runs: int = 150
-    max_seconds: float = 4 * 3600
+    max_runs: int = 400  # the runner's caps apply too
+    max_seconds: float = 24 * 3600
+    commits: tuple[str, ...] = ()  # those that may be the culprit, oldest first; set by `prepare`
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:
@@ -70,6 +70,10 @@ class Recipe:
     setup_timeout: float = 3600
     variables: dict[str, str] = field(default_factory=dict)
     device: DeviceKind | None = None
+
+    @property
+    def runs_python(self) -> bool:
+        return not self.command and self.framework in (None, "pytest", "unittest")
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Recipe:
@@ -115,6 +119,7 @@ class Result:
     output: str = ""
     ids: tuple[str, ...] = ()  # the runner's own names for what failed, or for the only match
     matched: int = 1  # how many tests the name stands for
+    is_file: bool = False  # whether it names a file, and no test within it
 
     @property
     def failing(self) -> bool:

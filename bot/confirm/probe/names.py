@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from .model import SUITE
 
-_UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)(?: [\[(].*)?")
+_UNITTEST = re.compile(r"([\w.]+) \(([\w.]+)\)(?: [\[(].*)?")
 _SCRIPT = re.compile(r"(\S+\.py) (?:-k )?([\w.]+)")
-_SHARD = re.compile(r" \d+/\d+$")
+_DECORATION = re.compile(r"^(FAIL|FAILED|ERROR):? +| \d+/\d+$")  # an outcome, or a shard
 _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 
@@ -30,35 +31,48 @@ class Selector:
             for file in self.files
         )
 
-    def matches(self, test_id: str) -> bool:
+    def pick(self, test_ids: Iterable[str]) -> list[str]:
+        """The tests that this names. If it names some in full, it doesn't also mean namesakes."""
+        found = [test_id for test_id in test_ids if self._matches(test_id)]
+        return [test for test in found if len(_split(test)) == len(self.parts) + 1] or found
+
+    def _matches(self, test_id: str) -> bool:
         path, *parts = _split(test_id)
         remaining = iter(parts)
-        return self.covers(path) and all(
+        in_order = all(
             any(wanted in (part, part.partition("[")[0]) for part in remaining)
             for wanted in self.parts
         )
+        return bool(parts) and in_order and self.covers(path)
 
 
 def select(name: str, root: Path, directory: str = ".") -> Selector:
     if name == SUITE:
         return Selector(name, ())
-    text = _SHARD.sub("", name.strip())
+    path, *parts = _split(_as_node_id(name))
+    if files := _locate(path.replace("\\", "/"), root, directory):
+        return Selector(name, files, tuple(parts))
+    dotted, bracket, parameters = path.partition("[")
+    if dotted.endswith(".py") or not re.fullmatch(r"\w+(\.\w+)*", dotted):
+        return Selector(name, ())
+    words = dotted.split(".")
+    parts = [*words[:-1], words[-1] + bracket + parameters, *parts]
+    for cut in range(len(words), 0, -1):
+        if files := _locate("/".join(words[:cut]) + ".py", root, directory):
+            return Selector(name, files, tuple(parts[cut:]))
+    return Selector(name, _defining(words[0], root), tuple(parts))
+
+
+def _as_node_id(name: str) -> str:
+    """Or as a dotted name, where the log gives no file."""
+    text = _DECORATION.sub("", name.strip())
     if found := _SCRIPT.fullmatch(text):
-        text = "::".join([found[1], *found[2].split(".")])
+        return "::".join([found[1], *found[2].split(".")])
     if found := _UNITTEST.fullmatch(text):
         method, owner = found.groups()
         complete = method in _FIXTURES or owner.endswith(f".{method}")
         text = owner if complete else f"{owner}.{method}"
-    path, *parts = _split(text)
-    if files := _locate(path, root, directory):
-        return Selector(name, files, tuple(parts))
-    if parts or path.endswith(".py") or not re.fullmatch(r"[\w.]+", path):
-        return Selector(name, ())
-    words = path.removeprefix("unittest.loader._FailedTest.").removeprefix("__main__.").split(".")
-    for cut in range(len(words), 0, -1):
-        if files := _locate("/".join(words[:cut]) + ".py", root, directory):
-            return Selector(name, files, tuple(words[cut:]))
-    return Selector(name, _defining(words[0], root), tuple(words))
+    return text.removeprefix("unittest.loader._FailedTest.").removeprefix("__main__.")
 
 
 def _split(test_id: str) -> list[str]:

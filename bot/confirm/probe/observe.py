@@ -18,11 +18,11 @@ from .tree import PACKAGE, Tree, Unusable
 _DEVICE_SECONDS = 180
 
 
-def set_up(root: Path, recipe: Recipe) -> str | None:
+def set_up(root: Path, recipe: Recipe, commit: str) -> str | None:
     """Run the operator's set-up script. Returns what went wrong, if anything."""
     if not recipe.setup:
         return None
-    environment = {**os.environ, **recipe.variables}
+    environment = {**os.environ, **recipe.variables, "SHERIFF_COMMIT": commit}
     ending = supervise(["sh", "-ec", recipe.setup], root, environment, recipe.setup_timeout)
     return None if ending.status == 0 else f"The set-up {ending}: {ending.last_line[:500]}"
 
@@ -30,7 +30,8 @@ def set_up(root: Path, recipe: Recipe) -> str | None:
 def observe(root: Path, recipe: Recipe, run: Run) -> Observation:
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="run") as scratch:
-        tree = Tree(root, recipe, Path(scratch), "cpu" in (run.purpose, recipe.device))
+        hide_gpus = run.purpose == "cpu" or (recipe.device == "cpu" and _may_have_gpus())
+        tree = Tree(root, recipe, Path(scratch), hide_gpus)
         try:
             observation = _observe(tree, run)
         except Unusable as problem:
@@ -38,10 +39,14 @@ def observe(root: Path, recipe: Recipe, run: Run) -> Observation:
     return replace(observation, seconds=round(time.monotonic() - started, 3))
 
 
+def _may_have_gpus() -> bool:
+    return any(Path("/dev", node).exists() for node in ("nvidiactl", "kfd", "dri", "dxg"))
+
+
 def _observe(tree: Tree, run: Run) -> Observation:
     if run.purpose == "device":
         return _check_device(tree, run)
-    if not tree.recipe.command and tree.recipe.framework in (None, "pytest", "unittest"):
+    if tree.recipe.runs_python:
         if run.purpose == "reproduce":
             return _reproduce(tree, run)
         return Observation(run, results=tuple(python.run_tests(tree, run)))
@@ -52,7 +57,9 @@ def _observe(tree: Tree, run: Run) -> Observation:
 
 def _check_device(tree: Tree, run: Run) -> Observation:
     report = tree.scratch / "device.json"
-    argv = [tree.python, "-m", f"{PACKAGE}.device", str(report), tree.recipe.device or "any"]
+    recipe = tree.recipe
+    ask = "nobody" if recipe.device == "cpu" else "torch" if recipe.runs_python else "driver"
+    argv = [tree.python, "-m", f"{PACKAGE}.device", str(report), ask]
     ending = tree.run(argv, _DEVICE_SECONDS)
     device = Device(**json.loads(report.read_text())) if report.exists() else None
     problem = f"The device's health check {ending}: {ending.last_line[:500]}"

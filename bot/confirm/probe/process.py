@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -16,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DUMP_STACKS = signal.SIGUSR2
+_STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _KEPT_BYTES = 64 * 1024
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
@@ -39,13 +42,20 @@ class Ending:
 
 def take_charge() -> None:
     """Make this process answerable for all that it starts, even if it is told to stop."""
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    for number in _STOPS:
+        signal.signal(number, _stop)
+    atexit.register(_kill_orphans)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
         prctl = ctypes.CDLL(None).prctl
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons become our children, not init's
         prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+
+
+def _stop(number: int, _: object) -> None:
+    for other in _STOPS:  # a second signal must not cut the tidying short
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Ending:
@@ -73,13 +83,19 @@ def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: f
         finally:
             _kill_all(child)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
-        return Ending(status, log.read(_KEPT_BYTES).decode(errors="replace"))
+        output = log.read(_KEPT_BYTES).decode(errors="replace")
+        # A crash interrupts whatever line was being printed.
+        return Ending(status, re.sub(r"(?<=.)(?=Fatal Python error: )", "\n", output))
 
 
 def _kill_all(child: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
     child.wait()
+    _kill_orphans()
+
+
+def _kill_orphans() -> None:
     while orphans := _children():  # each death hands us the next generation
         for pid in orphans:
             os.kill(pid, signal.SIGKILL)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from math import exp
 
 from ..model import Tally
-from .odds import chance_if_worse
+from .odds import log_chance_if_worse
 
 _CERTAIN = 0.995
 _WITNESSES = 2  # our own failures at the culprit, and our own passes at its parent
@@ -65,9 +66,10 @@ def _belief(ours: Sequence[Tally], ci: Sequence[Tally]) -> list[float]:
     passed = list(accumulate(ours[n].passed + ci[n].passed for n in range(count)))
     failed = list(accumulate(ours[n].failed + ci[n].failed for n in range(count)))
     splits = [(passed[n - 1], failed[n - 1]) for n in range(1, count)]
-    weights = {
-        (p, f): chance_if_worse(Tally(p, f), Tally(passed[-1] - p, failed[-1] - f))
-        for p, f in set(splits)
-    }
-    total = sum(weights[split] for split in splits)
-    return [0.0, *(weights[split] / total for split in splits)]
+    fits = [
+        log_chance_if_worse(Tally(p, f), Tally(passed[-1] - p, failed[-1] - f)) for p, f in splits
+    ]
+    best = max(fits)
+    weights = [exp(fit - best) for fit in fits]
+    total = sum(weights)
+    return [0.0, *(weight / total for weight in weights)]

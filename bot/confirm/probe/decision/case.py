@@ -18,11 +18,15 @@ class Case:
     same: SameFailure
 
     def seen(self, purpose: Purpose, commit: str | None = None) -> list[Observation]:
-        return [
-            observation
-            for observation in self.observations
-            if observation.run.purpose == purpose and commit in (None, observation.run.commit)
-        ]
+        return self._index.get((purpose, commit), [])
+
+    @cached_property
+    def _index(self) -> dict[tuple[Purpose, str | None], list[Observation]]:
+        index: dict[tuple[Purpose, str | None], list[Observation]] = {}
+        for observation in self.observations:
+            for commit in (None, observation.run.commit):
+                index.setdefault((observation.run.purpose, commit), []).append(observation)
+        return index
 
     @property
     def device(self) -> Device | None:
@@ -33,10 +37,7 @@ class Case:
         """The cap that has been reached, if any."""
         if len(self.observations) - len(self.seen("device")) >= self.request.max_runs:
             return f"the cap of {self.request.max_runs} runs"
-        if (
-            sum(observation.seconds for observation in self.observations)
-            >= self.request.max_seconds
-        ):
+        if sum(seen.seconds for seen in self.observations) >= self.request.max_seconds:
             return f"the deadline of {self.request.max_seconds / 60:g} minutes"
         return None
 
@@ -63,22 +64,21 @@ class Case:
 
     def scope(self, test: str) -> Scope:
         """The least that must run to see this test fail."""
-        alone, in_file = (
-            self.results(test, "compare", self.request.head, f) for f in (False, True)
-        )
-        if any(map(self.is_expected, in_file)):
+        head = self.request.head
+        if any(map(self.is_expected, self.results(test, "compare", head, in_file=True))):
             return "file"
-        is_file = alone and alone[0].ids == (test,) and alone[0].status == "uncollected"
-        return "import" if is_file and self.is_expected(alone[0]) else "alone"
+        for first in self.results(test, "compare", head, in_file=False)[:1]:
+            if first.is_file and first.status == "uncollected" and self.is_expected(first):
+                return "import"
+        return "alone"
 
     def is_expected(self, result: Result) -> bool:
         wanted = self.request.headline
         return result.failing and (not wanted or self.same(wanted, result.headline))
 
     def comparison(self, test: str) -> Comparison:
-        base, head = (
-            self.evidence(test, "compare", c) for c in (self.request.base, self.request.head)
-        )
+        base = self.evidence(test, "compare", self.request.base)
+        head = self.evidence(test, "compare", self.request.head)
         return Comparison(test, base, head, expected=bool(self.request.headline))
 
     def evidence(self, test: str, purpose: Purpose, commit: str) -> Evidence:
@@ -86,10 +86,12 @@ class Case:
         results = self.results(test, purpose, commit, scope == "file")
         if scope == "import":  # the file's tests may have run too, but only its import is at issue
             results = [replace(r, status="passed") if r.status == "failed" else r for r in results]
+        if self.request.headline:
+            return Evidence.sort(results, self.is_expected)
+        # With no log to go by, the failure in question is whatever head does.
         at_head = self.results(test, "compare", self.request.head, scope == "file")
         known = {result.headline for result in at_head if result.failing}
-        if self.request.headline or not known:
-            return Evidence.sort(results, self.is_expected)
-        return Evidence.sort(
-            results, lambda r: r.headline in known or any(self.same(h, r.headline) for h in known)
-        )
+        return Evidence.sort(results, lambda result: self._is_among(known, result.headline))
+
+    def _is_among(self, known: set[str], headline: str) -> bool:
+        return not known or headline in known or any(self.same(each, headline) for each in known)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..model import Result, Tally, Verdict
 from .evidence import Evidence
-from .odds import CONVINCING, NEGLIGIBLE, worse
+from .odds import CONVINCING, NEGLIGIBLE, SUSPICIOUS, worse
 
 STEADY = 4  # so many like results in a row are taken for the rule
 PATIENCE = 20  # runs of one commit; they show a test that fails 15% of the time in 96% of cases
@@ -19,7 +19,7 @@ _ACCELERATOR = re.compile(
     r"|mi\d{3}x?|compute capability)(?![a-z])",
     re.IGNORECASE,
 )
-_MISSING_PACKAGE = re.compile(r"ModuleNotFoundError|No module named")
+_ILL_EQUIPPED = re.compile(r"ModuleNotFoundError|No module named|^Timed out after")
 
 Side = Literal["base", "head"]
 
@@ -42,6 +42,12 @@ class Comparison:
         """Both commits have passed steadily, and nothing has failed."""
         sides = (self.base, self.head)
         return len(self.head.passes) >= STEADY and not any(s.failures or s.others for s in sides)
+
+    @property
+    def _rise(self) -> float:
+        # A failure of another kind never helps to show that the base is healthy.
+        base = Tally(len(self.base.passes), len(self.base.failures + self.base.others))
+        return worse(base, self.head.tally)
 
     def step(self, rivals: int = 0) -> Ruling | Side:
         """A ruling, or the commit to run next.
@@ -82,16 +88,16 @@ class Comparison:
         return self._never_failed()
 
     def _weigh(self, bar: float) -> Ruling | None:
-        base, head = self.base.tally, self.head.tally
-        # A failure of another kind never helps to show that a commit is healthy.
-        rose = worse(Tally(base.passed, base.failed + len(self.base.others)), head)
+        base, head, rose = self.base.tally, self.head.tally, self._rise
+        if min(base.runs, head.runs) < STEADY:
+            return None
         fell = 0.0 if head.failed or self.head.others else worse(head, base)
-        if rose >= bar and base.runs >= STEADY:
+        if rose >= bar:
             return Ruling("regression", self._counts())
-        if fell >= bar and head.runs >= STEADY:
+        if fell >= bar:
             return Ruling("fixed", self._counts())
         if not base.passed and not head.passed:
-            return self._always_fails() if min(base.failed, head.failed) >= STEADY else None
+            return self._always_fails()
         if base.failed and head.failed and head.passed and rose <= NEGLIGIBLE:
             return Ruling("flaky", self._counts())
         return None
@@ -110,14 +116,16 @@ class Comparison:
             return "base"
         if self.head.tries < PATIENCE:
             return "head"
-        if self.base.failures:
+        if self.head.others and not self.head.failures:
+            return self._never_failed()
+        if self.base.failures and self._rise < SUSPICIOUS:
             return Ruling("flaky", self._counts())
         if self.head.failures:
             return Ruling("inconclusive", f"{self._counts()} That could be chance.")
         return self._never_failed()
 
     def _never_failed(self) -> Ruling:
-        if self.head.others or len(self.head.passes) < PATIENCE / 2:
+        if self.head.others or len(self.head.missed) > len(self.head.passes):
             return Ruling("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
         return Ruling("not-reproduced", f"{len(self.head.passes)} runs pass at head.")
 
@@ -130,7 +138,8 @@ def names_accelerator(text: str) -> bool:
 
 
 def _blames_the_machine(failure: Result) -> bool:
-    return failure.status == "hung" or bool(_MISSING_PACKAGE.search(failure.headline))
+    never_ran = failure.status == "uncollected" and not failure.is_file
+    return never_ran or bool(_ILL_EQUIPPED.search(failure.headline))
 
 
 def _fails(tally: Tally) -> str:
@@ -142,7 +151,7 @@ def _obstacle(evidence: Evidence) -> str:
         return f"it fails in another way ({evidence.others[0].headline})."
     missed = evidence.missed[0]
     if missed.status == "absent":
-        return "no test has that name."
+        return f"no test has that name{missed.headline and f' ({missed.headline})'}."
     if missed.status == "skipped":
         return f"it is skipped ({missed.headline or 'no reason given'})."
     return f"{missed.headline.rstrip('.')}."

@@ -13,7 +13,7 @@ from .evidence import Evidence
 
 _CHEAP_SECONDS = 120
 _REPRODUCTION_TRIES = 4
-_DEVICE_SUFFIX = re.compile(r"(?<=_)(cuda|xpu|mps)(?![a-z])|(?<=[a-z])(CUDA|XPU|MPS)\b")
+_DEVICE_SUFFIX = re.compile(r"(?<=_)(cuda|xpu|mps)(?![a-z])|(?<=\w)(CUDA|XPU|MPS)(?=::)")
 
 
 def bisect(case: Case, conclusion: Conclusion) -> Run | Conclusion:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
-from ..model import BLAMING, SUITE, Conclusion, Observation, Request, Run, Verdict
+from ..model import BLAMING, MAX_TESTS, SUITE, Conclusion, Observation, Request, Run, Verdict
 from .case import Case
 from .comparison import PATIENCE, Comparison, Ruling, names_accelerator
 from .evidence import SameFailure, resembles
@@ -25,7 +25,8 @@ def decide(
         if not case.spent:
             return step
         step = _conclude(case, {}, Ruling("inconclusive", f"Stopped at {case.spent}."))
-    conclusion = replace(step, device=case.device)
+    # A device that ran no test is not named, lest it be taken for the one that was asked for.
+    conclusion = replace(step, device=case.device) if len(observations) > 1 else step
     for follow_up in (bisect, try_cpu, reproduce):
         step = follow_up(case, conclusion)
         if isinstance(step, Conclusion):
@@ -43,7 +44,9 @@ def _check_device(case: Case) -> Run | Conclusion | None:
         reason = checks[0].problem or "The runner did not report its device."
         return Conclusion("inconclusive", (reason,), request.tests)
     if request.device not in (None, case.device.kind):
-        reason = f"This needs a {request.device} device, and the runner has none. No test was run."
+        reason = (
+            f"No test was run: this needs {request.device}, and all there is here is {case.device}."
+        )
         return Conclusion("needs-device", (reason,), request.tests)
     return None
 
@@ -75,37 +78,40 @@ def _compare(case: Case) -> Run | Conclusion:
         first = min(runs, key=lambda run: len(case.seen("compare", run.commit)))
         return replace(first, tests=tuple(r.tests[0] for r in runs if r.scope == first.scope))
     gravest = min(rulings.values(), key=lambda ruling: get_args(Verdict).index(ruling.verdict))
+    overflowed = len(case.tests) == MAX_TESTS and case.tests != case.request.tests
+    if overflowed and gravest.verdict not in BLAMING:
+        reason = (
+            f"Too many tests fail: the first {MAX_TESTS} are not the change's doing. Name others."
+        )
+        return _conclude(case, {}, Ruling("inconclusive", reason))
     return _conclude(case, rulings, gravest)
 
 
 def _step(case: Case, comparison: Comparison, rivals: int) -> Ruling | Run:
-    request, test = case.request, comparison.test
     step = comparison.step(rivals)
-    clearing = isinstance(step, Ruling) and step.verdict == "not-reproduced"
-    if clearing or (comparison.quiet and step == "head"):
-        if doubt := _doubt(case, comparison):
-            return doubt
-        if clearing and test not in request.tests:
-            return Ruling("inconclusive", "The test failed among others, but never again.")
-    if isinstance(step, Ruling):
+    gap = _hardware_gap(case, comparison.head.passes[0].headline) if comparison.quiet else None
+    if gap and step != "base":  # more passes on the wrong hardware would add nothing
+        reason = f"{len(comparison.head.passes)} runs pass at head. {gap}"
+        return _after_whole_file(case, comparison.test, Ruling("needs-device", reason))
+    if not isinstance(step, Ruling):
+        commit = case.request.base if step == "base" else case.request.head
+        return Run("compare", commit, (comparison.test,), case.scope(comparison.test))
+    if step.verdict != "not-reproduced":
         return step
-    return Run(
-        "compare", request.base if step == "base" else request.head, (test,), case.scope(test)
-    )
+    if comparison.test not in case.request.tests:
+        step = Ruling("inconclusive", "The test failed among others, but never again.")
+    return _after_whole_file(case, comparison.test, step)
 
 
-def _doubt(case: Case, comparison: Comparison) -> Ruling | Run | None:
-    """What stands between passing runs and clearing the commit."""
-    head, test = case.request.head, comparison.test
-    in_file = case.results(test, "compare", head, in_file=True)
+def _after_whole_file(case: Case, test: str, ruling: Ruling) -> Ruling | Run:
+    """A test that passes alone may still fail after its neighbours."""
+    in_file = case.results(test, "compare", case.request.head, in_file=True)
     if not in_file:
-        return Run("compare", head, (test,), "file")
-    if gap := _hardware_gap(case, comparison.head.passes[0].headline):
-        return Ruling("needs-device", f"{len(comparison.head.passes)} runs pass at head. {gap}")
+        return Run("compare", case.request.head, (test,), "file")
     if in_file[0].status != "passed":
         reason = f"The test passes alone, but not with its whole file: {in_file[0].headline}"
         return Ruling("inconclusive", reason)
-    return None
+    return ruling
 
 
 def _hardware_gap(case: Case, skipped_because: str) -> str | None:

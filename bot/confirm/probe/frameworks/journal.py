@@ -21,9 +21,9 @@ class Journal:
 
     def __init__(self) -> None:
         orders = json.loads(Path(os.environ.pop(ORDERS)).read_text())
-        self.root = Path(orders["root"])
-        self.scope: str = orders["scope"]
-        self.selectors = [Selector(**selector) for selector in orders["selectors"]]
+        self._root = Path(orders["root"])
+        self._scope: str = orders["scope"]
+        self._selectors = [Selector(**selector) for selector in orders["selectors"]]
         self._done = set(orders["done"])
         self._pid = os.getpid()
         self._file = os.open(orders["journal"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -31,10 +31,10 @@ class Journal:
 
     def choose(self, test_ids: list[str]) -> set[str]:
         """Which of the collected tests to run."""
-        wanted = [test for test in test_ids if any(s.matches(test) for s in self.selectors)]
+        wanted = [test for selector in self._selectors for test in selector.pick(test_ids)]
         self.write("collected", ids=wanted)
         self.check_imports()
-        chosen = {"alone": wanted, "file": test_ids, "import": []}[self.scope]
+        chosen = {"alone": wanted, "file": test_ids, "import": []}[self._scope]
         return set(chosen) - self._done
 
     def outcome(self, test_id: str, status: str, headline: str = "", output: str = "") -> None:
@@ -46,7 +46,7 @@ class Journal:
         self.write("outcome", id=test_id, status=status, headline=headline, output=output)
 
     def check_imports(self) -> None:
-        if foreign := foreign_module(self.root):
+        if foreign := foreign_module(self._root):
             self.write("foreign", file=foreign)
 
     def write(self, event: str, **facts: object) -> None:
@@ -56,4 +56,4 @@ class Journal:
             )
 
     def relative(self, path: str | Path) -> str:
-        return os.path.relpath(path, self.root)
+        return os.path.relpath(path, self._root)

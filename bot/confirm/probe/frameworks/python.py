@@ -24,6 +24,7 @@ _GRAVITY: tuple[Status, ...] = (
     "passed",
     "skipped",
 )
+_CUT_SHORT = Result("", "unfinished", "the run ended before the test did")
 _KEPT_CHARACTERS = 12_000
 
 
@@ -31,7 +32,7 @@ _KEPT_CHARACTERS = 12_000
 class _Record:
     """All that is known of a run, which takes a new process after each crash."""
 
-    collected: dict[str, None] = field(default_factory=dict)
+    collected: list[str] | None = None  # None until collection has ended
     outcomes: dict[str, Result] = field(default_factory=dict)
 
     def add(self, result: Result) -> None:
@@ -45,7 +46,11 @@ def run_tests(tree: Tree, run: Run) -> list[Result]:
     record, deadline = _Record(), time.monotonic() + tree.recipe.timeout
     while present and _attempt(tree, run, present, record, deadline - time.monotonic()):
         pass
-    return [_summarise(selector, record, run) for selector in selectors]
+    results = [_summarise(selector, record, run) for selector in selectors]
+    if any(result.status == "absent" for result in results) and not _has_pytest(tree):
+        why = "looked with unittest, not pytest"
+        return [replace(r, headline=why) if r.status == "absent" else r for r in results]
+    return results
 
 
 def plain_command(tree: Tree, run: Run) -> list[str]:
@@ -84,20 +89,30 @@ def _attempt(
     entries = [json.loads(line) for line in journal.read_text().split("\n")[:-1]]
     _read(entries, record)
     steps = [entry for entry in entries if entry["event"] not in ("outcome", "foreign")]
-    if not steps and not any(result.failing for result in record.outcomes.values()):
+    if not steps and not record.outcomes:
         _failed_to_start(tree, selectors, record, ending)
-    elif steps and steps[-1]["event"] == "importing" and steps[-1]["id"] not in record.outcomes:
-        record.add(replace(_death(tree, steps[-1]["id"], ending), status="uncollected"))
-    elif steps and steps[-1]["event"] == "started":
-        if ending.status is not None or _took_most_of_the_time(steps):
-            record.add(_death(tree, steps[-1]["id"], ending))
+    elif victim := _victim(steps, record, ending):
+        record.add(_death(tree, victim, ending))
         crashes = sum(result.status == "crashed" for result in record.outcomes.values())
-        more = not record.collected.keys() <= record.outcomes.keys()
-        return ending.status is not None and more and crashes < MAX_TESTS
-    elif steps and steps[-1]["event"] == "finished" and (ending.status or 0) < 0:
-        # It died on its way out, as when a test has corrupted the heap.
-        record.add(_death(tree, steps[-2]["id"], ending))
+        left = set(record.collected or ()) - set(record.outcomes)
+        return ending.status is not None and bool(left) and crashes < MAX_TESTS
     return False
+
+
+def _victim(steps: list[dict[str, Any]], record: _Record, ending: Ending) -> str | None:
+    """The test or file that was under way, if the process did not end as it should."""
+    named = [step for step in steps if step["event"] in ("importing", "started")]
+    if not named or steps[-1]["event"] == "collected":
+        return None
+    last, between_tests = named[-1], steps[-1]["event"] == "finished"
+    if last["event"] == "importing":
+        return None if last["id"] in record.outcomes else str(last["id"])
+    if ending.status is None:
+        # A test that hangs takes most of the time. Any other was just running when time ran out.
+        first = next(step for step in named if step["event"] == "started")
+        return str(last["id"]) if time.time() - last["at"] > last["at"] - first["at"] else None
+    # A signal after the last test is that test's too, as when it has corrupted the heap.
+    return None if between_tests and ending.status >= 0 else str(last["id"])
 
 
 def _command(tree: Tree, selectors: list[Selector]) -> list[str]:
@@ -126,7 +141,7 @@ def _read(entries: list[dict[str, Any]], record: _Record) -> None:
         if entry["event"] == "foreign":
             raise Unusable(f"The tests imported {entry['file']} instead of the commit's own copy.")
         if entry["event"] == "collected":
-            record.collected.update(dict.fromkeys(entry["ids"]))
+            record.collected = entry["ids"]
         elif entry["event"] == "outcome":
             record.add(Result(entry["id"], entry["status"], entry["headline"], entry["output"]))
 
@@ -139,21 +154,18 @@ def _failed_to_start(
         detail = next((line for line in ending.output.splitlines() if "error:" in line), "")
         raise Unusable(f"The test runner {ending} before it began: {detail or ending.last_line}")
     for file in {file for selector in selectors for file in selector.files or (".",)}:
-        record.add(replace(_death(tree, file, ending), status="uncollected"))
-
-
-def _took_most_of_the_time(steps: list[dict[str, Any]]) -> bool:
-    """Tell a test that hangs from one that merely was running when a long run's time ran out."""
-    first = next(step for step in steps if step["event"] == "started")
-    return bool(time.time() - steps[-1]["at"] > steps[-1]["at"] - first["at"])
+        record.add(_death(tree, file, ending))
 
 
 def _death(tree: Tree, test_id: str, ending: Ending) -> Result:
     if ending.status is None:
-        return hung(test_id, tree.recipe.timeout, ending)
-    start = max(0, ending.output.rfind("Fatal Python error") - 2000)
-    output = ending.output[start:] if start else ending.output[-_KEPT_CHARACTERS:]
-    return Result(test_id, "crashed", stated_error(ending), output[:_KEPT_CHARACTERS])
+        result = hung(test_id, tree.recipe.timeout, ending)
+    else:
+        fatal = ending.output.rfind("Fatal Python error")
+        start = max(0, fatal - 2000) if fatal >= 0 else -_KEPT_CHARACTERS
+        output = ending.output[start:][:_KEPT_CHARACTERS]
+        result = Result(test_id, "crashed", stated_error(ending), output)
+    return result if "::" in test_id else replace(result, status="uncollected")
 
 
 def hung(test: str, seconds: float, ending: Ending) -> Result:
@@ -161,32 +173,24 @@ def hung(test: str, seconds: float, ending: Ending) -> Result:
 
 
 def _summarise(selector: Selector, record: _Record, run: Run) -> Result:
-    whole_files = [
-        r for test, r in record.outcomes.items() if "::" not in test and selector.covers(test)
-    ]
-    tests = [
-        test
-        for test in {**record.collected, **record.outcomes}
-        if "::" in test and selector.matches(test)
-    ]
-    missing: Status = "passed" if run.scope == "import" else "unfinished"
-    why = "" if run.scope == "import" else "the run ended before the test did"
-    results = whole_files + [record.outcomes.get(t) or Result(t, missing, why) for t in tests]
+    files = [test for test in record.outcomes if "::" not in test and selector.covers(test)]
+    tests = selector.pick(dict.fromkeys([*(record.collected or ()), *record.outcomes]))
+    not_run = Result("", "passed") if run.scope == "import" else _CUT_SHORT
+    results = [record.outcomes.get(test) or replace(not_run, test=test) for test in files + tests]
     if not results:
-        return Result(selector.name, "absent", matched=0)
+        looked = record.collected is not None or not (selector.files or selector.name == SUITE)
+        return replace(Result("", "absent") if looked else _CUT_SHORT, test=selector.name)
     gravest = min(results, key=_gravity)
-    ids = [result.test for result in results if result.failing or len(results) == 1]
-    headline = gravest.headline
-    if gravest.status in ("passed", "skipped"):
-        skips = dict.fromkeys(result.headline for result in results if result.status == "skipped")
-        headline = "; ".join(skips)[:500]
-    return Result(
-        selector.name,
-        gravest.status,
-        headline,
-        gravest.output,
-        tuple(ids[:MAX_TESTS]),
-        len(results),
+    skips = dict.fromkeys(result.headline for result in results if result.status == "skipped")
+    return replace(
+        gravest,
+        test=selector.name,
+        headline="; ".join(skips)[:500]
+        if gravest.status in ("passed", "skipped")
+        else gravest.headline,
+        ids=tuple(r.test for r in results if r.failing or len(results) == 1)[:MAX_TESTS],
+        matched=len(results),
+        is_file=not selector.parts,
     )
 
 

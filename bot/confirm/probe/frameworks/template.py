@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass
 from string import Template
 
-from ..model import SUITE, Result
+from ..model import SUITE, Result, Status
 from ..process import Ending
 from ..tree import Tree, Unusable
 from .python import hung
@@ -24,7 +24,7 @@ class _Tool:
     absent: str
 
 
-_NEVER = "(?!)"
+_UNKNOWN_TOOL = _Tool("", passed="", failed="", skipped="(?!)", absent="(?!)")
 _TOOLS = {
     "cargo": _Tool(
         "cargo test -- --exact $test",
@@ -54,7 +54,6 @@ _TOOLS = {
         skipped=r"Tests run: \d+, .*Skipped: [1-9]",
         absent=r"BUILD SUCCESS",
     ),
-    "command": _Tool("", passed="", failed="", skipped=_NEVER, absent=_NEVER),
 }
 
 
@@ -84,21 +83,23 @@ def run_test(tree: Tree, test: str) -> Result:
         return bool(re.search(pattern, ending.output, re.MULTILINE))
 
     if ending.status:
-        output, headline = ending.output[-12_000:], _complaint(ending)
-        if ending.status < 0:
-            return Result(test, "crashed", f"The test process {ending}", output, (test,))
-        return Result(test, "failed" if says(tool.failed) else "uncollected", headline, output)
+        status: Status = "failed" if says(tool.failed) else "uncollected"
+        headline = f"The test process {ending}" if ending.status < 0 else _complaint(ending)
+        output = ending.output[-12_000:]
+        return Result(
+            test, "crashed" if ending.status < 0 else status, headline, output, (test or "all",)
+        )
     if says(tree.recipe.passed or tool.passed):
         return Result(test, "passed")
     if says(tool.skipped):
         return Result(test, "skipped")
     if says(tool.absent):
-        return Result(test, "absent", matched=0)
+        return Result(test, "absent")
     return Result(test, "unfinished", "the command succeeded, but did not show that the test ran")
 
 
 def _tool(tree: Tree) -> _Tool:
-    return _TOOLS[tree.recipe.framework or "command"]
+    return _TOOLS.get(tree.recipe.framework or "", _UNKNOWN_TOOL)
 
 
 def _complaint(ending: Ending) -> str:

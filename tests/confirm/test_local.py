@@ -1,0 +1,99 @@
+import threading
+from collections import Counter
+
+import pytest
+
+from bot.confirm.gpu_lock import hold_gpus
+from bot.confirm.local import confirm
+from bot.confirm.probe.model import Request, Tally
+from bot.confirm.request import prepare
+from bot.errors import BadInput
+from tests.confirm.projects import CHECK, RIGHT, TEST, WRONG, runner
+
+
+def test_bisection_sets_each_commit_up_once_and_passes_one_that_does_not_build(project, tmp_path):
+    base = project.commit({"lab.in": RIGHT, "test_lab.py": CHECK, "build": "cp lab.in lab.py"})
+    project.commit({"build": "echo no compiler; exit 3"})
+    project.commit({"build": "cp lab.in lab.py"})
+    culprit, head = project.commit({"lab.in": WRONG}), project.commit({})
+
+    request = Request(base, head, (TEST,), "AssertionError: 41 != 42", bisect=True)
+    found = project.confirm(request, setup=f"echo $SHERIFF_COMMIT >> {tmp_path}/built; sh build")
+
+    assert (found.verdict, found.culprit, found.cause) == ("regression", culprit, "assertion")
+    assert (found.base, found.head, str(found.device)) == (Tally(4, 0), Tally(0, 4), "CPU")
+    assert set(Counter((tmp_path / "built").read_text().split()).values()) == {1}
+
+
+def test_a_head_that_does_not_build_is_inconclusive(project):
+    project.break_it()
+    found = project.confirm(setup="echo no compiler; exit 3")
+    assert found.verdict == "inconclusive"
+    assert found.reasons == ("The set-up exited with status 3: no compiler",)
+
+
+def test_another_failure_than_the_logs_blames_nobody(project):
+    base, head = project.break_it()
+    found = project.confirm(Request(base, head, (TEST,), "RuntimeError: CUDA out of memory"))
+    assert (found.verdict, found.head) == ("inconclusive", Tally())
+    assert "fails in another way (AssertionError: 41 != 42)" in found.reasons[0]
+
+
+def test_allowed_variables_reach_the_test_and_the_reproduction(project):
+    source = "import os\ndef answer(): return 42 - ('PYTORCH_TEST_WITH_SLOW' in os.environ) + ('AWS_KEY' in os.environ)"
+    base, head = project.break_it(source)
+    variables = {"PYTORCH_TEST_WITH_SLOW": "1 2", "AWS_KEY": "x"}
+    found = project.confirm(Request(base, head, (TEST,), "test_lab failed!", variables))
+    assert found.verdict == "regression"
+    assert found.reproduction.startswith("PYTORCH_TEST_WITH_SLOW='1 2' ")
+
+
+def test_raising_from_progress_cancels_and_tidies_up(project, tmp_path, monkeypatch):
+    def cancel(progress):
+        stages.append(progress.stage)
+        if progress.observations:
+            raise InterruptedError
+
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    stages, (base, head) = [], project.break_it()
+    with pytest.raises(InterruptedError):
+        confirm(project.repository, Request(base, head, (TEST,)), runner(), cancel)
+    assert (stages, list(scratch.iterdir())) == (["building", "running", "running"], [])
+
+
+def test_bisection_follows_a_merge_to_a_base_on_its_side_branch(project):
+    root = project.commit({})
+    project.commit({"main": ""})
+    project.git("switch", "--quiet", "--create", "side", root)
+    base, side = project.commit({"a": ""}), project.commit({"b": ""})
+    project.git("switch", "--quiet", "main")
+    project.git("merge", "--quiet", "--no-edit", "side")
+
+    def path(start):
+        return prepare(project.repository, Request(start, "main", bisect=True), runner()).commits
+
+    first_parent, merge = project.git("rev-parse", "main^", "main").split()
+    assert (path(base), path(root)) == ((side, merge), (first_parent, merge))
+    with pytest.raises(BadInput, match="not an ancestor"):
+        prepare(project.repository, Request("main", root, bisect=True), runner())
+
+
+@pytest.mark.parametrize(
+    ("held", "wanted", "waits"),
+    [([0], [1], False), ([0], [1, 0], True), ([], [1], True), ([1], [], True)],
+)
+def test_one_run_at_a_time_per_gpu(tmp_path, monkeypatch, held, wanted, waits):
+    def second_run():
+        with hold_gpus(wanted, on_wait=lambda: (events.append("waiting"), moved.set())):
+            events.append("second")
+            moved.set()
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    events, moved, thread = [], threading.Event(), threading.Thread(target=second_run)
+    with hold_gpus(held, on_wait=pytest.fail):
+        thread.start()
+        moved.wait()
+        events.append("first ends")
+    thread.join()
+    assert events == (["waiting", "first ends", "second"] if waits else ["second", "first ends"])
