@@ -12,7 +12,6 @@ from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
 from bot.git.repository import Repository
 from bot.logs.failure import Failure, Frame
-from tests.scenarios import build
 
 PROJECT = {
     "lab/__init__.py": "from .ops import area as surface\n",
@@ -136,6 +135,8 @@ def old_failures(tmp_path_factory):
         pytest.param((OPS, "round(result, 2)", "round(result, 3)"), id="after the failing line"),
         pytest.param((OPS, "a / divisor", "a/divisor  # may raise"), id="layout and a comment"),
         pytest.param((OPS, "def area(width, height):", "def area(\n    width,\n    height,\n):"), id="wrapped"),
+        pytest.param((OPS, "ratio(a, b):", "ratio(a: int, b: dict[str, list[int]] | None) -> float:"), id="annotations"),
+        pytest.param((OPS, "height):\n", 'height):\n    """Of a rectangle.\n\n    In units.\n    """\n'), id="a docstring"),
         pytest.param((TESTS, 'RuntimeError("no device")', "OSError"), id="another test"),
         pytest.param(("README.md", "", "def area(x):\n    ratio = 1\n"), id="documentation"),
     ],
@@ -147,16 +148,21 @@ def test_an_old_failure_is_not_blamed_on_a_harmless_edit(tmp_path, old_failures,
         assert change.blamed(failure, reading=False) is None
 
 
-@pytest.mark.parametrize("name", ["segfault", "already-broken"])
-def test_scenario(tmp_path, name):
-    pytest.importorskip("expecttest")
-    truth = build(name, tmp_path)
-    diff = Repository.open(tmp_path).diff(truth["good"], truth["bad"])
-    files = {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("*.py")}
-    found = blame(run_tests(tmp_path), diff, files.get)
-    assert (found and {"file": found.file, "line": found.line}) == (
-        truth["culprit"] and truth["blame"]
-    )
+@pytest.mark.parametrize(("call", "line"), [("x.clamp(low, high)", None), ("x.clamp(low)", 2)])
+def test_a_function_respelled_as_a_method_is_no_change(tmp_path, call, line):
+    files = {OPS: "def clip(x, low, high):\n    return torch.clamp(x, low, high)\n"}
+    change = Change(tmp_path, files, (OPS, "torch.clamp(x, low, high)", call))
+    assert change.blamed(finding("Error", Frame(OPS, 2, "clip"))) == (line and (OPS, line))
+
+
+def test_a_crash_is_followed_through_source_that_its_log_does_not_show(tmp_path):
+    fault = (OPS, "product = width * height", "product = 0")
+    crash = [
+        (OPS, "return 0", "__import__('ctypes').string_at(0)"),
+        (TESTS, "assert found", "assert lab.ops.spare()"),
+    ]
+    change = Change(tmp_path, PROJECT, fault, before=crash)
+    assert change.blamed(run_tests(tmp_path)) == (OPS, 4)
 
 
 def test_two_changed_functions_in_use_single_out_neither(tmp_path):
@@ -242,6 +248,8 @@ NATIVE = {
         (("test/scan_test.cc", "4)", "400)"), finding("Segmentation fault", test="Scan.Sums"), 4),
         (("test/scan_test.cc", "4)", "400)"), finding("Segmentation fault", test="Sort.Sums"), None),
         (("src/Kernels.java", "+= 1", "+= 2"), finding("Error", Frame("/b/test/TestAdd.java", 4), test="lab.TestAdd#testOne"), 3),
+        (("src/Kernels.java", "[0]", "[9]"), finding("Error", Frame("Kernels.java", 3, "src.Kernels.add")), 3),
+        (("src/Kernels.java", "[0]", "[9]"), finding("Error", Frame("Kernels.java", 3, "org.other.Kernels.add")), None),
         (("test/TestAdd.java", "1)", "2)"), finding("expected:<1>", test="lab.TestAdd#testOne"), 4),
         (("test/TestAdd.java", "1)", "2)"), finding("expected:<1>", test="lab.TestMul#testOne"), None),
         (("src/tile.rs", "    8", "    4"), finding("assertion failed", Frame("src/tile.rs", 7), test="tile::is_wide"), 2),

@@ -18,7 +18,8 @@ _MAX_PATH = 500
 _MAX_FOLDERS = 12
 _TOKEN = re.compile(r"\w+|\S")
 _REMARK = re.compile(r"""(?<=\s)(?:#|//) [^"'\n]*$""", re.MULTILINE)
-_DOCSTRING = re.compile(r'^[ \t]*r?"""[^"\n]*"""$', re.MULTILINE)
+_SIGNATURE = re.compile(r"^[ \t]*(?:async )?def \w+\([^()]*\)[^:\n]*:", re.MULTILINE)
+_ANNOTATION = re.compile(r"(?::|->) ?(?:[\w.| ]|\[[^=:]{1,200}?\]+)++(?=[,)=:\n])")
 _AS_FUNCTION = re.compile(r"\b(?:torch|np|numpy|jnp|cp|cupy)\.(\w+)\(\s*(\w+)\s*(?:,|(?=\)))")
 _INSTALLED = re.compile(r".*/(?:site-packages|dist-packages|node_modules|lib/python[\d.]+)/")
 
@@ -38,7 +39,7 @@ class Edit:
 
     @cached_property
     def is_cosmetic(self) -> bool:
-        """Whether it only respells the code: comments, layout, quotes, `x.f()` for `torch.f(x)`."""
+        """Whether it only respells: layout, comments, annotations, `x.f()` for `torch.f(x)`."""
         return _meaning(self.added) == _meaning(self.removed)
 
     def line_with(self, word: re.Pattern[str]) -> int | None:
@@ -62,12 +63,14 @@ class Changes:
 
     def edits_of(self, definition: Definition) -> list[Edit]:
         """The edits that may change what a definition does, cut to the part that lies in it."""
+        prose = self.source(definition.path).docstring_lines
         return [
             _cut(edit, definition.first, definition.last)
             for edit in self.edits_in(definition.path)
             if edit.line <= definition.last
             and edit.lines[-1] >= definition.first
             and not edit.is_cosmetic
+            and not prose.issuperset(edit.lines if edit.added else (edit.line, edit.line + 1))
             and self._lies_in(edit, definition)
         ]
 
@@ -155,7 +158,8 @@ def _cut(edit: Edit, first: int, last: int) -> Edit:
 
 def _meaning(lines: tuple[str, ...]) -> list[object]:
     """The tokens, and each statement's depth, which in Python is part of what it means."""
-    text = _DOCSTRING.sub("", _REMARK.sub("", "\n".join(filter(is_code, lines))))
+    text = _REMARK.sub("", "\n".join(filter(is_code, lines)))
+    text = _SIGNATURE.sub(lambda signature: _ANNOTATION.sub("", signature[0]), text)
     text = _AS_FUNCTION.sub(r"\2.\1(", text.replace("'", '"'))
     meaning: list[object] = []
     depth = 0

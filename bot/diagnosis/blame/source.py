@@ -73,6 +73,17 @@ class Source:
         return last
 
     @cached_property
+    def docstring_lines(self) -> set[int]:
+        found: set[int] = set()
+        is_open = False
+        for number, line in sorted(self.lines.items()):
+            follows_heading = self.lines.get(number - 1, "").rstrip().endswith(":")
+            if is_open or (follows_heading and line.lstrip().startswith(('"""', 'r"""'))):
+                found.add(number)
+                is_open ^= line.count('"""') == 1
+        return found
+
+    @cached_property
     def imports(self) -> dict[str, list[str]]:
         """Each name that a Python file imports, and the dotted path that it stands for."""
         imports = {}

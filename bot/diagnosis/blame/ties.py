@@ -133,7 +133,7 @@ def _places(failure: Failure, changes: Changes) -> list[_Place]:
 
 
 def _place(frame: Frame, changes: Changes) -> _Place | None:
-    path = changes.path_of(frame.file)
+    path = changes.path_of(_with_package(frame))
     if path is None:
         return None
     source = changes.source(path)
@@ -144,6 +144,14 @@ def _place(frame: Frame, changes: Changes) -> _Place | None:
     # Another name at this line means another file, or that CI ran a merge with other numbering.
     function = next((each for each in around if each.name == named[1]), None)
     return _Place(source, frame.line, function) if function or around[0].is_class else None
+
+
+def _with_package(frame: Frame) -> str:
+    """The JVM prints a bare file name, and the folders in the name of the method."""
+    if "/" in frame.file or not frame.file.endswith((".java", ".kt", ".scala")):
+        return frame.file
+    package = (frame.function or "").rpartition("/")[2].split(".")[:-2]
+    return "/".join([*package, frame.file])
 
 
 def _withdraws(edit: Edit, name: str, about: set[str], source: Source) -> bool:
