@@ -48,7 +48,7 @@ class Judged:
 class Assessment:
     facts: CiFacts
     findings: tuple[Judged, ...]  # new, then unknown, then the excused
-    unread: tuple[JobFacts, ...]  # failed, and nothing says why
+    unread: tuple[JobFacts, ...]  # failed, for a reason that no finding gives
 
     def with_outcome(self, *outcomes: Outcome) -> list[Judged]:
         return [each for each in self.findings if each.outcome in outcomes]
@@ -67,6 +67,12 @@ class Assessment:
         read = (job for each in self.findings if not each.outcome.excuses for job in each.jobs)
         unread = (job for job in self.unread if not job.unstable)
         return list({job.url: job for job in (*read, *unread)}.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What could not be read, and why."""
+        readings = (reading for job in self.facts.jobs for reading in job.readings)
+        return list(dict.fromkeys(note for reading in readings for note in reading.notes))
 
     @property
     def running(self) -> bool:
@@ -90,13 +96,15 @@ def assess(facts: CiFacts, blame: Blamer, rules: Sequence[Cause] = ()) -> Assess
             line = blame(judged.finding) if outcome is Outcome.NEW else None
             twins = _passing_twins(judged.jobs, facts.jobs)
             findings.append(Judged(replace(judged.finding, blame=line), judged.cases, twins))
-    explained = {case.job.url for case in cases}
+    explained = {case.job.url for case in cases if _explains_job(case)}
     unread = tuple(job for job in failed if job.url not in explained)
     return Assessment(facts, tuple(findings), unread)
 
 
 def _cases(job: JobFacts, rules: Sequence[Cause]) -> Iterator[Case]:
     for symptom in symptoms(job.readings, rules):
+        if job.timed_out and not symptom.is_telling:
+            continue
         if job.unstable:
             verdict = Verdict(Ground.MARKED_UNSTABLE)
         elif symptom.infrastructure:
@@ -104,6 +112,13 @@ def _cases(job: JobFacts, rules: Sequence[Cause]) -> Iterator[Case]:
         else:
             verdict = judge(symptom.key, symptom.failure.test, job.precedents)
         yield Case(job, symptom, verdict)
+
+
+def _explains_job(case: Case) -> bool:
+    """An excused failure must not hide a hang after it, or whatever a lost log would show."""
+    if case.job.timed_out and not (case.symptom.cause == "timeout" or case.symptom.infrastructure):
+        return False
+    return not case.job.unread
 
 
 def _weighed_against_diff(

@@ -1,5 +1,6 @@
 """Whose a failure is. Only evidence excuses it, and only evidence blames the change."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -9,6 +10,9 @@ from bot.logs.failure import Failure
 
 # With no test to pin them to, any two of these look alike.
 _LOOKALIKES = ("timeout", "crash", "host-out-of-memory")
+_COMPLAINT = re.compile(
+    r"(?i)err|fail|fatal|exception|panic|denied|invalid|missing|n[o']t\b|\bno\b|unable"
+)
 
 
 class Outcome(StrEnum):
@@ -107,7 +111,10 @@ _GIVEN_BLAME = {
 
 def comparable(failure: Failure, cause: str | None) -> str | None:
     """The failure's fingerprint, if sharing it with another makes them the same failure."""
-    return None if cause in _LOOKALIKES and not failure.test else fingerprint(failure)
+    only_last_words = cause is None and not _COMPLAINT.search(failure.headline)
+    if not failure.test and (cause in _LOOKALIKES or only_last_words):
+        return None
+    return fingerprint(failure)
 
 
 def judge(key: str | None, test: str | None, precedents: Precedents) -> Verdict:

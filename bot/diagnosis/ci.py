@@ -27,8 +27,9 @@ class JobFacts:
     name: str = ""  # the title, less the workflow's name
     device: str | None = None
     unstable: bool = False
+    timed_out: bool = False
     readings: tuple[Reading, ...] = ()
-    unread: str = ""  # why there are no readings, in a sentence
+    unread: str = ""  # why the log could not be read, in a sentence
     precedents: Precedents = field(default_factory=Precedents)
     provisional: bool = False  # something could not be fetched, and will be tried again
 
@@ -49,11 +50,15 @@ class Symptom:
     key: str | None  # to compare it by
     infrastructure: bool
 
+    @property
+    def is_telling(self) -> bool:
+        return bool(self.key or self.cause or self.failure.test)
+
 
 def symptoms(readings: Sequence[Reading], rules: Sequence[Cause] = ()) -> list[Symptom]:
     """One job's failures, less "exit code 1" and the like where something better is known."""
     found = list(_symptoms(readings, rules))
-    telling = [each for each in found if each.key or each.cause or each.failure.test]
+    telling = [each for each in found if each.is_telling]
     if telling and telling[0].infrastructure:  # what fails namelessly after it, fails in its wake
         return [each for each in telling if each.cause or each.failure.test]
     return telling or found[:1]

@@ -33,7 +33,8 @@ def base_name(name: str) -> str:
     matrix = _MATRIX.fullmatch(name)
     sharded = matrix and _SHARDED.fullmatch(matrix["values"])
     if matrix and sharded and int(sharded["shard"]) <= int(sharded["count"]):
-        return f"{matrix['stem']} ({sharded['config']})"
+        mode = ", mem_leak_check" if "mem_leak_check" in matrix["values"] else ""
+        return f"{matrix['stem']} ({sharded['config']}{mode})"
     return _SHARD.sub("", name).replace("(, ", "(").removesuffix(" ()").strip()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
+from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -41,6 +42,13 @@ class CiJob(Model):
         return f"{self.workflow_name} / {self.name}" if self.workflow_name else self.name
 
     @property
+    def execution(self) -> str:
+        """A key that a job shares with the copies that partial re-runs make of it."""
+        times = [each and each.timestamp() for each in (self.started_at, self.completed_at)]
+        traits = f"{self.run_id} {self.name} {times} {self.runner_name} {self.conclusion}"
+        return sha256(traits.encode()).hexdigest()[:24]
+
+    @property
     def failed(self) -> bool:
         return self.conclusion in ("failure", "timed_out")
 
@@ -63,7 +71,6 @@ class Run(Model):
     html_url: str
     conclusion: str | None = None  # of the latest attempt; None until it ends
     run_attempt: int = 1
-    updated_at: datetime
 
     @property
     def is_sheriffs(self) -> bool:
@@ -85,10 +92,10 @@ def runs_of(github: GitHub, sha: str) -> list[Run]:
     return list(newest.values())
 
 
-def jobs_in(github: GitHub, run_id: int) -> list[CiJob]:
-    """The latest attempt's. A partial re-run copies the jobs that it spares, under new ids."""
-    listed = github.pages(f"/actions/runs/{run_id}/jobs", "jobs", filter="latest")
-    return [CiJob.model_validate(each) for each in listed]
+def jobs_in(github: GitHub, run_id: int, attempt: int | None = None) -> list[CiJob]:
+    """By default the latest attempt's. A partial re-run copies the jobs that it spares."""
+    path = f"/actions/runs/{run_id}{f'/attempts/{attempt}' if attempt else ''}/jobs"
+    return [CiJob.model_validate(each) for each in github.pages(path, "jobs")]
 
 
 def jobs_of(github: GitHub, sha: str) -> Iterator[CiJob]:

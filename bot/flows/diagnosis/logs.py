@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, cast
 
 from bot.diagnosis.causes import Cause
-from bot.diagnosis.diagnose import read
+from bot.diagnosis.diagnose import noise_in, read
 from bot.errors import BadInput
 from bot.github import actions
 from bot.github.actions import CiJob
@@ -17,10 +17,11 @@ from bot.logs.steps import Step
 
 @dataclass(frozen=True)
 class Unread:
-    """Why a job has no readings."""
+    """Why a job's log was not read."""
 
     reason: str  # a sentence
     late: bool = False  # whether the log may yet appear
+    reports: tuple[Reading, ...] = ()  # what its JUnit reports say, all the same
 
 
 def read_log(
@@ -34,11 +35,20 @@ def read_log(
     except NotFound as error:
         if error.status == 410:
             return Unread("Its log has expired. Re-run the job to get a new one.")
-        return Unread("GitHub has no log for it yet.", late=True)
+        return Unread("GitHub has no log for it.", late=True)
     except Refused as refusal:
-        return Unread(f"Its log can't be downloaded. {refusal}")
+        return Unread(f"Its log can't be downloaded. {refusal}", late=True)
     except BadInput as refusal:
         return Unread(f"Its log can't be read: {refusal}.")
+
+
+def read_noise(github: GitHub, passing: CiJob) -> frozenset[str]:
+    """What looks like a failure even when the job passes; nothing, if the log is lost."""
+    try:
+        with actions.log(github, passing.id) as stream:
+            return noise_in(cast(BinaryIO, stream))
+    except BadInput:
+        return frozenset()
 
 
 def _step(job: CiJob) -> Step | None:

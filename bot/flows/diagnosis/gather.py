@@ -1,0 +1,113 @@
+"""Gathers the facts about a commit's CI. It writes nothing to GitHub, and decides nothing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property, partial
+
+from bot.diagnosis.attribution import Precedents
+from bot.diagnosis.ci import CiFacts, JobFacts, State
+from bot.diagnosis.job_names import device_kind
+from bot.flows.diagnosis import history
+from bot.flows.diagnosis.baseline import Baselines
+from bot.flows.diagnosis.change import Change
+from bot.flows.diagnosis.logs import Unread
+from bot.flows.diagnosis.memory import worth_retrying
+from bot.flows.diagnosis.reading import Reader
+from bot.flows.diagnosis.runs import jobs_in
+from bot.flows.diagnosis.unstable import UnstableJobs
+from bot.github import actions, checks
+from bot.github.actions import CiJob, Run
+from bot.github.api import Refused
+
+_STATES = {
+    None: State.RUNNING,
+    "action_required": State.RUNNING,
+    "success": State.PASSED,
+    "neutral": State.PASSED,
+    "skipped": State.PASSED,
+    "cancelled": State.CANCELLED,
+    "stale": State.CANCELLED,
+}
+_NEVER_STARTED = (
+    "The workflow could not start, so none of its jobs ran. Its page names the mistake; "
+    "a re-run will not cure it."
+)
+
+
+class Gatherer:
+    """One look at one commit."""
+
+    def __init__(self, change: Change) -> None:
+        self._change, self._context = change, change.context
+        self._reader = Reader(self._context)
+        self._unstable = UnstableJobs(self._context)
+        self._jobs_in = cache(partial(jobs_in, self._context))
+        self.baselines = Baselines(change, self._reader)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return actions.runs_of(self._context.github, self._change.sha)
+
+    @property
+    def jobs(self) -> list[CiJob]:
+        return [job for run in self.runs for job in self._jobs_in(run)]
+
+    def facts(self) -> CiFacts:
+        return CiFacts(
+            jobs=tuple(facts for run in self.runs for facts in self._of_run(run)),
+            elsewhere=self._elsewhere(),
+            finished=all(_state(run.conclusion) is not State.RUNNING for run in self.runs),
+        )
+
+    def of_job(self, run: Run, job: CiJob) -> JobFacts:
+        device = device_kind(job.name, job.labels)
+        facts = JobFacts(job.title, job.html_url, _state(job.conclusion), job.name, device)
+        if facts.state is not State.FAILED:
+            return facts
+        last_pass = partial(self.baselines.last_pass, run, job)
+        found = self._reader.read(job, self._jobs_in(run), last_pass)
+        if isinstance(found, Unread):
+            facts = replace(facts, unread=found.reason, provisional=found.late)
+        facts = replace(
+            facts,
+            readings=found.reports if isinstance(found, Unread) else tuple(found),
+            unstable=self._unstable.include(run, job),
+            timed_out=job.conclusion == "timed_out",
+        )
+        return facts if facts.unstable else self._with_precedents(facts, run, job)
+
+    def _with_precedents(self, facts: JobFacts, run: Run, job: CiJob) -> JobFacts:
+        if not any(reading.failures for reading in facts.readings):
+            return facts
+        base = self.baselines.results(run, job)
+        if base is None:
+            return replace(facts, precedents=Precedents(None), provisional=self._may_recover)
+        precedents = replace(history.precedents(self._change, job, facts.readings), base=base)
+        provisional = facts.provisional or self.baselines.late
+        return replace(facts, precedents=precedents, provisional=provisional)
+
+    @cached_property
+    def _may_recover(self) -> bool:
+        return worth_retrying(self._context, f"baseline/{self._change.sha}")
+
+    def _of_run(self, run: Run) -> Iterator[JobFacts]:
+        """A run speaks for itself where its jobs don't account for how it ended."""
+        jobs = [self.of_job(run, job) for job in self._jobs_in(run)]
+        yield from jobs
+        state = _state(run.conclusion)
+        if state in (State.FAILED, State.CANCELLED) and all(j.state is State.PASSED for j in jobs):
+            reason = "The run failed, though none of its jobs did." if jobs else _NEVER_STARTED
+            yield JobFacts(run.name or run.path, run.html_url, state, unread=reason)
+
+    def _elsewhere(self) -> tuple[JobFacts, ...]:
+        github, sha = self._context.github, self._change.sha
+        try:
+            found = checks.of_other_systems(github, sha)
+        except Refused as refusal:
+            title = f"Other systems' checks can't be listed. {refusal}"
+            return (JobFacts(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)
+        return tuple(JobFacts(each.name, each.html_url, _state(each.conclusion)) for each in found)
+
+
+def _state(conclusion: str | None) -> State:
+    return _STATES.get(conclusion, State.FAILED)

@@ -1,0 +1,68 @@
+"""Puts an assessment into words, and into the check run and the pull request's one comment."""
+
+import logging
+
+from bot.comments.markdown import Markdown
+from bot.comments.render import render
+from bot.comments.secrets import masked
+from bot.diagnosis.assessment import Assessment
+from bot.diagnosis.attribution import Outcome
+from bot.diagnosis.ci import State
+from bot.flows.diagnosis.change import Change
+from bot.github import checks
+from bot.github.api import Refused
+from bot.github.checks import Annotation
+
+PURPOSE = "diagnosis"  # the comment's hidden id
+CHECK_NAME = "Sheriff"
+
+log = logging.getLogger(__name__)
+
+
+def title(assessment: Assessment, one_job: bool = False) -> Markdown:
+    facts = {"assessment": assessment, "one_job": one_job}
+    return render("diagnosis/title", **facts, Outcome=Outcome, State=State)
+
+
+def details(change: Change, assessment: Assessment) -> Markdown:
+    """All that follows the title."""
+    repo_url = change.context.github.repo.html_url
+    return render(
+        "diagnosis/assessment",
+        assessment=assessment,
+        sha=change.sha,
+        branch=change.branch,
+        files=f"{repo_url}/blob/{change.sha}",
+        can_confirm=bool(change.context.config.runners),
+        from_fork=bool(change.pull and change.pull.from_fork),
+        Outcome=Outcome,
+        State=State,
+    )
+
+
+def comment(change: Change, assessment: Assessment, one_job: bool = False) -> str:
+    return f"### {title(assessment, one_job)}\n{details(change, assessment)}"
+
+
+def put_check(change: Change, assessment: Assessment) -> None:
+    """Neutral is for all that is neither green nor shown to need the author."""
+    conclusion = "failure" if assessment.unexcused else "success" if assessment.green else "neutral"
+    texts = title(assessment), details(change, assessment)
+    github = change.context.github
+    try:
+        checks.put(github, change.sha, CHECK_NAME, conclusion, *texts, _annotations(assessment))
+    except Refused as refusal:  # a machine account can't write checks, but it can comment
+        log.warning("No check run on %s: %s", change.sha, refusal)
+
+
+def _annotations(assessment: Assessment) -> list[Annotation]:
+    return [
+        Annotation(
+            path=blame.file,
+            start_line=blame.line,
+            title=finding.title[:255],
+            message=masked(f"{finding.headline.strip()}\n\n{finding.advice}")[:4000].strip(),
+        )
+        for finding in (each.finding for each in assessment.findings)
+        if (blame := finding.blame)
+    ]

@@ -1,0 +1,28 @@
+"""Which jobs the project has said are unstable, so that their failures blame nobody."""
+
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from bot.diagnosis.job_names import base_name, is_unstable
+from bot.flows.job import Context
+from bot.github import unstable
+from bot.github.actions import CiJob, Run
+
+
+class UnstableJobs:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def include(self, run: Run, job: CiJob) -> bool:
+        if is_unstable(job.title) or run.conclusion == "success":  # as with `continue-on-error`
+            return True
+        names = (job.name, job.title, base_name(job.name), base_name(job.title))
+        globs = self._context.policy.diagnosis.unstable_jobs
+        if any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs):
+            return True
+        title = f"{base_name(job.title)} / "
+        return any(title.startswith((f"{each} / ", f"{each} (")) for each in self._declared)
+
+    @cached_property
+    def _declared(self) -> list[str]:
+        return unstable.declared(self._context.github)

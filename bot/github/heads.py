@@ -1,0 +1,35 @@
+"""From a commit and its runs to the pull requests that it heads."""
+
+from collections.abc import Sequence
+
+from bot.github import pulls
+from bot.github.actions import Run
+from bot.github.api import Refused
+from bot.github.client import GitHub
+from bot.github.model import Pull
+
+
+def is_trunks(github: GitHub, run: Run) -> bool:
+    return run.event in ("push", "schedule") and run.head_branch == github.repo.default_branch
+
+
+def pulls_at(github: GitHub, sha: str, runs: Sequence[Run]) -> list[Pull]:
+    """The open ones, or else the last closed. A run's own list of them is empty for a fork."""
+    of_pulls = [run for run in runs if run.event.startswith("pull_request")]
+    branches = {
+        (run.head_branch, run.head_repo.partition("/")[0])
+        for run in of_pulls
+        if run.head_branch and run.head_repo
+    }
+    found = [pull for branch in sorted(branches) for pull in pulls.from_branch(github, *branch)]
+    if not found and not any(is_trunks(github, run) for run in runs):
+        found = _associated(github, sha)
+    headed = [pull for pull in found if pull.head.sha == sha]
+    return [pull for pull in headed if pull.state == "open"] or headed[:1]
+
+
+def _associated(github: GitHub, sha: str) -> list[Pull]:
+    try:
+        return [Pull.model_validate(each) for each in github.pages(f"/commits/{sha}/pulls")]
+    except Refused:  # the commit is gone
+        return []

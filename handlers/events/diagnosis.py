@@ -1,0 +1,82 @@
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from bot.config.policy import Policy
+from bot.flows.diagnosis.review import NoticePull, NoticeResult
+from bot.flows.job import Job
+from bot.github.actions import CiJob, Run
+from bot.github.checks import Check
+from handlers.events.payloads import Event, PullEvent
+from handlers.events.router import on
+
+_FAILED = ("failure", "timed_out", "startup_failure", "error")
+
+
+class JobEvent(Event):
+    event = "workflow_job"
+    job: CiJob = Field(validation_alias="workflow_job")
+    attempt: int = Field(1, validation_alias=AliasPath("workflow_job", "run_attempt"))
+
+
+class RunEvent(Event):
+    event = "workflow_run"
+    run: Run = Field(validation_alias="workflow_run")
+
+
+class CheckEvent(Event):
+    event = "check_run"
+    check: Check = Field(validation_alias="check_run")
+    sha: str = Field(validation_alias=AliasPath("check_run", "head_sha"))
+
+
+class StatusEvent(Event):
+    event = "status"
+    sha: str
+    state: str
+
+
+class PullChangedEvent(PullEvent):
+    changes: dict[str, Any] = Field(default_factory=dict)
+
+
+@on(JobEvent, "completed")
+def notice_job(event: JobEvent, policy: Policy) -> Iterator[Job]:
+    """A first attempt's passing jobs, of which there are hundreds, can wait for their run."""
+    if policy.diagnosis.automatic and (event.job.failed or event.attempt > 1):
+        yield NoticeResult(repo=event.repo, sha=event.job.head_sha, failed=event.job.failed)
+
+
+@on(RunEvent, "completed")
+def notice_run(event: RunEvent, policy: Policy) -> Iterator[Job]:
+    run = event.run
+    if policy.diagnosis.automatic and not run.is_sheriffs:
+        failed = run.conclusion in _FAILED
+        yield NoticeResult(repo=event.repo, sha=run.head_sha, failed=failed, ended_run=run.id)
+
+
+@on(CheckEvent, "completed")
+def notice_check(event: CheckEvent, policy: Policy) -> Iterator[Job]:
+    if policy.diagnosis.automatic and not event.check.is_ci_job:
+        failed = event.check.conclusion in _FAILED
+        yield NoticeResult(repo=event.repo, sha=event.sha, failed=failed, by=event.check.author)
+
+
+@on(CheckEvent, "rerequested")
+def look_again(event: CheckEvent, policy: Policy) -> Iterator[Job]:
+    """GitHub sends this only to the App whose check it is."""
+    yield NoticeResult(repo=event.repo, sha=event.sha, failed=True)
+
+
+@on(StatusEvent)
+def notice_status(event: StatusEvent, policy: Policy) -> Iterator[Job]:
+    if policy.diagnosis.automatic and event.state != "pending":
+        yield NoticeResult(repo=event.repo, sha=event.sha, failed=event.state in _FAILED)
+
+
+@on(PullChangedEvent, "opened", "reopened", "synchronize", "edited")
+def follow_pull(event: PullChangedEvent, policy: Policy) -> Iterator[Job]:
+    if policy.diagnosis.automatic and (event.action != "edited" or "base" in event.changes):
+        pull, is_new = event.pull, event.action == "opened"
+        yield NoticePull(repo=event.repo, number=pull.number, sha=pull.head.sha, is_new=is_new)
