@@ -1,4 +1,4 @@
-"""The probe as one file, for a machine that has no Sheriff."""
+"""The probe as one file, which brings none of Sheriff onto the path of the code under test."""
 
 import io
 from functools import cache
@@ -11,7 +11,6 @@ _PACKAGE = "sheriff_probe"  # the project under test may have a `bot` of its own
 
 @cache
 def zipapp() -> bytes:
-    """The same bytes for the same source, so that a workflow can pin their digest."""
     files = {"__main__.py": f"from {_PACKAGE}.cli import main\n\nmain()\n".encode()}
     for file in sorted(_SOURCE.rglob("*.py")):
         files[f"{_PACKAGE}/{file.relative_to(_SOURCE)}"] = file.read_bytes()

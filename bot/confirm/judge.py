@@ -1,13 +1,12 @@
 """The decision as the server makes it: the probe's own, with the real diagnosis behind it."""
 
-import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from bot.confirm.probe.decision.plan import decide
-from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Recipe, Request, Result, Run
+from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Request, Result, Run
 from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
 from bot.diagnosis.fingerprint import signature
@@ -54,25 +53,6 @@ def judge(request: Request, observations: Sequence[Observation]) -> Run | Confir
     return Confirmation(
         **vars(step), request=request, finding=finding, cause=cause, seconds=seconds
     )
-
-
-def session_orders(
-    request: Request, recipe: Recipe, observations: Sequence[Observation], first: Run
-) -> str:
-    """The standard input of `probe.pyz session`, which starts with the run that `judge` wants."""
-    expected = request.headline
-    settled = {
-        result.headline: _same_failure(expected, _reread(result, expected).headline)
-        for seen in observations
-        for result in seen.results
-        if expected and result.failing
-    }
-    # The probe steers by headlines, and a workflow's inputs are small.
-    brief = [
-        replace(o, results=tuple(replace(r, output="") for r in o.results)) for o in observations
-    ]
-    orders = {"request": request, "recipe": recipe, "observations": brief, "first": first}
-    return json.dumps({**orders, "settled": settled}, default=asdict)
 
 
 @lru_cache(maxsize=4096)

@@ -21,7 +21,7 @@ def read_observation(data: bytes) -> Observation:
 
 
 def read_session(data: bytes) -> list[Observation]:
-    """One observation a line. A last line that was cut off with its job is left out."""
+    """A remote runner's observations, one a line. A last line that was cut off is left out."""
     _check_size(data)
     return [_checked(_parse(line)) for line in data.split(b"\n")[:-1]]
 

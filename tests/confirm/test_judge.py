@@ -6,7 +6,7 @@ import pytest
 from bot.confirm.hardware import on_hardware_of
 from bot.confirm.judge import judge
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Observation, Request, Result, Run
-from bot.confirm.report import BadReport, read_observation
+from bot.confirm.report import BadReport, read_observation, read_session
 from tests.confirm.simulation import play
 
 
@@ -41,6 +41,7 @@ def encoded(**changes):
 
 def test_a_good_report_is_read():
     assert read_observation(encoded()) == GOOD
+    assert read_session(b"\n".join([encoded(), encoded(), encoded()[:9]])) == [GOOD, GOOD]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import shutil
 import threading
 from collections import Counter
 
@@ -9,6 +10,8 @@ from bot.confirm.probe.model import Request, Tally
 from bot.confirm.request import prepare
 from bot.errors import BadInput
 from tests.confirm.projects import CHECK, RIGHT, TEST, WRONG, runner
+
+SANDBOX = "bubblewrap" if shutil.which("bwrap") else "none"
 
 
 def test_bisection_sets_each_commit_up_once_and_passes_one_that_does_not_build(project, tmp_path):
@@ -43,7 +46,9 @@ def test_allowed_variables_reach_the_test_and_the_reproduction(project):
     source = "import os\ndef answer(): return 42 - ('PYTORCH_TEST_WITH_SLOW' in os.environ) + ('AWS_KEY' in os.environ)"
     base, head = project.break_it(source)
     variables = {"PYTORCH_TEST_WITH_SLOW": "1 2", "AWS_KEY": "x"}
-    found = project.confirm(Request(base, head, (TEST,), "test_lab failed!", variables))
+    found = project.confirm(
+        Request(base, head, (TEST,), "test_lab failed!", variables), sandbox=SANDBOX
+    )
     assert found.verdict == "regression"
     assert found.reproduction.startswith("PYTORCH_TEST_WITH_SLOW='1 2' ")
 

@@ -67,11 +67,12 @@ def test_the_sandboxs_first_process_has_no_environment_and_tests_no_privileges(p
 
 
 @needs_bubblewrap
-@pytest.mark.parametrize(("network", "verdict"), [(False, "inconclusive"), (True, "regression")])
+@pytest.mark.parametrize(("network", "verdict"), [(False, "inconclusive"), (True, "needs-device")])
 def test_the_set_up_has_a_network_only_by_setting(project, connect, network, verdict):
     project.break_it()
     setup = f'python -c "import socket; {connect}"'
-    found = project.confirm(sandbox="bubblewrap", setup=setup, network=network)
+    settings = {"device": "xpu", "framework": "cargo"}  # which ends the matter after the set-up
+    found = project.confirm(sandbox="bubblewrap", setup=setup, network=network, **settings)
     assert found.verdict == verdict
     assert network or "ConnectionRefusedError" in found.reasons[0]
 

@@ -1,4 +1,4 @@
-"""The zipapp's entry: `python probe.pyz ACTION`, with JSON on standard input and output."""
+"""The zipapp's entry: `python probe.pyz set-up|run`, with JSON on standard input and output."""
 
 from __future__ import annotations
 
@@ -18,11 +18,5 @@ def main() -> None:
     recipe = Recipe.from_json(given["recipe"])
     if action == "set-up":
         json.dump(set_up(here, recipe, given["commit"]), sys.stdout)
-    elif action == "run":
-        json.dump(asdict(observe(here, recipe, Run.from_json(given["run"]))), sys.stdout)
-    elif action == "session":
-        from .session import run_session  # a zipapp is compiled at each start, so load little
-
-        run_session(here, recipe, given, checkout=sys.argv[2])
     else:
-        sys.exit(f"Unknown action {action}. Use set-up, run or session.")
+        json.dump(asdict(observe(here, recipe, Run.from_json(given["run"]))), sys.stdout)

@@ -103,10 +103,10 @@ class Comparison:
         return None
 
     def _always_fails(self) -> Ruling:
-        failure = self.head.failures[0]
-        if not self.expected and _blames_the_machine(failure):
-            reason = f"Neither commit can run the test here: {failure.headline}"
-            return Ruling("inconclusive", reason)
+        for failure in self.head.failures + self.base.failures:
+            if not self.expected and _blames_the_machine(failure):
+                reason = f"Neither commit can run the test here: {failure.headline}"
+                return Ruling("inconclusive", reason)
         return Ruling("pre-existing", self._counts())
 
     def _continue(self) -> Ruling | Side:
