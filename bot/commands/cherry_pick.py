@@ -17,6 +17,6 @@ class CherryPick(Command):
     classification: Annotated[
         str | None, Arg("CLASS", ("-c", "--classification"), choices=_CLASSES)
     ] = None
-    fixes: Annotated[str | None, Arg("URL", ("--fixes",))] = None
+    fixes: Annotated[str | None, Arg("URL", ("--fixes",), shape=r"https?://\S+|#\d+")] = None
     with_prerequisites: Annotated[bool, Arg(flags=("--with-prerequisites",))] = False
     force: Annotated[bool, Arg(flags=("--force",))] = False

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from bot.commands.command import known_commands
 
 COMMAND = re.compile(r"!\s*(?P<word>[a-z][a-z_-]*)(?=[\s.,:!]|$)[.,:!]?(?P<rest>.*)", re.IGNORECASE)
+_PYTORCHBOT = re.compile(r"^@pytorch(?:merge)?bot\s+(?=cherry-pick\b)", re.IGNORECASE)
 _BLOCKS = MarkdownIt().disable("inline")
 _HIDDEN = re.compile(r"`[^`]*`|<!--.*?(?:-->|\Z)", re.DOTALL)
 # What phones and word processors put in the place of what was typed.
@@ -22,9 +23,10 @@ _AS_TYPED = str.maketrans(
 )
 
 
-def command_lines(comment: str) -> list[str]:
+def command_lines(comment: str, pytorchbot: bool = False) -> list[str]:
     """The commands, and the near misses. Any other `!word` may be meant for another bot."""
-    lines = ((line, COMMAND.match(line)) for line in own_words(comment))
+    said = (_PYTORCHBOT.sub("!", line) if pytorchbot else line for line in own_words(comment))
+    lines = ((line, COMMAND.match(line)) for line in said)
     return list(
         dict.fromkeys(line for line, found in lines if found and nearest_word(found["word"]))
     )

@@ -1,5 +1,7 @@
 """Fills the templates. Whatever a template prints is escaped, unless a filter has made it safe."""
 
+import shlex
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 
@@ -27,6 +29,7 @@ _templates.filters |= {
     "link": markdown.link,
     "prose": markdown.prose,
     "url": markdown.url,
+    "quoted": shlex.quote,
     "counted": _count,
     "short": lambda sha: sha[:7],
 }

@@ -1,16 +1,22 @@
 """What Sheriff does in one repository."""
 
+from pydantic import Field
+
 from bot.config.confirmation import ConfirmationPolicy
 from bot.config.diagnosis import DiagnosisPolicy
 from bot.config.picking import PickingPolicy
 from bot.config.reverts import RevertPolicy
-from bot.config.section import Section
-from bot.config.sync import SyncPolicy
+from bot.config.section import BranchName, RepositoryName, Section, Several
+from bot.config.sync import BranchSync
 
 
 class Policy(Section):
+    upstreams: Several[RepositoryName] = ()  # whose pull requests may be picked
     cherry_pick: PickingPolicy = PickingPolicy()
-    sync: SyncPolicy = SyncPolicy()
+    sync: dict[BranchName, BranchSync] = Field(default_factory=dict)
     diagnosis: DiagnosisPolicy = DiagnosisPolicy()
     confirmation: ConfirmationPolicy = ConfirmationPolicy()
     reverts: RevertPolicy = RevertPolicy()
+
+    def is_frozen(self, branch: str) -> bool:
+        return branch in self.sync and self.sync[branch].frozen

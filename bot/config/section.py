@@ -2,9 +2,9 @@
 
 import re
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 
 class Section(BaseModel):
@@ -34,4 +34,14 @@ def _repository_name(name: str) -> str:
     return name
 
 
+def _branch_name(name: str) -> str:
+    if not name or re.search(r"^[-/.]|[\s~^:?*\[\\]|\.\.|@\{|[/.]$", name):
+        raise ValueError(f"'{name}' can't be a branch's name; write one branch in full")
+    return name
+
+
+_T = TypeVar("_T")
 RepositoryName = Annotated[str, AfterValidator(_repository_name)]
+BranchName = Annotated[str, AfterValidator(_branch_name)]
+# A list, of which a single item needs no brackets.
+Several = Annotated[tuple[_T, ...], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]

@@ -73,6 +73,9 @@ class Mirror:
             raise PushRejected(f"GitHub refused the push to `{branch}`: {reason}")
         _check(pushed)
 
+    def delete(self, branch: str, standing_at: str) -> None:
+        self.push("", branch, replacing=standing_at)
+
     def discard_if_damaged(self) -> None:
         """It is only a cache: the next fetch makes it anew."""
         with self._locked():

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated
+from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -17,6 +18,15 @@ class Repo(Model):
     html_url: str
     clone_url: str
     default_branch: str
+
+    def commit_url(self, sha: str) -> str:
+        return f"{self.html_url}/commit/{sha}"
+
+    def pull_url(self, number: int) -> str:
+        return f"{self.html_url}/pull/{number}"
+
+    def tree_url(self, branch: str) -> str:
+        return f"{self.html_url}/tree/{quote(branch)}"
 
 
 class Label(Model):
@@ -37,6 +47,7 @@ class Issue(Model):
     title: str
     body: Text = ""
     state: str
+    closed_at: datetime | None = None
     html_url: str
     author: str = Field("ghost", validation_alias=AliasPath("user", "login"))
     labels: tuple[Label, ...] = ()

@@ -1,10 +1,13 @@
 """Pull requests."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from bot.github.api import Refused
 from bot.github.client import GitHub
 from bot.github.model import Pull
+
+_VERDICTS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 
 def get(github: GitHub, number: int) -> Pull:
@@ -15,6 +18,11 @@ def from_branch(github: GitHub, branch: str, owner: str | None = None) -> list[P
     """Every pull request ever opened from this branch, newest first."""
     head = f"{owner or github.name.partition('/')[0]}:{branch}"
     return [Pull.model_validate(pull) for pull in github.pages("/pulls", head=head, state="all")]
+
+
+def into(github: GitHub, branch: str) -> list[Pull]:
+    """Every pull request ever opened against this branch, newest first."""
+    return [Pull.model_validate(pull) for pull in github.pages("/pulls", base=branch, state="all")]
 
 
 def create(
@@ -36,3 +44,16 @@ def edit(github: GitHub, number: int, **fields: str) -> Pull:
 def add_labels(github: GitHub, number: int, labels: Iterable[str]) -> None:
     if names := list(labels):
         github.post(f"/issues/{number}/labels", labels=names)
+
+
+def reviewers(github: GitHub, number: int) -> list[str]:
+    """The people who gave a verdict on it."""
+    reviews = github.pages(f"/pulls/{number}/reviews")
+    verdicts = (review for review in reviews if review["state"] in _VERDICTS and review["user"])
+    return list(dict.fromkeys(review["user"]["login"] for review in verdicts))
+
+
+def request_reviews(github: GitHub, number: int, logins: Iterable[str]) -> None:
+    for login in logins:  # one at a time, as one who has left would fail them all
+        with suppress(Refused):
+            github.post(f"/pulls/{number}/requested_reviewers", reviewers=[login])

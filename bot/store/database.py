@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -26,6 +27,19 @@ class Database:
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say what to do `on_conflict`."""
         return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
+
+    def put(self, table: sa.Table, **row: object) -> None:
+        """Insert a row, or update these columns of the row with its primary key."""
+        upsert = self.insert(table).values(row)
+        with self.transaction() as connection:
+            connection.execute(
+                upsert.on_conflict_do_update(index_elements=table.primary_key, set_=row)
+            )
+
+    def select(self, table: sa.Table, **equal: object) -> list[sa.Row[Any]]:
+        query = table.select().filter_by(**equal).order_by(*table.primary_key)
+        with self.transaction() as connection:
+            return list(connection.execute(query))
 
     def migrate(self) -> None:
         """Bring the schema up to date. Several processes may try at once."""

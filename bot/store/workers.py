@@ -15,11 +15,7 @@ _workers = sa.Table(
 
 
 def beat(database: Database, worker: str, alive_until: float) -> None:
-    insert = database.insert(_workers).values(id=worker, alive_until=alive_until)
-    with database.transaction() as connection:
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=["id"], set_={"alive_until": alive_until})
-        )
+    database.put(_workers, id=worker, alive_until=alive_until)
 
 
 def dead(database: Database, now: float) -> list[str]:

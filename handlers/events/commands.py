@@ -11,8 +11,9 @@ from handlers.events.router import on
 @on(CommentEvent, "created")
 def read_commands(event: CommentEvent, policy: Policy) -> Iterator[Job]:
     issue, comment = event.issue, event.comment
+    lines = command_lines(comment.body, pytorchbot=policy.cherry_pick.pytorchbot)
     # One past the limit, whose reply says that there is a limit.
-    for position, line in enumerate(command_lines(comment.body)[: MOST_COMMANDS + 1]):
+    for position, line in enumerate(lines[: MOST_COMMANDS + 1]):
         asked = Asked(
             number=issue.number,
             on_pull=issue.pull_url is not None,

@@ -100,7 +100,7 @@ def test_a_mistake_is_named(arguments, message):
 
 
 def test_a_misspelt_command_gets_a_suggestion():
-    with pytest.raises(BadInput, match="There is no `!cherrypick`. Did you mean `!cherry-pick`"):
+    with pytest.raises(BadInput, match=r"There is no `!cherrypick`\. Did you mean `!cherry-pick`"):
         commands("!cherrypick --onto a")
 
 

@@ -70,7 +70,7 @@ def test_a_mistake_is_named(load, content, message):
 
 def test_only_a_file_that_was_named_has_to_exist(load):
     assert load_config(None) == Config()
-    with pytest.raises(BadInput, match="No such file or directory. Set SHERIFF_CONFIG"):
+    with pytest.raises(BadInput, match=r"No such file or directory\. Set SHERIFF_CONFIG"):
         load_config(Path("missing.yaml"))
 
 

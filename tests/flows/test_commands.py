@@ -8,11 +8,6 @@ from tests.harness import MAINTAINER, STRANGER
 
 
 @pytest.fixture
-def repo(sheriff):
-    return sheriff.watch()
-
-
-@pytest.fixture
 def issue(repo):
     return repo.open_issue("A question", author=STRANGER)
 

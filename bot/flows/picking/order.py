@@ -1,0 +1,14 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that is needed to make one pick, or to make it again. It is stored."""
+
+    number: int
+    target: str
+    upstream: str | None = None
+    with_prerequisites: bool = False
+    force: bool = False
+    classification: str | None = None
+    fixes: str | None = None

@@ -1,0 +1,70 @@
+"""When a branch moves, the picks that conflicted with it may have become clean."""
+
+from dataclasses import replace
+
+from bot.comments.render import render
+from bot.flows import proposals
+from bot.flows.job import Context, Job
+from bot.flows.picking import backport
+from bot.flows.picking.order import Order
+from bot.flows.picking.source import fetch_source
+from bot.github import comments, pulls
+from bot.github.model import Pull
+from bot.store.proposals import get, onto, save
+
+
+def publish_and_watch(context: Context, trial: backport.Trial, existing: Pull | None) -> Pull:
+    pull = backport.publish(context, trial, existing)
+    if trial.pick.conflicts:  # the target may have moved before there was a record to find
+        context.enqueue(PickAgain(repo=context.github.name, number=pull.number))
+    return pull
+
+
+class BranchMoved(Job):
+    name = "branch-moved"
+    branch: str
+
+    @property
+    def key(self) -> str:
+        return f"moved {self.branch}"
+
+    def run(self, context: Context) -> None:
+        for record in onto(context.database, self.repo, self.branch):
+            if record.order:
+                context.enqueue(PickAgain(repo=self.repo, number=record.number))
+
+
+class PickAgain(Job):
+    name = "pick-again"
+    number: int  # of the conflicted pull request
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+    def run(self, context: Context) -> None:
+        record = get(context.database, self.repo, self.number)
+        if record is None or record.order is None:
+            return
+        order = Order(**record.order)
+        if context.policy.is_frozen(order.target):
+            return
+        pull = pulls.get(context.github, self.number)
+        if pull.state != "open" or not proposals.is_untouched(context, pull):
+            save(context.database, self.repo, replace(record, order=None))
+            return
+        source = fetch_source(context, order.number, order.upstream)
+        if not source.commits:
+            return
+        trial = replace(backport.try_pick(context, order, source), branch=pull.head.ref)
+        if trial.pick.commit is None:
+            self._say(context, "picking/overtaken", trial)
+            save(context.database, self.repo, replace(record, order=None))
+        elif backport.basis_of(context, trial) != record.basis:
+            if not trial.pick.conflicts:  # said first, as publishing is what ends the retries
+                self._say(context, "picking/now_clean", trial)
+            backport.publish(context, trial, pull)
+
+    def _say(self, context: Context, template: str, trial: backport.Trial) -> None:
+        text = render(template, trial=trial, repo=context.github.repo)
+        comments.put(context.github, self.number, "picked-again", text)

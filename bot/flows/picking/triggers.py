@@ -1,0 +1,76 @@
+"""What starts a cherry-pick besides a comment: a label, and the merge that a request waits for."""
+
+from bot.commands.cherry_pick import CherryPick
+from bot.comments.render import render
+from bot.errors import BadInput
+from bot.flows.commands import Asked
+from bot.flows.job import Context, Job
+from bot.flows.picking.requests import cherry_pick
+from bot.github import pulls
+from bot.store import waiting_picks
+
+
+class PickByLabel(Job):
+    name = "pick-by-label"
+    number: int
+    label: str
+    target: str
+    by: str  # who added it; empty for a removal
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(number=self.number, on_pull=True, by=self.by, purpose=f"label/{self.target}")
+
+    @property
+    def key(self) -> str:
+        return self.asked.key
+
+    def run(self, context: Context) -> None:
+        """For a label's removal too: events come in any order, so the present state decides."""
+        labels = pulls.get(context.github, self.number).labels
+        if all(label.name != self.label for label in labels):
+            self._withdraw(context)
+        elif self.by and context.github.can_write(self.by):
+            cherry_pick(context, self.asked, CherryPick(onto=(self.target,)))
+        elif self.by:
+            self.asked.reply(
+                context, render("picking/label_ignored", label=self.label, login=self.by)
+            )
+
+    def give_up(self, context: Context, reason: str) -> None:
+        self.asked.refuse(context, reason)
+
+    def _withdraw(self, context: Context) -> None:
+        if self.asked.purpose in waiting_picks.on(context.database, self.repo, self.number):
+            self.asked.reply(context, render("picking/withdrawn", target=self.target))
+            waiting_picks.forget(context.database, self.repo, self.number, self.asked.purpose)
+
+
+class PickWaiting(Job):
+    """The pull request may have landed: carry out what was asked before it did."""
+
+    name = "pick-waiting"
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+    def run(self, context: Context) -> None:
+        for asked, command in self._requests(context):
+            try:
+                cherry_pick(context, asked, command)
+            except BadInput as problem:
+                self._refuse(context, asked, str(problem))
+
+    def give_up(self, context: Context, reason: str) -> None:
+        for asked, _ in self._requests(context):
+            self._refuse(context, asked, reason)
+
+    def _requests(self, context: Context) -> list[tuple[Asked, CherryPick]]:
+        stored = waiting_picks.on(context.database, self.repo, self.number).values()
+        return [(Asked(**each["asked"]), CherryPick(**each["command"])) for each in stored]
+
+    def _refuse(self, context: Context, asked: Asked, reason: str) -> None:
+        asked.refuse(context, reason)
+        waiting_picks.forget(context.database, self.repo, self.number, asked.purpose)

@@ -1,0 +1,66 @@
+"""The commits that Sheriff pushed, and the pull requests that it opened for them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.store.database import Database, metadata
+
+_pushes = sa.Table(
+    "pushes",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("branch", sa.Text, primary_key=True),
+    sa.Column("sha", sa.Text, primary_key=True),
+    sa.Column("cause", sa.Text, nullable=False),
+)
+_proposals = sa.Table(
+    "proposals",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("conflicts", sa.JSON, nullable=False),
+    sa.Column("basis", sa.Text, nullable=False),
+    sa.Column("order", sa.JSON(none_as_null=True)),
+    sa.Index("proposals_by_target", "repo", "target"),
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    """Stored last of all, so a pull request of ours without one was interrupted."""
+
+    number: int
+    target: str
+    conflicts: list[str]
+    basis: str  # while a fresh attempt has the same one, there is nothing to push
+    order: dict[str, Any] | None = None  # of a pick that is tried again when the target moves
+
+
+def note_push(database: Database, repo: str, branch: str, sha: str, cause: str) -> None:
+    database.put(_pushes, repo=repo.lower(), branch=branch, sha=sha, cause=cause)
+
+
+def cause_of_push(database: Database, repo: str, branch: str, sha: str) -> str | None:
+    """None if it was not Sheriff that put this commit on the branch."""
+    rows = database.select(_pushes, repo=repo.lower(), branch=branch, sha=sha)
+    return rows[0].cause if rows else None
+
+
+def save(database: Database, repo: str, record: Record) -> None:
+    database.put(_proposals, repo=repo.lower(), **asdict(record))
+
+
+def get(database: Database, repo: str, number: int) -> Record | None:
+    return next(iter(_records(database, repo, number=number)), None)
+
+
+def onto(database: Database, repo: str, target: str) -> list[Record]:
+    return _records(database, repo, target=target)
+
+
+def _records(database: Database, repo: str, **equal: object) -> list[Record]:
+    rows = database.select(_proposals, repo=repo.lower(), **equal)
+    return [Record(row.number, row.target, row.conflicts, row.basis, row.order) for row in rows]
