@@ -101,6 +101,7 @@ class Issue:
         self.id = repo.github.next_id()
         self.number = len(repo.numbered) + 1
         self.title, self.body, self.author = title, body or "", author
+        self.history = []  # earlier bodies, oldest first
         self.state = "open"
         self.state_reason = self.closed_at = self.closed_by = self.milestone = None
         self.labels, self.assignees, self.comments, self.events, self.reacted = [], [], [], [], []
@@ -133,6 +134,7 @@ class Issue:
             self.record("renamed", by, rename={"from": self.title, "to": title})
             changes["title"], self.title = {"from": self.title}, title
         if body not in (None, self.body):
+            self.history.append(self.body)
             changes["body"], self.body = {"from": self.body}, body
         if changes:
             self.announce("edited", by, changes=changes)

@@ -1,0 +1,29 @@
+"""What a sync reports: one row for each thing that it did, or did not do, and why."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+Chore = Literal["pick", "revert", "merge", "carry"]
+
+
+class State(StrEnum):
+    CONFLICTED = "conflicted"
+    FAILED = "failed"
+    OPEN = "open"
+    WAITING = "waiting"
+    REVERTED = "reverted"
+    DECLINED = "declined"
+    PICKED = "picked"
+
+
+@dataclass(frozen=True)
+class Row:
+    chore: Chore
+    subject: str  # a pull request's title, a commit's subject, or the branch that is taken from
+    url: str  # of the subject
+    state: State
+    why: str = ""  # a key into the tracking issue's template
+    pull: int | None = None  # Sheriff's
+    evidence: str = ""  # an address
+    details: tuple[str, ...] = ()  # conflicted files, an error, or whatever `why` refers to

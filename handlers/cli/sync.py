@@ -1,0 +1,67 @@
+import json
+import uuid
+from dataclasses import asdict
+
+import click
+from rich.console import Console
+from rich.markdown import Markdown
+
+from bot.config.environment import Environment
+from bot.config.file import Config
+from bot.errors import BadInput, TryLater
+from bot.flows.sync.run import Report, branches_named, dry_run, sync_branch
+from bot.picking.sync.rows import State
+from bot.service import Service
+
+
+@click.command()
+@click.argument("branch", required=False)
+@click.option("--repo", metavar="OWNER/NAME", help="Only this repository of config.yaml.")
+@click.option("--dry-run", "only_plan", is_flag=True, help="Show the plan, and write nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -> int:
+    """Sync the release branches of config.yaml now, with the server's settings and database.
+
+    Exits 1 if anything failed or conflicts.
+    """
+    service = Service.open(Environment.read())
+    if not (service.environment.app_id or service.environment.token):
+        raise BadInput("Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or GITHUB_TOKEN.")
+    reports: list[tuple[str, Report]] = []
+    try:
+        for name, each in _chosen(service.config, repo, branch):
+            policy = service.config.repositories[name]
+            context = service.context(name, policy, f"cli-{uuid.uuid4()}")
+            reports.append((name, (dry_run if only_plan else sync_branch)(context, each)))
+    except TryLater as outage:
+        raise BadInput(f"{outage} Run it again later; nothing is done twice.") from outage
+    (_print_json if as_json else _print)(reports)
+    states = {row.state for _, report in reports for row in report.rows}
+    return int(bool(states & {State.FAILED, State.CONFLICTED}))
+
+
+def _chosen(config: Config, repo: str | None, branch: str | None) -> list[tuple[str, str]]:
+    chosen, mistake = [], BadInput(f"config.yaml lists no repository {repo or 'at all'}. Add it.")
+    for name, policy in config.repositories.items():
+        if repo is None or name.lower() == repo.lower():
+            try:
+                chosen += [(name, each) for each in branches_named(policy, branch)]
+            except BadInput as absent:  # another repository may have it
+                mistake = absent
+    if not chosen:
+        raise mistake
+    return chosen
+
+
+def _print(reports: list[tuple[str, Report]]) -> None:
+    console = Console()
+    for repo, report in reports:
+        console.print(Markdown(f"# {repo}\n\n{report.text}\n\n{report.url or ''}"))
+
+
+def _print_json(reports: list[tuple[str, Report]]) -> None:
+    results = [
+        {"repo": repo, "branch": each.branch, "issue": each.url, "rows": [*map(asdict, each.rows)]}
+        for repo, each in reports
+    ]
+    click.echo(json.dumps({"results": results}, indent=2))
