@@ -25,7 +25,8 @@ from bot.picking.sync.backlog import backlog
 FILES, COMMITS, DIFFERING = 20_000, 100_000, 4_000
 SINCE_BRANCHING = 2_000  # trunk's commits, each to two files that no other of them changes
 BACKPORTS = 200
-PICKS, CLONES, BACKLOG = 9, 3, 500
+STRIDE = SINCE_BRANCHING // BACKPORTS - 1  # one in so many later commits meets a backport's edit
+PICKS, CLONES, BACKLOG = 10, 3, 500
 ITSELF, CHECKED, WARM, FRESH = "the pick itself", "with all checks", "warm work tree", "fresh clone"
 TARGETS = ((ITSELF, WARM, 20), (CHECKED, WARM, 3), (CHECKED, FRESH, 20))
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -74,8 +75,8 @@ def release_history(picked: list[str]) -> Iterator[str]:
     files = random.Random(0).sample(range(FILES), DIFFERING)
     parent = "from refs/heads/release^0\n"
     for n, sha in enumerate(picked):
-        # Each also edits a file that one of trunk's last commits does, for a real three-way merge.
-        changes = module(files[2 * n], top=-1) + module(files[-1 - 2 * n], bottom=n + 1)
+        # Each also edits a file that a later commit of trunk does, for a real three-way merge.
+        changes = module(files[2 * n], top=-1) + module(files[-1 - 2 * STRIDE * n], bottom=n + 1)
         yield commit(
             "release", COMMITS + n + 1, parent + changes, f"(cherry picked from commit {sha})\n"
         )
@@ -138,9 +139,8 @@ def measure(cache: Path, bare: Path) -> dict[str, float]:
         FRESH: lambda sha: clone_and_pick(bare, fresh, sha),
     }
     seconds = defaultdict(list)
-    for turn, sha in enumerate(
-        git(bare, "rev-list", "main", f"-{BACKPORTS}").split()[::20][:PICKS]
-    ):
+    lacking = git(bare, "rev-list", "release..main").split()[:-BACKPORTS]
+    for turn, sha in enumerate(lacking[:: STRIDE * (BACKPORTS // PICKS)][:PICKS]):  # new and old
         git(warm, "switch", "--quiet", "--detach", "origin/main")
         trees = set()
         for name, way in ways.items():

@@ -46,12 +46,11 @@ def _merge_in(
 ) -> tuple[Merge, list[str]]:
     """The merge, and the paths that git had something to say about."""
     done = repository.run(
-        "--work-tree=.",
         *("merge-tree", "--write-tree", "-z", "--name-only", "--messages"),
         "--allow-unrelated-histories",
         # Spelt as `git describe` would, so that each conflict marker names its side.
         *(f"target-0-g{ours}", f"incoming-0-g{theirs}"),
-        env={"GIT_INDEX_FILE": str(folder / ".git" / "no-index")},
+        env={"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(folder / ".git" / "no-index")},
         cwd=folder,
         allow=(0, 1),
     )

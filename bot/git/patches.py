@@ -91,5 +91,6 @@ def line_history(
     if not ranges:
         return []
     quiet = ("--format=%H", "--no-patch", "--no-show-signature")
-    # git 2.39 can abort (-6) on ranges that grow to overlap; what it listed until then is right.
-    return repository.run("log", *quiet, *ranges, *selection, allow=(0, -6)).text.split()
+    # git gives up where the file was once a submodule (128), and may abort on ranges that grow
+    # to overlap (-6). What it has listed by then is right.
+    return repository.run("log", *quiet, *ranges, *selection, allow=(0, 128, -6)).text.split()

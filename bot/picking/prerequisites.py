@@ -9,7 +9,7 @@ from itertools import combinations
 from bot.git.merge import Merge
 from bot.git.objects import read_objects
 from bot.git.patches import Span, changed_paths, changed_spans, line_history
-from bot.git.repository import Repository
+from bot.git.repository import GitFailed, Repository
 from bot.picking.apply import Change, Tip, read_changes
 from bot.picking.history import History
 
@@ -28,7 +28,7 @@ def prerequisites(repository: Repository, changes: Sequence[Change], onto: Tip) 
             taken = {each.sha for each in (*found, *changes)}
             chains = _chains(_suspects(repository, change, onto, conflicts, taken))
             grown = (_interleave(repository, found, chain) for chain in chains)
-            found = next((c for c in grown if not trials.conflicts([*c, *changes[:count]])), [])
+            found = next((c for c in grown if trials.applies([*c, *changes[:count]])), [])
             if not found:
                 return ()
     return tuple(change.sha for change in found)
@@ -41,6 +41,12 @@ class _Trials:
     repository: Repository
     onto: Tip
     merges: dict[tuple[str, str], Merge] = field(default_factory=dict)
+
+    def applies(self, chain: Sequence[Change]) -> bool:
+        try:
+            return not self.conflicts(chain)
+        except GitFailed:  # git aborts on a few tangles of renames; a guess mustn't sink the pick
+            return False
 
     def conflicts(self, chain: Sequence[Change]) -> tuple[str, ...]:
         tree = self.onto.tree

@@ -1,7 +1,6 @@
 """`sheriff pick`: cherry-pick onto other branches without checking them out."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -73,8 +72,9 @@ def pick(
     if as_json:
         click.echo(json.dumps({"results": [_as_json(result) for result in results]}, indent=2))
     else:
-        text = "\n".join(line for result in results for line in _describe(repository, result))
-        click.echo(os.fsencode(text))
+        for line in (line for result in results for line in _describe(repository, result)):
+            # Subjects and paths may hold a terminal's escape codes.
+            click.echo("".join(each if each.isprintable() else "?" for each in line))
     return int(any(r.pick.outcome in (Outcome.CONFLICT, Outcome.REVERTED) for r in results))
 
 
@@ -106,8 +106,7 @@ def _as_json(result: _Result) -> dict[str, object]:
 
 def _describe(repository: Repository, result: _Result) -> Iterator[str]:
     def named(sha: str) -> str:
-        subject = repository.commit(sha).subject
-        return f"{sha[:8]} {''.join(filter(str.isprintable, subject))}"
+        return f"{sha[:8]} {repository.commit(sha).subject}"
 
     made = result.pick
     if made.evidence:

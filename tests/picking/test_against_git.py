@@ -103,8 +103,10 @@ def test_the_same_tree_or_the_same_conflicts(tmp_path, seed):
     git(work, "fetch")
 
     for commit in commits:
-        made = project.pick(commit)
         git(work, "cherry-pick", "-x", commit, check=False)
+        if (work / ".git/index.lock").exists():
+            pytest.skip("git cherry-pick itself crashes on this history")
+        made = project.pick(commit)
         unmerged = {
             entry.partition("\t")[2]
             for entry in git(work, "ls-files", "--unmerged", "-z").split("\0")

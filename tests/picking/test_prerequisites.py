@@ -47,6 +47,12 @@ def test_every_kind_of_conflict_is_traced(project, earlier, change):
     assert project.pick(project.commit("main", "Fix", change)).prerequisites == (needed,)
 
 
+def test_a_file_that_was_once_a_submodule_is_traced(project):
+    project.backport(project.commit("main", "Link", {"lib": ("160000", "1" * 40)}))
+    needed = project.commit("main", "Vendor it", {"lib": "one\n"})
+    assert project.pick(project.commit("main", "Fix", {"lib": "two\n"})).prerequisites == (needed,)
+
+
 def test_a_whole_merged_pull_request_is_named_when_its_commits_are_too_many(project):
     project.branch("topic", project.root)
     for n in range(4):
