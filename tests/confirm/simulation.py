@@ -1,7 +1,12 @@
 """A back end with no processes: a function says what each test does in each run."""
 
+from collections import Counter
+from functools import cache
+
+from bot.confirm.probe.decision.comparison import Comparison, Ruling
+from bot.confirm.probe.decision.evidence import Evidence
 from bot.confirm.probe.decision.plan import decide
-from bot.confirm.probe.model import Device, Observation, Result, Run
+from bot.confirm.probe.model import BLAMING, Device, Observation, Result, Run
 
 CPU = Device("cpu", "x86_64")
 ERROR = "AssertionError: values differ"
@@ -26,3 +31,26 @@ def by_chance(random, rates):
         return Result(test, "failed", ERROR) if random.random() < rate else Result(test, "passed")
 
     return behave
+
+
+@cache
+def _step(counts):
+    passes, failures = (Result("test", "passed"),), (Result("test", "failed", ERROR),)
+    base, head = (Evidence(passes * counts[n], failures * counts[n + 1], (), ()) for n in (0, 2))
+    return Comparison("test", base, head, expected=True).step()
+
+
+def chance_of_blame(**rate):
+    """Exact: follows every sequence of passes and failures to its verdict."""
+    blamed, states = 0, {(0, 0, 0, 0): 1.0}
+    while states:
+        following = Counter()
+        for counts, chance in states.items():
+            if isinstance(step := _step(counts), Ruling):
+                blamed += chance * (step.verdict in BLAMING)
+                continue
+            first = 0 if step == "base" else 2
+            for place, share in ((first, 1 - rate[step]), (first + 1, rate[step])):
+                following[tuple(c + (n == place) for n, c in enumerate(counts))] += chance * share
+        states = following
+    return blamed

@@ -1,17 +1,14 @@
 import json
 from collections import Counter
 from dataclasses import asdict, replace
-from functools import cache
 from itertools import cycle
 from random import Random
 
 import pytest
 
-from bot.confirm.probe.decision.comparison import Comparison, Ruling
-from bot.confirm.probe.decision.evidence import Evidence
 from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import BLAMING, SUITE, Device, Observation, Request, Result, Run, Tally
-from tests.confirm.simulation import ERROR, by_chance, play
+from tests.confirm.simulation import ERROR, by_chance, chance_of_blame, play
 
 A10G = Device("cuda", "NVIDIA A10G", "sm_86", 1)
 REQUEST = Request("base", "head", ("test",), ERROR, commits=("head",))
@@ -191,29 +188,6 @@ def test_an_unfinished_bisection_lists_its_suspects():
     conclusion, _ = play(replace(HISTORY, max_runs=12), by_chance(Random(0), rates(21)))
     assert (conclusion.verdict, conclusion.culprit) == ("regression", None)
     assert "21" in conclusion.suspects
-
-
-@cache
-def _step(counts):
-    passes, failures = (result("."),), (result("F"),)
-    base, head = (Evidence(passes * counts[n], failures * counts[n + 1], (), ()) for n in (0, 2))
-    return Comparison("test", base, head, expected=True).step()
-
-
-def chance_of_blame(**rate):
-    """Exact: follows every sequence of passes and failures to its verdict."""
-    blamed, states = 0, {(0, 0, 0, 0): 1.0}
-    while states:
-        following = Counter()
-        for counts, chance in states.items():
-            if isinstance(step := _step(counts), Ruling):
-                blamed += chance * (step.verdict in BLAMING)
-                continue
-            first = 0 if step == "base" else 2
-            for place, share in ((first, 1 - rate[step]), (first + 1, rate[step])):
-                following[tuple(c + (n == place) for n, c in enumerate(counts))] += chance * share
-        states = following
-    return blamed
 
 
 def test_error_rates():

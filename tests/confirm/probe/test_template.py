@@ -46,3 +46,19 @@ def test_a_missing_tool_is_not_a_failing_test(project):
     project.commit({})
     observation = project.observe("A.b", framework="gtest", command="build/tests $test")
     assert observation.problem == "Can't start build/tests: No such file or directory"
+
+
+@pytest.mark.parametrize(
+    ("framework", "outputs"),
+    [
+        ("gtest", ["[       OK ] A.b", "[ RUN      ] A.b", "[  SKIPPED ] A.b", "[====] 0 tests from 0 test suites ran."]),
+        ("maven", [*(f"Tests run: 1, Failures: {f}, Errors: 0, Skipped: {s}" for f, s in ("00", "10", "01")), "BUILD SUCCESS"]),
+    ],
+)  # fmt: skip
+def test_what_slower_tools_print(project, framework, outputs):
+    project.commit(
+        {"broken": "error: no compiler", **{str(n): text for n, text in enumerate(outputs)}}
+    )
+    project.commit({"tool": 'cat "$1"; case "$1" in 1|broken) exit 1;; esac'})
+    statuses = project.statuses(*"0123", "broken", framework=framework, command="sh tool $test")
+    assert statuses == ["passed", "failed", "skipped", "absent", "uncollected"]
