@@ -15,18 +15,27 @@ from handlers.cli._diagnosis_text import printable, render
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE|URL...", nargs=-1, required=True)
 @click.option("--repo", type=Path, metavar="DIR", help="The git repository.  [default: .]")
 @click.option("--base", metavar="REV", help="Blame a line of the change from this commit.")
 @click.option("--head", metavar="REV", help="The commit that failed.  [default: HEAD]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a job summary.")
 def diagnose(
-    files: tuple[str, ...], repo: Path | None, base: str | None, head: str | None, as_json: bool
+    files: tuple[str, ...],
+    repo: Path | None,
+    base: str | None,
+    head: str | None,
+    as_json: bool,
+    markdown: bool,
 ) -> None:
     """Explain why a CI job failed.
 
     Each FILE is a log, a JUnit report, a .gz or .zip of them, or - for standard input.
+    A URL is that of a job, a run or a pull request on GitHub, and needs GITHUB_TOKEN.
     """
+    if as_json and markdown:
+        raise BadInput("Give --json or --markdown, not both.")
     if base is None and (repo or head):
         raise BadInput("--repo and --head need --base, the commit before the change.")
     diagnosis = combine(_read_all(files))
@@ -34,7 +43,12 @@ def diagnose(
         diagnosis = _blamed(diagnosis, repo or Path(), base, head or "HEAD")
     for note in diagnosis.notes:
         click.echo(f"sheriff: {printable(note)}", err=True)
-    click.echo(json.dumps(_as_json(diagnosis), indent=2) if as_json else render(diagnosis))
+    if markdown:
+        from handlers.cli._diagnosis_markdown import as_markdown  # Jinja is slow to load
+
+        click.echo(as_markdown(diagnosis))
+    else:
+        click.echo(json.dumps(_as_json(diagnosis), indent=2) if as_json else render(diagnosis))
 
 
 def _read_all(files: tuple[str, ...]) -> list[Reading]:
@@ -52,6 +66,10 @@ def _read_all(files: tuple[str, ...]) -> list[Reading]:
 
 
 def _read(file: str, source: str) -> list[Reading]:
+    if file.startswith(("https://", "http://")):
+        from bot.flows.diagnosis.urls import read_url  # PyGithub is slow to load
+
+        return read_url(file)
     try:
         if file != "-":
             check_size(Path(file).stat().st_size)
