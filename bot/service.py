@@ -14,6 +14,7 @@ from bot.engine import Queue, Schedule, Ticket, Worker
 from bot.errors import BadInput, TryLater
 from bot.flows import retries
 from bot.flows.job import JOBS, Context, Job
+from bot.flows.trunk.pause import held_back
 from bot.git.repository import GitFailed
 from bot.github.client import GitHub
 from bot.github.credentials import Credentials, credentials_from
@@ -88,6 +89,8 @@ class Service:
         if policy is None:
             return f"dropped: config.yaml no longer lists {job.repo}"
         context = self.context(job.repo, policy, cause)
+        if held_back(context, job):
+            return "held back: the repository is paused"
         try:
             if ticket.failure:
                 job.give_up(context, ticket.failure)

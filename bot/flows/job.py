@@ -16,6 +16,7 @@ from bot.engine import Queue, Ticket
 from bot.git.mirror import Mirror
 from bot.github.client import GitHub
 from bot.store.database import Database
+from bot.store.pauses import Pause
 
 MAIN_LANE = "jobs"
 JOBS: dict[str, type["Job"]] = {}
@@ -55,12 +56,20 @@ class Job(BaseModel):
     def priority(self) -> int:
         return 1
 
+    @property
+    def unasked(self) -> bool:
+        """Whether this is work that Sheriff started by itself, which `!pause` holds back."""
+        return False
+
     @abstractmethod
     def run(self, context: "Context") -> None:
         """Raise BadInput to give up at once, or TryLater to be run again."""
 
     def give_up(self, context: "Context", reason: str) -> None:
         """Tell whoever is waiting for this job. The reason is in the log already."""
+
+    def say_paused(self, context: "Context", pause: Pause) -> None:
+        """Runs in place of a job that is held back, to tell a check that waits for it why."""
 
     def ticket(self, cause: str) -> Ticket:
         """The same job for the same cause (a delivery, or another job) gets the same id."""

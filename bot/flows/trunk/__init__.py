@@ -1,0 +1,1 @@
+"""Guarding trunk: the watch, reverts, red-trunk issues, and the pause that stops them."""

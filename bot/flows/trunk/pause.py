@@ -1,0 +1,49 @@
+"""`!pause` and `!resume`. In between, unasked jobs are set aside; each looks afresh when it runs."""
+
+import time
+
+from bot.commands.pause import Pause
+from bot.commands.resume import Resume
+from bot.comments.render import render
+from bot.flows.commands import Asked, answers
+from bot.flows.job import JOBS, Context, Job
+from bot.store import pauses
+
+_DAYS_KEPT = 7
+_AT_ONCE = 50  # the rest follow a second apart, so that new events are not kept waiting
+
+
+def held_back(context: Context, job: Job) -> bool:
+    """Set the job aside if a pause covers it."""
+    database, repo = context.database, job.repo
+    if not (job.unasked and pauses.get(database, repo)):
+        return False
+    ticket = job.ticket("held")
+    pauses.hold(database, repo, pauses.Held(ticket.id, job.name, ticket.payload, time.time()))
+    if pause := pauses.get(database, repo):
+        job.say_paused(context, pause)
+        return True
+    pauses.release(database, repo, ticket.id)  # `!resume` came in between, and may have missed it
+    return False
+
+
+@answers(Pause)
+def pause(context: Context, asked: Asked, command: Pause) -> None:
+    ours = pauses.Pause(asked.by, asked.number)
+    standing = pauses.get(context.database, context.github.name) or ours
+    pauses.begin(context.database, context.github.name, standing)
+    earlier = None if standing == ours else standing
+    asked.reply(context, render("trunk/paused", earlier=earlier, repo=context.github.repo))
+
+
+@answers(Resume)
+def resume(context: Context, asked: Asked, command: Resume) -> None:
+    database, repo = context.database, context.github.name
+    pauses.end(database, repo)
+    oldest = time.time() - _DAYS_KEPT * 86_400
+    for place, held in enumerate(pauses.held(database, repo)):
+        if held.held_at >= oldest and held.name in JOBS:
+            job = JOBS[held.name].model_validate(held.payload)
+            context.enqueue(job, delay=max(place - _AT_ONCE, 0))
+        pauses.release(database, repo, held.id)
+    asked.reply(context, render("trunk/resumed", days=_DAYS_KEPT))

@@ -1,0 +1,24 @@
+"""Pauses with the jobs that they hold back."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "trunk"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "pauses",
+        sa.Column("repo", sa.Text, primary_key=True),
+        sa.Column("by", sa.Text, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "held_jobs",
+        sa.Column("repo", sa.Text, primary_key=True),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("payload", sa.JSON, nullable=False),
+        sa.Column("held_at", sa.Float, nullable=False),
+    )

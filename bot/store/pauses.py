@@ -1,0 +1,68 @@
+"""The repositories where Sheriff is paused, and the jobs that are held back there."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.store.database import Database, metadata
+
+_pauses = sa.Table(
+    "pauses",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+)
+_held = sa.Table(
+    "held_jobs",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("payload", sa.JSON, nullable=False),
+    sa.Column("held_at", sa.Float, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Pause:
+    by: str
+    number: int  # of the issue or pull request where it was asked for
+
+
+@dataclass(frozen=True)
+class Held:
+    id: str  # the same for equal jobs, so that each is kept once
+    name: str
+    payload: dict[str, Any]
+    held_at: float
+
+
+def get(database: Database, repo: str) -> Pause | None:
+    rows = database.select(_pauses, repo=repo.lower())
+    return Pause(rows[0].by, rows[0].number) if rows else None
+
+
+def begin(database: Database, repo: str, pause: Pause) -> None:
+    database.put(_pauses, repo=repo.lower(), **asdict(pause))
+
+
+def end(database: Database, repo: str) -> None:
+    with database.transaction() as connection:
+        connection.execute(_pauses.delete().filter_by(repo=repo.lower()))
+
+
+def hold(database: Database, repo: str, job: Held) -> None:
+    database.put(_held, repo=repo.lower(), **asdict(job))
+
+
+def held(database: Database, repo: str) -> list[Held]:
+    """Newest first."""
+    rows = sorted(database.select(_held, repo=repo.lower()), key=lambda row: -row.held_at)
+    return [Held(row.id, row.name, row.payload, row.held_at) for row in rows]
+
+
+def release(database: Database, repo: str, id: str) -> None:
+    with database.transaction() as connection:
+        connection.execute(_held.delete().filter_by(repo=repo.lower(), id=id))
