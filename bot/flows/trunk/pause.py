@@ -1,4 +1,4 @@
-"""`!pause` and `!resume`. In between, unasked jobs are set aside; each looks afresh when it runs."""
+"""`!pause` and `!resume`. In between, unasked jobs are set aside. Each looks afresh later."""
 
 import time
 
