@@ -81,8 +81,9 @@ class Assessment:
 
     @property
     def green(self) -> bool:
-        everything = (*self.facts.jobs, *self.facts.elsewhere)
-        return self.facts.finished and {each.state for each in everything} == {State.PASSED}
+        """Never before a job has run: other systems often answer before a workflow starts."""
+        states = {each.state for each in (*self.facts.jobs, *self.facts.elsewhere)}
+        return bool(self.facts.jobs) and self.facts.finished and states == {State.PASSED}
 
 
 def assess(facts: CiFacts, blame: Blamer, rules: Sequence[Cause] = ()) -> Assessment:
@@ -125,12 +126,13 @@ def _weighed_against_diff(
     cases: Sequence[Case], blame: Blamer, rules: Sequence[Cause]
 ) -> Iterator[Case]:
     """A cause can gather unrelated tests, so the diff must be tied to each test on its own."""
-    tied: dict[str | None, bool] = {}
+    tied: dict[object, bool] = {}
     for case in cases:
         if (verdict := case.verdict.given_blame()) != case.verdict:
-            key = case.symptom.key or case.symptom.failure.test
+            failure = case.symptom.failure
+            key = ((failure.test or "").partition("[")[0], failure.frames or failure.headline)
             if key not in tied:
-                tied[key] = blame(group([[case.symptom.failure]], rules)[0]) is not None
+                tied[key] = blame(group([[failure]], rules)[0]) is not None
             case = replace(case, verdict=verdict) if tied[key] else case
         yield case
 

@@ -11,6 +11,10 @@ _SHARD = re.compile(
     r"|(?<![.\d])\d+(?:/| of )\d+)\b(?!\.\d)"
 )
 _UNSTABLE = re.compile(r"[(,] ?(?:unstable|rerun_disabled_tests)[,)]|^unstable / ", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?i)(?:\b|_)(?:green|required|pass(?:ed)?|success|status|results?|summary|conclusion|gate)"
+    r"(?:\b|_)|^check$"
+)
 _DEVICES = {
     kind: re.compile(rf"(?<![a-z0-9])(?:{words})(?![a-z])", re.IGNORECASE)
     for kind, words in {
@@ -41,6 +45,11 @@ def base_name(name: str) -> str:
 def is_unstable(name: str) -> bool:
     """Whether the project has marked the job as one whose failures don't count."""
     return bool(_UNSTABLE.search(name))
+
+
+def sounds_like_summary(name: str) -> bool:
+    """Whether it may be a job like "all green", which only repeats how the others ended."""
+    return bool(_SUMMARY.search(name))
 
 
 def device_kind(name: str, labels: Iterable[str] = ()) -> str | None:

@@ -25,7 +25,7 @@ class Link:
     id: int  # a pull request's number
 
     def belongs_to(self, repo_url: str) -> bool:
-        return repo_url.lower().partition("://")[2] == f"{self.host}/{self.repo}".lower()
+        return repo_url.lower().partition("://")[2] == f"{self.host}/{self.repo}"
 
 
 def parse(url: str) -> Link | None:
@@ -42,4 +42,4 @@ def within(text: str, repo_url: str) -> list[Link]:
 
 def _link(found: re.Match[str]) -> Link:
     kind = cast(Kind, found.lastgroup)
-    return Link(found["host"].lower(), found["repo"], kind, int(found[kind]))
+    return Link(found["host"].lower(), found["repo"].lower(), kind, int(found[kind]))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.diagnosis.blame import blame
@@ -25,6 +25,7 @@ class Change:
     sha: str
     branch: str  # the base
     pull: Pull | None = None
+    _files: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, context: Context, pull: Pull) -> "Change":
@@ -78,8 +79,10 @@ class Change:
         return self.context.mirror.repository.diff(self.bases[0], self.sha) if self.bases else ""
 
     def _source(self, path: str) -> str | None:
-        content = self.context.mirror.repository.read(self.sha, path)
-        return None if content is None else content.decode(errors="replace")
+        if path not in self._files:
+            content = self.context.mirror.repository.read(self.sha, path)
+            self._files[path] = None if content is None else content.decode(errors="replace")
+        return self._files[path]
 
     def _fetch(self, sha: str) -> str:
         if fetched := self.context.mirror.fetch_commit(sha):

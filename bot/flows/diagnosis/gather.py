@@ -1,12 +1,13 @@
 """Gathers the facts about a commit's CI. It writes nothing to GitHub, and decides nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache, cached_property, partial
 
 from bot.diagnosis.attribution import Precedents
 from bot.diagnosis.ci import CiFacts, JobFacts, State
-from bot.diagnosis.job_names import device_kind
+from bot.diagnosis.job_names import device_kind, sounds_like_summary
 from bot.flows.diagnosis import history
 from bot.flows.diagnosis.baseline import Baselines
 from bot.flows.diagnosis.change import Change
@@ -21,13 +22,13 @@ from bot.github.api import Refused
 
 _STATES = {
     None: State.RUNNING,
-    "action_required": State.RUNNING,
     "success": State.PASSED,
     "neutral": State.PASSED,
     "skipped": State.PASSED,
     "cancelled": State.CANCELLED,
     "stale": State.CANCELLED,
 }
+_MOMENT = timedelta(seconds=30)
 _NEVER_STARTED = (
     "The workflow could not start, so none of its jobs ran. Its page names the mistake; "
     "a re-run will not cure it."
@@ -56,7 +57,7 @@ class Gatherer:
         return CiFacts(
             jobs=tuple(facts for run in self.runs for facts in self._of_run(run)),
             elsewhere=self._elsewhere(),
-            finished=all(_state(run.conclusion) is not State.RUNNING for run in self.runs),
+            finished=all(_run_state(run) is not State.RUNNING for run in self.runs),
         )
 
     def of_job(self, run: Run, job: CiJob) -> JobFacts:
@@ -92,9 +93,10 @@ class Gatherer:
 
     def _of_run(self, run: Run) -> Iterator[JobFacts]:
         """A run speaks for itself where its jobs don't account for how it ended."""
-        jobs = [self.of_job(run, job) for job in self._jobs_in(run)]
+        listed = self._jobs_in(run)
+        jobs = [self.of_job(run, job) for job in listed if not _is_echo(job, listed)]
         yield from jobs
-        state = _state(run.conclusion)
+        state = _run_state(run)
         if state in (State.FAILED, State.CANCELLED) and all(j.state is State.PASSED for j in jobs):
             reason = "The run failed, though none of its jobs did." if jobs else _NEVER_STARTED
             yield JobFacts(run.name or run.path, run.html_url, state, unread=reason)
@@ -107,6 +109,23 @@ class Gatherer:
             title = f"Other systems' checks can't be listed. {refusal}"
             return (JobFacts(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)
         return tuple(JobFacts(each.name, each.html_url, _state(each.conclusion)) for each in found)
+
+
+def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
+    """A summary job that fails at once, after a job that it needs. That job tells the story."""
+    start, end = job.started_at, job.completed_at
+    if not (job.failed and sounds_like_summary(job.name) and start and end):
+        return False
+    return end - start <= _MOMENT and any(
+        each.conclusion != "success" and each.completed_at and each.completed_at <= start
+        for each in siblings
+        if not sounds_like_summary(each.name)
+    )
+
+
+def _run_state(run: Run) -> State:
+    awaits_approval = run.conclusion == "action_required"
+    return State.RUNNING if awaits_approval else _state(run.conclusion)
 
 
 def _state(conclusion: str | None) -> State:

@@ -77,7 +77,11 @@ class Reader:
         context, key = self._context, f"noise/{passing.execution}"
         if (known := recall(context, key, frozenset[str])) is not None:
             return known
-        return remember(context, key, frozenset[str], read_noise(context.github, passing))
+        try:
+            return remember(context, key, frozenset[str], read_noise(context.github, passing))
+        except TryLater as error:  # the failed job's log is worth reading without it
+            raise_if_rate_limited(error)
+            return frozenset()
 
     def _reports(self, job: CiJob, siblings: Sequence[CiJob]) -> list[Reading]:
         try:

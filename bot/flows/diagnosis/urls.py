@@ -34,7 +34,7 @@ def read_url(url: str, rules: Sequence[Cause] = ()) -> list[Reading]:
     notes = [note for each in readings for note in each.notes]
     if notes and not any(each.failures for each in readings):
         raise BadInput(" ".join(notes[:3]))  # "no failure found" would pass for a clean bill
-    return readings
+    return readings or [Reading()]
 
 
 def _connect(link: Link) -> GitHub:

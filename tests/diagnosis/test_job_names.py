@@ -1,0 +1,46 @@
+import pytest
+
+from bot.diagnosis.job_names import base_name, device_kind, family, is_unstable, sounds_like_summary
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "device"),
+    [
+        ("jammy-cuda13.0-py3.10 / test (default, 1, 5, lf.linux.g6.nvidia.gpu)", "jammy-cuda13.0-py3.10 / test (default)", "CUDA"),
+        ("unit / cpu-core (3.12) / test-osdc (core, 2, 2, big, unstable)", "unit / cpu-core (3.12) / test-osdc (core)", "CPU"),
+        ("rocm-py3 / test (default, 1, 2, gpu, mem_leak_check)", "rocm-py3 / test (default, mem_leak_check)", "ROCm"),
+        ("py3 / test (slow, 1, 2, linux.aws.h100)", "py3 / test (slow)", "CUDA"),
+        ("test (xpu, shard 3)", "test (xpu)", "XPU"),
+        ("test (2/4, mps)", "test (mps)", "MPS"),
+        ("GPU tests 2 of 4", "GPU tests", "GPU"),
+        ("test (3.11/3.12)", "test (3.11/3.12)", None),
+        ("test (ubuntu, 17, 3, gcc)", "test (ubuntu, 17, 3, gcc)", None),
+        ("ship timestamps on bare-metal", "ship timestamps on bare-metal", None),
+    ],
+)  # fmt: skip
+def test_a_name_gives_the_job_and_its_device(name, base, device):
+    assert (base_name(name), device_kind(name)) == (base, device)
+
+
+def test_the_runners_labels_speak_where_the_name_does_not():
+    assert device_kind("test", ["self-hosted", "mi300"]) == "ROCm"
+    assert device_kind("test (cpu)", ["nvidia"]) == "CPU"
+
+
+def test_twins_on_other_devices_are_one_family():
+    assert (
+        family("test (cuda12.4, 3.12)") == family("test (cpu, 3.12)") != family("test (cpu, 3.9)")
+    )
+    assert family("cuda13 / test (default, 1, 5, a)") == family("clang / test (default, 2, 3, b)")
+    assert family("cuda13 / test (default, 1, 5, a)") != family("clang / build")
+
+
+def test_only_a_flag_marks_a_job_unstable():
+    assert is_unstable("test (default, 1, 5, gpu, unstable)")
+    assert not is_unstable("test (debian:unstable)")
+    assert not is_unstable("test-unstable-api")
+
+
+def test_summary_jobs():
+    assert all(map(sounds_like_summary, ["all-green", "CI status", "ci_success", "check"]))
+    assert not any(map(sounds_like_summary, ["test", "type check", "compass", "greenlet"]))

@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+from bot.diagnosis.assessment import assess
+from bot.diagnosis.ci import CiFacts, JobFacts, State
+from bot.flows.diagnosis import tell
+from bot.logs.failure import Failure, Reading
+
+
+def test_the_largest_diagnosis_fits_and_stays_text():
+    def job(number):
+        headline = f"E{'x' * number}Error: @everyone fixes #1 </details> ``` " + "é" * 2000
+        failures = [Failure(headline, 1, (headline,) * 30, f"t{n}" * 300) for n in range(25)]
+        url = f"https://github.com/acme/lab/runs/{number}"
+        return JobFacts("@team](x)", url, State.FAILED, readings=(Reading(tuple(failures)),))
+
+    github = SimpleNamespace(repo=SimpleNamespace(html_url="https://github.com/acme/lab"))
+    context = SimpleNamespace(github=github, config=SimpleNamespace(runners=()))
+    change = SimpleNamespace(context=context, sha="0" * 40, branch="main", pull=None)
+    text = tell.comment(change, assess(CiFacts(tuple(map(job, range(60)))), lambda _: None))
+
+    assert text.startswith("### 60 failures of unknown origin")
+    assert 50_000 < len(text.encode()) < 65_400
+    assert "@team" not in text
