@@ -96,20 +96,21 @@ class Experiment:
         return _CONFIRMATION.validate_python(self.result)
 
 
-def add(database: Database, experiment: Experiment) -> None:
-    """Does nothing if the id is taken."""
+def add(database: Database, experiment: Experiment) -> Experiment:
+    """Returns what is stored under its id, which may have been taken already."""
     insert = database.insert(_experiments).values(asdict(experiment))
     with database.transaction() as connection:
         connection.execute(insert.on_conflict_do_nothing())
+    return _select(database, _this(experiment))[0]
 
 
 def get(database: Database, repo: str, id: str) -> Experiment | None:
     return next(iter(_select(database, _column.repo == repo.lower(), _column.id == id)), None)
 
 
-def active(database: Database, repo: str) -> list[Experiment]:
+def active(database: Database, repo: str, runner: str | None = None) -> list[Experiment]:
     """In the order of their turns: trunk's before pull requests', and then the oldest."""
-    found = _select(database, _column.repo == repo.lower(), _column.state.in_(_ACTIVE))
+    found = _select(database, _on(repo, runner), _column.state.in_(_ACTIVE))
     return sorted(found, key=lambda each: (each.pull is not None, each.created_at))
 
 
@@ -127,10 +128,15 @@ def claim(database: Database, experiment: Experiment, job: str) -> bool:
     return _update(database, experiment, {"claimed_by": job}, *free)
 
 
+def note_dispatch(database: Database, experiment: Experiment, now: float) -> bool:
+    """Whether the caller may dispatch it. Of several that try, one may."""
+    unsent = _column.dispatched_at.is_(None), _column.state.in_(_ACTIVE)
+    return _update(database, experiment, {"dispatched_at": now}, *unsent)
+
+
 def seconds_since(database: Database, repo: str, moment: float, runner: str | None = None) -> float:
     """The runner time of the experiments that have started since then."""
-    conditions = [_column.repo == repo.lower(), _column.started_at >= moment]
-    conditions += [_column.runner == runner] if runner else []
+    conditions = _on(repo, runner), _column.started_at >= moment
     with database.transaction() as connection:
         return connection.scalar(sa.select(sa.func.sum(_column.seconds)).where(*conditions)) or 0
 
@@ -159,6 +165,10 @@ def runs(database: Database, experiment: Experiment) -> list[Observation]:
 def _trimmed(run: Observation) -> Observation:
     results = (replace(result, output=result.output[-_KEPT_OUTPUT:]) for result in run.results)
     return replace(run, results=tuple(results))
+
+
+def _on(repo: str, runner: str | None) -> sa.ColumnElement[bool]:
+    return (_column.repo == repo.lower()) & (_column.runner == runner if runner else sa.true())
 
 
 def _this(experiment: Experiment) -> sa.ColumnElement[bool]:

@@ -7,7 +7,7 @@ import click
 
 from bot.errors import BadInput
 
-SUBCOMMANDS = ("diagnose", "confirm", "pick", "serve", "worker", "migrate")
+SUBCOMMANDS = ("diagnose", "confirm", "pick", "sync", "serve", "worker", "workflow", "migrate")
 
 
 class LazyGroup(click.Group):

@@ -11,6 +11,7 @@ from bot.store import experiments as store
 from bot.store.experiments import Experiment, State
 
 _DAY = 24 * 3600
+_SLACK = 600  # for fetching and reporting, which no limit of the probe covers
 
 
 def move(context: Context, experiment: Experiment, **changes: Any) -> Experiment:
@@ -28,18 +29,18 @@ def announce(context: Context, experiment: Experiment) -> None:
     context.queue.put(job.ticket(f"experiment/{experiment.id}/{experiment.revision}"))
 
 
-def begin(context: Context, experiment: Experiment, runner: Runner, moment: float) -> Experiment:
+def begin(context: Context, experiment: Experiment, moment: float) -> Experiment:
     """A runner has started, so the deadline is now for the end."""
     if experiment.started_at:
         return experiment
-    deadline = moment + seconds_allowed(runner)
+    deadline = moment + seconds_allowed(runner_of(context, experiment))
     return move(context, experiment, state="building", started_at=moment, deadline=deadline)
 
 
 def seconds_allowed(runner: Runner) -> float:
     """No run starts after `deadline_minutes`, but the last one may finish."""
-    set_up = runner.setup_timeout_seconds if runner.setup else 0
-    return runner.deadline_minutes * 60 + set_up + runner.timeout_seconds
+    set_up = runner.setup_timeout_seconds if runner.setup or runner.install else 0
+    return runner.deadline_minutes * 60 + set_up + runner.timeout_seconds + _SLACK
 
 
 def finish(context: Context, experiment: Experiment, outcome: Outcome) -> None:
@@ -64,6 +65,19 @@ def enforce_cap(context: Context, experiment: Experiment) -> Experiment:
         "`confirmation.hours_per_day` in config.yaml."
     )
     return end(context, experiment, "over-cap", reason)
+
+
+def why_late(context: Context, experiment: Experiment) -> str:
+    runner, minutes = experiment.runner, context.policy.confirmation.wait_minutes
+    if experiment.started_at:
+        return (
+            f"The runner `{runner}` began, but did not finish by the deadline. Check that it is "
+            "still up, then name fewer tests or raise its `deadline_minutes`."
+        )
+    return (
+        f"The runner `{runner}` was busy with other work for {minutes:g} minutes. Ask again "
+        "later, or raise `confirmation.wait_minutes` in config.yaml."
+    )
 
 
 def runner_of(context: Context, experiment: Experiment) -> Runner:

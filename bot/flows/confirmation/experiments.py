@@ -13,10 +13,11 @@ from dataclasses import replace
 from bot.config.runners import Runner
 from bot.errors import BadInput
 from bot.flows.confirmation import course
-from bot.flows.confirmation.deadline import KeepDeadline
-from bot.flows.confirmation.local import TakeTurn
+from bot.flows.confirmation.actions import FollowRun
+from bot.flows.confirmation.local import KeepDeadline, TakeTurn
 from bot.flows.confirmation.tasks import Task
 from bot.flows.job import Context, Job
+from bot.github import pulls
 from bot.github.model import Pull
 from bot.store import experiments as store
 from bot.store.experiments import Experiment
@@ -31,12 +32,10 @@ def start(
     approved them. If they belong to an open `pull`, the experiment waits behind trunk's, and the
     next push cancels it. A task that can't be done is not an error here: it ends as "failed".
     """
-    if read(context, id) is None:
-        store.add(context.database, _new(context, id, task, runner, notify, pull))
     experiment = read(context, id)
-    assert experiment
-    if experiment.active and not experiment.claimed_by:
-        experiment = course.enforce_cap(context, experiment)
+    if experiment is None:
+        new = _new(context, id, task, runner, notify, pull)
+        experiment = course.enforce_cap(context, store.add(context.database, new))
     course.announce(context, experiment)
     if experiment.active:
         for job in _jobs(experiment):
@@ -51,6 +50,27 @@ def read(context: Context, id: str) -> Experiment | None:
 def cancel(context: Context, experiment: Experiment, reason: str) -> None:
     """Call it off, unless it has ended. `reason` is a sentence or two for the comment."""
     course.end(context, experiment, "cancelled", reason)
+    if experiment.backend == "actions":
+        context.enqueue(FollowRun.of(experiment))
+
+
+class CancelOutdated(Job):
+    name = "cancel-outdated-experiments"
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"  # a command that is starting one gets to finish first
+
+    def run(self, context: Context) -> None:
+        line = store.active(context.database, self.repo)
+        if not (ours := [each for each in line if each.pull == self.number]):
+            return
+        head = pulls.get(context.github, self.number).head.sha  # webhooks come out of order
+        for experiment in ours:
+            if experiment.pull_head != head:
+                reason = f"`{head[:7]}` was pushed in the meantime. Ask again to test that."
+                cancel(context, experiment, reason)
 
 
 def _new(
@@ -79,6 +99,8 @@ def _new(
 
 
 def _jobs(experiment: Experiment) -> list[Job]:
+    if experiment.backend == "actions":
+        return [FollowRun.of(experiment, keeps_watch=True)]
     repo, id = experiment.repo, experiment.id
     return [
         KeepDeadline(repo=repo, experiment=id),

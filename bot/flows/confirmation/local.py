@@ -14,6 +14,8 @@ from bot.flows.lanes import runner_lane
 from bot.store import experiments as store
 from bot.store.experiments import Experiment
 
+_LONGEST_NAP = 600  # a deadline moves when a runner begins, and it may move closer
+
 
 class TakeTurn(Job):
     """Runs whichever experiment is first in line. Each experiment brings one turn with it."""
@@ -46,11 +48,41 @@ class TakeTurn(Job):
         return next((each for each in line if each.claimed_by == context.cause), None)
 
     def _claim(self, context: Context) -> Experiment | None:
-        for each in store.active(context.database, self.repo):
-            fits = (each.runner, each.backend) == (self.runner, "local")
-            if fits and store.claim(context.database, each, context.cause):
-                return each
-        return None
+        line = store.active(context.database, self.repo, self.runner)
+        return next((e for e in line if store.claim(context.database, e, context.cause)), None)
+
+
+class KeepDeadline(Job):
+    """Every experiment ends, even if no worker ever takes it."""
+
+    name = "keep-experiment-deadline"
+    experiment: str
+
+    @property
+    def key(self) -> str:
+        return f"experiment {self.experiment}"
+
+    def run(self, context: Context) -> None:
+        experiment = store.get(context.database, self.repo, self.experiment)
+        assert experiment
+        if not experiment.active:
+            course.announce(context, experiment)  # in case whoever ended it died just then
+        elif (left := experiment.deadline - time.time()) > 0:
+            context.enqueue(self, min(left, _LONGEST_NAP))
+        else:
+            course.end(context, experiment, "failed", _why_late(context, experiment))
+
+
+def _why_late(context: Context, experiment: Experiment) -> str:
+    database, repo, runner = context.database, experiment.repo, experiment.runner
+    at_work = any(each.started_at for each in store.active(database, repo, runner))
+    if at_work or store.seconds_since(database, repo, experiment.created_at, runner):
+        return course.why_late(context, experiment)
+    return (
+        f"No worker for the runner `{runner}` was free within "
+        f"{context.policy.confirmation.wait_minutes:g} minutes. Check that "
+        f"`sheriff worker --device {runner}` is running on its host, and ask again."
+    )
 
 
 class _CalledOff(Exception):
@@ -60,7 +92,7 @@ class _CalledOff(Exception):
 def _carry_out(context: Context, experiment: Experiment) -> None:
     runner, task = course.runner_of(context, experiment), Task.of(experiment)
     course.fetch(context, task)
-    log = _Log(context, course.begin(context, experiment, runner, time.time()), time.time())
+    log = _Log(context, course.begin(context, experiment, time.time()), time.time())
     outcome = task.run_here(context.mirror.repository, runner, log.report)
     log.record()
     course.finish(context, log.experiment, outcome)

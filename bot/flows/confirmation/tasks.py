@@ -2,16 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from bot.config.runners import Runner
 from bot.confirm import local
+from bot.confirm.actions.reading import conclude
+from bot.confirm.actions.remote.orders import Orders
 from bot.confirm.judge import Confirmation
 from bot.confirm.probe.model import Observation, Request
-from bot.confirm.request import prepare
+from bot.confirm.report import read_session
+from bot.confirm.request import prepare, recipe_for
 from bot.git.repository import Repository
 from bot.store.experiments import Experiment
 
@@ -55,6 +58,14 @@ class Task(BaseModel):
     def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
         """Do the task on this machine."""
 
+    @abstractmethod
+    def orders(self, runner: Runner) -> Orders:
+        """Describe the task to a runner in Actions: see `bot.confirm.actions.remote.tasks`."""
+
+    @abstractmethod
+    def read(self, report: bytes) -> Outcome:
+        """Judge what that runner returned, which may be anything. Raises BadReport."""
+
 
 class Confirm(Task):
     """Compare, and perhaps bisect. The result is the experiment's `confirmation`."""
@@ -78,3 +89,12 @@ class Confirm(Task):
 
         confirmation = local.confirm(repository, self.request, runner, note)
         return Outcome(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
+
+    def orders(self, runner: Runner) -> Orders:
+        request = self.request
+        recipe = recipe_for(request, runner, runner.python or "python3")
+        return Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
+
+    def read(self, report: bytes) -> Outcome:
+        runs = read_session(report)
+        return Outcome(_CONFIRMATION.dump_python(conclude(self.request, runs), mode="json"), runs)

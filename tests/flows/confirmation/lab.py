@@ -1,10 +1,17 @@
 """A tiny project with no torch, whose one test a commit can break."""
 
+import re
+import time
+
 from bot.comments.render import render
+from bot.confirm.actions.parcel import workflow_text
 from bot.confirm.probe.model import Request
 from bot.flows.confirmation import experiments
 from bot.flows.confirmation.tasks import Confirm
 from bot.flows.job import Job
+from bot.github import pulls
+from bot.store import experiments as store
+from tests.harness import AUTHOR
 
 TEST = "test_scale.py::TestScale::test_double"
 GOOD = {"scale.py": "def double(x):\n    return 2 * x\n"}
@@ -17,9 +24,38 @@ PROJECT = GOOD | {
         "        self.assertEqual(double(3), 6)\n"
     )
 }
-CPU = "runners: [{name: cpu, device: cpu, framework: unittest, sandbox: none}]"
+WORKFLOW = {".github/workflows/sheriff.yml": workflow_text()}
+LOG = f"=== short test summary info ===\nFAILED {TEST} - AssertionError: 5 != 6\n"
 
-HEARD = []
+_HEARD = []
+
+
+def local(name="cpu", device="cpu", more=""):
+    return (
+        f"runners: [{{name: {name}, device: {device}, framework: unittest, sandbox: none, {more}}}]"
+    )
+
+
+def in_actions(more=""):
+    return f"runners: [{{name: fleet, backend: actions, labels: [self-hosted, lab], device: cpu, framework: unittest, {more}}}]"
+
+
+def report(run, conclusion="failure", log=LOG, name="test", **job):
+    """End a CI run that has this one job."""
+    added = run.add_job(name, conclusion, log, **job)
+    run.complete()
+    return added
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def timeless(text):
+    return re.sub(r"\d\d:\d\d UTC on \d\d \w{3}", "TIME", text)
 
 
 class Listen(Job):
@@ -31,30 +67,58 @@ class Listen(Job):
         return "listener"
 
     def run(self, context):
-        experiment = experiments.read(context, self.experiment)
-        HEARD.append((self.repo, self.experiment, experiment.state))
+        _HEARD.append(
+            (self.repo, self.experiment, experiments.read(context, self.experiment).state)
+        )
 
 
 class Lab:
-    """A repository whose last commit breaks the test."""
+    """A repository with the workflow installed, whose last commit breaks the test."""
 
-    def __init__(self, sheriff, policy="", files=None):
-        self.sheriff, self.repo = sheriff, sheriff.watch(policy)
-        self.good = self.repo.commit("main", PROJECT | (files or {}), "Add the project")
-        self.bad = self.repo.commit("main", BAD, "Speed up double")
+    def __init__(self, sheriff, config, policy="", files=None, broken=True):
+        sheriff.configure(config)
+        self.sheriff, self.repo = sheriff, sheriff.watch(policy, private=True)
+        self.good = self.repo.commit("main", PROJECT | WORKFLOW | (files or {}), "Add the project")
+        self.repo.create_branch("sheriff-runs")
+        self.bad = self.repo.commit("main" if broken else "topic", BAD, "Speed up double", AUTHOR)
+
+    def propose(self, fork=False):
+        return self.repo.open_pull("Speed up double", "topic", author=AUTHOR, fork=fork)
+
+    def ask(self, thread, body, **by):
+        self.sheriff.settle()  # so that a diagnosis is not taken for the reply
+        return timeless(self.sheriff.ask(thread, body, **by))
+
+    def asked(self):
+        """The runner and the request of the one experiment that is under way."""
+        (experiment,) = store.active(self.sheriff.service.database, self.repo.full_name)
+        return experiment.runner, Request.from_json(experiment.task["request"])
 
     def start(self, id="first", pull=None, **request):
         context = self.sheriff.context(self.repo)
-        asked = {"base": self.good, "head": self.bad, "tests": (TEST,)} | request
+        task = Confirm(
+            request=Request(**{"base": self.good, "head": self.bad, "tests": (TEST,)} | request)
+        )
         listen = Listen(repo=self.repo.full_name, experiment=id)
-        runner = context.config.runners[0]
-        experiments.start(context, id, Confirm(request=Request(**asked)), runner, listen, pull)
+        pull = pull and pulls.get(context.github, pull.number)
+        experiments.start(context, id, task, context.config.runners[0], listen, pull)
 
     def read(self, id="first"):
         return experiments.read(self.sheriff.context(self.repo), id)
 
+    def edit(self, id="first", **values):
+        """Rewrite what is stored, as the passing of time would."""
+        store.change(self.sheriff.service.database, self.read(id), **values)
+
+    def runs(self, id="first"):
+        return store.runs(self.sheriff.service.database, self.read(id))
+
     def heard(self, id="first"):
-        return [state for *about, state in HEARD if about == [self.repo.full_name, id]]
+        return [state for *about, state in _HEARD if about == [self.repo.full_name, id]]
 
     def progress(self, id="first"):
-        return render("confirmation/progress", experiment=self.read(id))
+        return timeless(render("confirmation/progress", experiment=self.read(id)))
+
+    @property
+    def dispatched(self):
+        return [run for run in self.repo.runs if run.event == "workflow_dispatch"]

@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+from bot.config.policy import Policy
+from bot.flows.confirmation.actions import HearOfRun
+from bot.flows.confirmation.dispatching import TITLE_PREFIX
+from bot.flows.confirmation.experiments import CancelOutdated
+from bot.flows.job import Job
+from bot.github.dispatch import Dispatched
+from handlers.events.payloads import Event, PullEvent
+from handlers.events.router import on
+
+
+class _RunEvent(Event):
+    event = "workflow_run"
+    workflow_run: Dispatched
+
+
+@on(_RunEvent)
+def follow_our_run(event: _RunEvent, policy: Policy) -> Iterator[Job]:
+    if event.workflow_run.title.startswith(TITLE_PREFIX):
+        yield HearOfRun(repo=event.repo, title=event.workflow_run.title)
+
+
+@on(PullEvent, "synchronize")
+def cancel_outdated(event: PullEvent, policy: Policy) -> Iterator[Job]:
+    yield CancelOutdated(repo=event.repo, number=event.pull.number)
