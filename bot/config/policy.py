@@ -12,6 +12,7 @@ from bot.config.sync import BranchSync
 
 class Policy(Section):
     upstreams: Several[RepositoryName] = ()  # whose pull requests may be picked
+    merge_bots: Several[str] = ("pytorchmergebot",)  # whose "Merge started" is believed
     cherry_pick: PickingPolicy = PickingPolicy()
     sync: dict[BranchName, BranchSync] = Field(default_factory=dict)
     diagnosis: DiagnosisPolicy = DiagnosisPolicy()

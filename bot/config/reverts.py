@@ -1,7 +1,8 @@
-"""The `reverts` section of a repository in config.yaml."""
+"""The `reverts` section of a repository in config.yaml: which reverts get a diagnosis."""
 
-from bot.config.section import Section
+from bot.config.section import Section, Several
 
 
 class RevertPolicy(Section):
-    pass
+    accounts: Several[str] = ("pytorch-auto-revert[bot]",)  # whose revert comments are believed
+    commits: bool = True  # also answer revert commits that are pushed to trunk

@@ -1,0 +1,1 @@
+"""Answers a revert with a diagnosis: was it legitimate, why, and what is the fix."""

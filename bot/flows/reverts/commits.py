@@ -1,0 +1,60 @@
+"""A revert commit on trunk, to the pull requests that it takes out."""
+
+from bot.flows.job import Context, Job
+from bot.flows.picking.source import fetch_trunk
+from bot.flows.reverts.diagnose import DiagnoseRevert
+from bot.github import past
+from bot.picking import messages
+from bot.picking.landed import pull_request_of
+from bot.picking.messages import PullRef
+from bot.store import proposals
+
+_MOST_COMMITS = 20
+
+
+class ReadRevertCommit(Job):
+    name = "read-revert-commit"
+    sha: str
+    message: str
+
+    @property
+    def key(self) -> str:
+        return self.sha
+
+    @property
+    def unasked(self) -> bool:
+        return True
+
+    def run(self, context: Context) -> None:
+        claim, repository = messages.reversal(self.message), context.mirror.repository
+        trunk = fetch_trunk(context, context.github)
+        if claim is None or self._is_sheriffs(context, trunk):
+            return
+        named = repository.commits(claim.commits)
+        if any(messages.reversal(commit.message) for commit in named):
+            return  # a revert of a revert lands the change again
+        accused: dict[int, str | None] = {}
+        for commit in named[:_MOST_COMMITS]:
+            if number := self._pull_of(context, commit.sha, trunk):
+                accused.setdefault(number, commit.sha)
+        if not claim.commits:
+            accused = {
+                p.number: None
+                for p in claim.pulls
+                if (p.repository or "").lower() == self.repo.lower()
+            }
+        for number, sha in accused.items():
+            context.enqueue(
+                DiagnoseRevert(repo=self.repo, number=number, text=self.message, accused=sha)
+            )
+
+    def _pull_of(self, context: Context, sha: str, trunk: str) -> int | None:
+        pull = pull_request_of(context.mirror.repository, sha, self.repo, trunk)
+        if pull is None:
+            return past.pull_that_landed(context.github, sha)
+        return pull.number if pull.may_be(PullRef(self.repo, pull.number)) else None
+
+    def _is_sheriffs(self, context: Context, trunk: str) -> bool:
+        """Sheriff's own revert came with its diagnosis."""
+        number = self._pull_of(context, self.sha, trunk)
+        return number is not None and proposals.get(context.database, self.repo, number) is not None

@@ -1,0 +1,125 @@
+"""From a revert's comment or commit to a case, and to the experiments that will decide it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bot.comments.render import render
+from bot.config.runners import Runner
+from bot.diagnosis import job_names
+from bot.diagnosis.fingerprint import fingerprint
+from bot.flows.confirmation import experiments, from_ci
+from bot.flows.confirmation.tasks import Confirm
+from bot.flows.job import Context, Job
+from bot.flows.picking.source import fetch_trunk, landed_commits
+from bot.flows.reverts.case import Case, Charge, build_case
+from bot.flows.reverts.show import ShowRevert, purpose_of
+from bot.github import actions, comments, links, pulls
+from bot.github.actions import CiJob
+from bot.github.api import NotFound
+from bot.github.model import Pull
+from bot.picking import messages
+from bot.picking.messages import PullRef
+
+_MOST_LINKS = 20
+_LOOKS_FOR_A_LATE_LOG = 5
+
+
+class DiagnoseRevert(Job):
+    name = "diagnose-revert"
+    number: int
+    text: str  # the comment or the commit message, which may link to jobs
+    accused: str | None  # the commit that it names
+    comment_id: int | None = None  # none for a commit
+    look: int = 1
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+    @property
+    def unasked(self) -> bool:
+        return True
+
+    def run(self, context: Context) -> None:
+        pull = pulls.get(context.github, self.number)
+        cited = self._cited_jobs(context)
+        commits = self._landed(context, pull)
+        parents = context.mirror.repository.commit(commits[0]).parents if commits else ()
+        if not parents:
+            return self.give_up(context, "Sheriff can't find the commit that this landed as.")
+        head = commits[-1]
+        # An autorevert's commit follows its comment, and has less to tell.
+        if (
+            not self.comment_id
+            and self.look == 1
+            and comments.find(context.github, self.number, purpose_of(head))
+        ):
+            return None
+        jobs = cited or [
+            job
+            for job in from_ci.failed_jobs(context, head)
+            if not job_names.is_unstable(job.title)
+        ]
+        if not (jobs or self.comment_id):
+            return None  # reverted for a reason that CI knows nothing of
+        case = build_case(context, pull, parents[0], head, jobs, bool(cited))
+        if case.late and self.look < _LOOKS_FOR_A_LATE_LOG:
+            context.enqueue(self.model_copy(update={"look": self.look + 1}), delay=60)
+        return self._try(context, case)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        if self.comment_id:
+            text = render("reverts/no_case", reason=reason)
+            comments.put(context.github, self.number, f"revert/{self.comment_id}", text)
+
+    def _cited_jobs(self, context: Context) -> list[CiJob]:
+        found = []
+        for link in links.within(self.text, context.github.repo.html_url)[:_MOST_LINKS]:
+            if link.kind == "job":
+                with suppress(NotFound):
+                    found.append(actions.job(context.github, link.id))
+        return [job for job in found if job.failed]
+
+    def _landed(self, context: Context, pull: Pull) -> tuple[str, ...]:
+        """Only commits of trunk are ever run, whatever the text names."""
+        repository, trunk = context.mirror.repository, fetch_trunk(context, context.github)
+        as_it_landed = pull.model_copy(update={"state": "closed"})  # the revert reopens it
+        commits = landed_commits(context, context.github, as_it_landed, trunk)
+        accused = repository.find(self.accused) if self.accused else None
+        if accused is None or accused in commits:
+            return commits
+        if self.comment_id and repository.is_ancestor(accused, trunk):
+            owner = messages.own_pull(repository.commit(accused).message)
+            if owner is None or owner.may_be(PullRef(self.repo, self.number)):
+                return (accused,)  # an earlier landing, or one that left no trace
+        # A fork's trunk also gets upstream's reverts, whose numbers mean other pull requests.
+        return commits if self.comment_id else ()
+
+    def _try(self, context: Context, case: Case) -> None:
+        plans = [_plan(context, case, charge) for charge in case.charges]
+        charges = (
+            replace(charge, experiment=plan.id if plan else None)
+            for charge, plan in zip(case.charges, plans, strict=True)
+        )
+        show = ShowRevert(repo=self.repo, number=self.number, head=case.head)
+        show.keep(context, replace(case, charges=tuple(charges)))
+        for plan in filter(None, plans):
+            experiments.start(context, plan.id, plan.task, plan.runner, show)
+        show.run(context)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    id: str
+    task: Confirm
+    runner: Runner
+
+
+def _plan(context: Context, case: Case, charge: Charge) -> _Plan | None:
+    failures = tuple(failure for failure in charge.finding.failures if failure.test)
+    runner = from_ci.runner_of(context, charge.job)
+    if not (failures and runner):
+        return None
+    request = from_ci.Sighting(charge.job, failures).request(case.base, case.head, runner)
+    id = f"{purpose_of(case.head)}/{fingerprint(failures[0]) or failures[0].test}"
+    return _Plan(id, Confirm(request=request), runner)
