@@ -12,8 +12,12 @@ _VARYING = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(Redefinition of test) \S+", r"\1 <test>"),  # each shard meets another one first
+        (r"^.*(Fatal Python error: )", r"\1"),  # it interrupts whatever was being printed
+        (r"^.*\+ Timeout \++$", "Timeout"),
+        (r"^(?:\d+/\d+ +)?Test +#\d+: (.*?) \.*", r"\1 "),  # CTest
+        (r"(?:\\n)+To execute this test.*", "'"),  # a KeyError quotes what PyTorch appends to it
         (r"^AssertionError: (assert )", r"\1"),  # pytest prints it either way
-        (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*Z?|\b\d\d:\d\d:\d\d[.,\d]*", "<time>"),
+        (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*Z?|\b\d\d?:\d\d:\d\d[.,\d]*", "<time>"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
         (r"\b0x[0-9a-fA-F]{6,}\b|(?<=\w@)[0-9a-f]{6,8}\b", "<address>"),
         (r"\b(?=[a-f]*\d)[0-9a-f]{12,}\b", "<id>"),
@@ -23,7 +27,7 @@ _VARYING = tuple(
         (r"\btmp[a-z0-9_]{6,}|\b[a-z0-9]{40,}", "<temporary>"),
         (r"(\.[A-Za-z]\w{0,4})(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),
         (r"(?i)\b(pid|process|rank|thread|port|line|gpu|device|worker|seed)([ =:#]*)\d+", r"\1\2N"),
-        (r"\b(cuda:|xpu:|gw|==)\d+", r"\1N"),
+        (r"(\bcuda:|\bxpu:|\bgw|==(?=\d+==))\d+", r"\1N"),
         (r"(?<=' )\(\d+\)(?= panicked)", "(N)"),
         (r"(?i)\b\d[\d.]* ?(?:[kmgt]i?b|bytes|[mnu]?s|sec(?:ond)?s?|milliseconds)\b", "<amount>"),
         (r"(?<![\w.=])-?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]?\d+)(?!\w|\.\d)", "<value>"),
@@ -39,7 +43,8 @@ _GENERIC = re.compile(
     r"(?:exit(?:ed)?|return|error) ?(?:code|status):? -?\d+"
     r"|\S*CalledProcessError: .*|g?make(?:\[\d+\])?: \*\*\* .*Error \d+|ninja: build stopped.*"
     r"|(?:RuntimeError: )?\S+ (?:\d+/\d+ )?failed!"
-    r"|(?:build|tests?|job|compilation)? ?fail(?:ed|ure)"
+    r"|(?:some )?(?:build|tests?|checks?|job|compilation)? ?fail(?:ed|ure)(?: in [\dms ]+)?"
+    r"|collect2: error: ld returned.*"
     r"|the operation was cancell?ed|Bad exit status from.*|"
     r")\W*"
 )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from bot.diagnosis.causes import Cause, advise, classify
+from bot.diagnosis.causes import Cause, advise, cause_named, classify
 from bot.diagnosis.finding import Finding
 from bot.diagnosis.fingerprint import signature
 from bot.logs.failure import Failure
@@ -20,6 +20,7 @@ _DEVICE_ERROR = re.compile(
 )
 _ASSERTION = re.compile(r"assert\b|AssertionError\b|Expected equality")
 _VALUES = re.compile(r"-?\b\d+\b")
+_CAUSE_BY_READER = {"compiler": "build-error", "cmake": "build-error", "lint": "lint"}
 _SAMPLE = 25
 
 _Classified = tuple[Failure, Cause | None]
@@ -43,8 +44,14 @@ def _classified(failures: Sequence[Failure], rules: Sequence[Cause]) -> Iterator
         if len(causes) == _SAMPLE and all(cause is causes[0] for cause in causes):
             yield failure, causes[0]
         else:
-            causes.append(classify(failure, rules))
+            causes.append(classify(failure, rules) or _by_origin(failure))
             yield failure, causes[-1]
+
+
+def _by_origin(failure: Failure) -> Cause | None:
+    """When no rule knows a message, the tool that printed it may still tell its kind."""
+    default = "assertion" if failure.test and failure.reader != "runner" else None
+    return cause_named(_CAUSE_BY_READER.get(failure.reader, default))
 
 
 def _after_device_fault(failures: list[_Classified]) -> list[_Classified]:

@@ -14,7 +14,8 @@ _OUTERMOST_FIRST = tuple(
         rf'[E|\s]*File "(?P<file>[^"]+)", line {_LINE}(?:, in (?P<function>\S+))?$',
         rf"{_FILE}:{_LINE}: in (?P<function>\S+)$",  # pytest's short style
         # pytest's long style, compilers, linters, gtest, go and Rust
-        rf"(?:\[\w+\] |##\[error\]|.* panicked at |In file included from |\s*--> |\s*from |\s*\u276f |\s*)"
+        r"(?:\[\w+\] |##\[error\]|.* panicked at |In file included from "
+        r"|\s*--> |\s*from |\s*\u276f |\s*)"
         rf"{_FILE}(?::\[?|\((?=[\d,]+\) ?:)){_LINE}(?:[:,)]|$| \+0x)",
         rf"CMake Error at {_FILE}:{_LINE}",
     )

@@ -13,7 +13,8 @@ from bot.logs.text import Log
 
 _MAX_ALTERNATIVES = 5
 _BURST_GAP = {"general": 4, "python": 40, "jvm": 10, "node": 10}  # other tools stop at an error
-_SURVIVED = 35
+_SURVIVED = 35  # the penalty for an error after which something passed
+_ROUTINE = 12  # and for one that the step printed again and again, and carried on
 _PASSED = re.compile(
     r"(?:\[INFO\] )?BUILD SUCCESS|=* ?\d+ passed(?!.*(?:failed|error)).* in [\d.]+s|OK(?: \(.*\))?$"
     r"|test result: ok|100% tests passed|\[  PASSED  \]|INFO: Build completed successfully"
@@ -28,10 +29,15 @@ _DETAILS = re.compile(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
 def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
     """The suspects in one step, weighed by where they stand, the likeliest first."""
     position = _Position(log, part)
+    bursts = _bursts(suspects, position)
+    shapes = Counter(shape for burst in bursts for shape in {_shape(log[s.at]) for s in burst})
+    routine = {shape for shape, count in shapes.items() if count >= 6}
     weighed = []
-    for burst in _bursts(suspects, position):
+    for burst in bursts:
         penalty = position.penalty(burst[-1])
-        weighed += [replace(each, weight=each.weight - penalty) for each in _led_by_first(burst)]
+        for each in _led_by_first(burst):
+            usual = each.reader == "general" and _shape(log[each.at]) in routine
+            weighed.append(replace(each, weight=each.weight - penalty - _ROUTINE * usual))
     return _commonest_first(log, sorted(weighed, key=lambda each: (-each.weight, each.at)))
 
 

@@ -68,10 +68,10 @@ def _guesses(found: Survey, part: range, ending: Ending, hints: Hints) -> list[S
     log = found.log
     guesses = list(found.unclaimed(part))
     for at in last_remarks(log, part)[-1:]:  # the best guess when nothing looks like an error
-        if at not in found.claimed:
+        if not found.claimed[at]:
             guesses.append(guess(log, at, Weight.LAST_WORDS, part))
     if matches := hints.matches_rule:
-        lines = [at for at in part if log[at] and at not in found.claimed and matches(log[at])]
+        lines = [at for at in part if log[at] and not found.claimed[at] and matches(log[at])]
         for at in lines[:MAX_SIGHTINGS]:
             guesses.append(replace(guess(log, at, Weight.TEST, part), at=at, reader="rule"))
     return guesses

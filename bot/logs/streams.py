@@ -17,7 +17,7 @@ class Readable(Protocol):
 
 
 class Meter:
-    """Counts bytes. Give it the meter of the `packed` bytes from which they are unpacked, if any."""
+    """Counts bytes. If they are being unpacked, `packed` counts those that they come from."""
 
     def __init__(self, packed: "Meter | None" = None) -> None:
         self.total = 0

@@ -1,7 +1,7 @@
 """Runs the readers over a log, and settles what they disagree on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
 from bot.logs.cues import weigh
@@ -14,29 +14,32 @@ _MAX_WEIGHED = 6000  # lines at the end of a step or of a test's output
 _MAX_EXPLAINED = 100_000  # lines of tests' output, in all
 
 
-@dataclass
 class Survey:
-    log: Log
-    sightings: list[Sighting] = field(default_factory=list)
-    recoveries: list[Recovery] = field(default_factory=list)
-    claimed: set[int] = field(default_factory=set)
-    complete: bool = True
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.sightings: list[Sighting] = []
+        self.recoveries: list[Recovery] = []
+        self.claimed = bytearray(len(log))  # for each line, whether a reader has taken it
+        self.complete = True
 
     def run(self, readers: Iterable[Reader]) -> None:
         for reader in readers:
-            taken = []
+            taken: list[Sighting] = []
             for each in reader(self.log):
                 if isinstance(each, Recovery):
                     self.recoveries.append(each)
                 elif each.weight == Weight.HARMLESS:
-                    self.claimed.update(each.report)
-                elif each.at not in self.claimed or (each.test and self._shares(each, taken)):
-                    self.claimed.update(each.report)
+                    self._claim(each.report)
+                elif not self.claimed[each.at] or (each.test and self._shares(each, taken)):
+                    self._claim(each.report)
                     taken.append(each)
                     if len(taken) == MAX_SIGHTINGS:
                         self.complete = False
                         break
             self.sightings += taken
+
+    def _claim(self, lines: range) -> None:
+        self.claimed[lines.start : lines.stop] = b"\1" * len(lines)
 
     @staticmethod
     def _shares(sighting: Sighting, taken: list[Sighting]) -> bool:
@@ -45,7 +48,7 @@ class Survey:
 
     def unclaimed(self, lines: range, limit: int = _MAX_WEIGHED) -> Iterator[Sighting]:
         """What the general ranking makes of the lines that no reader took."""
-        for at in islice((i for i in reversed(lines) if i not in self.claimed), limit):
+        for at in islice((i for i in reversed(lines) if not self.claimed[i]), limit):
             if weight := weigh(self.log[at]):
                 yield guess(self.log, at, weight, lines)
 

@@ -44,6 +44,8 @@ class Log:
     lines: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     times: list[str] = field(default_factory=list)  # UTC, ISO 8601, to the second; or empty
+    # The lines in which `until` last found nothing, so that overlapping searches stay linear.
+    _searched: dict[re.Pattern[str], range] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of_blocks(cls, blocks: Sequence[Block]) -> "Log":
@@ -104,7 +106,12 @@ class Log:
     def until(self, pattern: re.Pattern[str], start: int, limit: int) -> int:
         """The first line from `start` that begins with `pattern`, at most `limit` lines on."""
         stop = min(start + limit, len(self.lines))
-        return next((index for index, _ in self.find(pattern, start, stop)), stop)
+        searched = self._searched.get(pattern, range(0))
+        if start not in searched:
+            searched = range(start, start)
+        found = next((index for index, _ in self.find(pattern, searched.stop, stop)), stop)
+        self._searched[pattern] = range(searched.start, max(found, searched.stop))
+        return found
 
     def filled(self, start: int, stop: int) -> list[int]:
         """The lines in this range that are not blank."""

@@ -19,6 +19,7 @@ from bot.logs.readers import (
     runner,
     tornadovm,
     unittest,
+    xunit,
 )
 from bot.logs.sighting import Recovery, Sighting
 from bot.logs.text import Log
@@ -37,6 +38,7 @@ TEST_RUNNERS: tuple[Reader, ...] = (
     tornadovm.read,
     go.read,
     javascript.read_tests,
+    xunit.read,
     linters.read_hooks,
 )
 # These also explain a failed test, from its output.

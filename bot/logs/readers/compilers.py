@@ -1,4 +1,4 @@
-"""Compilers, linkers and build configuration: gcc, clang, nvcc, hipcc, MSVC, rustc, javac, CMake."""
+"""Compilers and linkers (gcc, clang, nvcc, hipcc, MSVC, rustc, javac), and CMake."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ _PLACE = r"(?:[A-Za-z]:)?[^\s:(]+(?: [^\s:(]+){0,3}"
 _ERROR = re.compile(
     r"(?=.*(?:rror|ERROR|fatal|\.(?:go|pyx|pxd|kts?):))"  # spares most lines the rest
     r"(?:##\[error\]|\s*(?:\d+>|cargo:warning=|npm (?:error|ERR!) ))?\s*(?:"
-    rf"{_PLACE}:\d+(?::\d+)?: (?:fatal |internal compiler )?[Ee]rror(?: \w+)?: "  # gcc, clang, javac
+    rf"{_PLACE}:\d+(?::\d+)?: (?:fatal |internal compiler )?[Ee]rror(?: \w+)?: "  # gcc, clang
     rf"|.+?\(\d+(?:,\d+)*\) ?: (?:fatal |catastrophic )?error\b"  # nvcc, MSVC, tsc, C#
     rf"|{_PLACE}:\d+:\d+ - error TS"
     rf"|\[(?:ERROR|error)\] {_PLACE}:(?:\[\d+,\d+\]|\d+:\d+:) |e: \S+\.kts?:"  # Maven, sbt, Kotlin
     r"|\S+\.(?:go|pyx|pxd):\d+:\d+: (?!note|warning)"
     r"|(?:nvcc|ptxas|nvlink)\b.{0,200}?\b(?:fatal|error) +: "
-    r"|\S*(?:cc1\w*|gcc|g\+\+|c\+\+|cc|clang|hipcc|icpx|gfortran)[-+\d]*: (?:fatal |internal compiler )?"
-    r"error: (?!linker command|.*frontend command failed with exit)"
+    r"|\S*(?:cc1\w*|gcc|g\+\+|c\+\+|cc|clang|hipcc|icpx|gfortran)[-+\d]*: "
+    r"(?:fatal |internal compiler )?error: (?!linker command|.*frontend command failed with exit)"
     r"|\S*meson\.build:\d+:\d+: ERROR: "
     r")"
 )

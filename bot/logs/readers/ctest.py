@@ -8,7 +8,8 @@ from bot.logs.text import Log
 
 _MAX_OUTPUT = 5000
 _RESULT = re.compile(
-    r"\s*(?:\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.+?) \.*(?P<outcome>\*\*\*| +Passed|Sub|Child)"
+    r"\s*(?:\d+/\d+ +)?Test +#(?P<number>\d+): (?P<test>.+?) \.*"
+    r"(?P<outcome>\*\*\*| +Passed|Sub|Child)"
 )
 _NEXT = re.compile(r"\s*(?:(?:\d+/\d+ +)?Test +#\d|Start +\d+: |\d+% tests passed)|##\[")
 _LISTED = re.compile(

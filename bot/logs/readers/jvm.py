@@ -8,14 +8,15 @@ from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_TRACE = 400
-_LEVEL = r"(?:\[(?:ERROR|WARNING|INFO)\] +)?"
+_LEVEL = r"(?:\[(?:ERROR|WARNING|INFO)\] +|Error: +)?"
 _SUREFIRE = re.compile(
-    rf"(?=.*<<< )(?!.*Tests run:){_LEVEL}(?P<test>\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
+    rf"(?=.*<<< )(?!.*Tests run:){_LEVEL}(?P<test>\S.*?) +"
+    r"(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
 )
 _SUREFIRE_CLASS = re.compile(rf"{_LEVEL}(?:Tests run: .* in |Running )(?P<name>[\w.$]+)$")
 _LISTED = re.compile(r"\[ERROR\] {3}(?P<test>[A-Z][\w$]*[.>][\w$.]+)(?::\d+| »)")
 _FLAKES = re.compile(rf"{_LEVEL}(?:Flakes|Flaked tests):")
-_FLAKES_END = re.compile(rf"{_LEVEL}Tests run: ")
+_FLAKES_END = re.compile(rf"{_LEVEL}(?:Tests run|Flakes|Flaked tests):")
 _FLAKE = re.compile(rf"{_LEVEL}(?P<test>[\w$]+(?:\.[\w$]+)+)(?:\(.*\))?$")
 _MAVEN_VERDICT = re.compile(
     r"\[INFO\] BUILD SUCCESS|\[ERROR\] Failed to execute goal (?P<goal>\S*)"
@@ -39,7 +40,8 @@ _NOT_TRACE = re.compile(r"(?!\s+(?:at |\.\.\. \d+ |Suppressed: )|\s*Caused by:)"
 _WENT_WRONG = re.compile(r"\* What went wrong:")
 _WENT_WRONG_END = re.compile(r"\* (?:Try|Exception is):|BUILD FAILED")
 _POINTS_ELSEWHERE = re.compile(
-    r"failing tests|Compilation (?:failed|failure|error)|non-zero exit|test failures|See (?:the|log)"
+    r"failing tests|Compilation (?:failed|failure|error)|non-zero exit|test failures"
+    r"|See (?:the|log)|violations were found|failed with \d+ bugs"
     r"|Command execution failed|You have \d+ \w+ violation"
 )
 _ANT_FAILED = re.compile(r"BUILD FAILED$")
@@ -60,7 +62,7 @@ def read_tests(log: Log) -> Iterator[Sighting | Recovery]:
         for at, found in log.find(_LISTED):
             yield Sighting(at, range(at, at + 1), Weight.TEST, "jvm", found["test"])
     for start, _ in log.find(_FLAKES):
-        for at, flake in log.find(_FLAKE, start, log.until(_FLAKES_END, start, 2000)):
+        for at, flake in log.find(_FLAKE, start, log.until(_FLAKES_END, start + 1, 2000)):
             yield Recovery(at, flake["test"])
     for at, found in log.find(_GRADLE):
         report = range(at, log.until(_NOT_INDENTED, at + 1, _MAX_TRACE))

@@ -17,7 +17,8 @@ _COMPLAINT = re.compile(
     r"|\S+:\d+: \w+ ==> \w"  # codespell
     r"|\S+\.md:\d+(?::\d+)? (?:error )?MD\d+"
     r"|\S+:\d+:  .*  \[[\w/+]+\] \[\d\]$"  # cpplint
-    r"|\[(?:ERROR|WARN)\] \S+\.java:\d+:.* \[\w+\]$"  # Checkstyle
+    r"|(?:\[(?:ant:)?checkstyle\] )?\[ERROR\] \S+\.java:\[?\d.*(?: \[\w+\]$|\] \(\w+\) )"
+    r"|\[(?:WARNING|INFO)\] PMD Failure: |\[ERROR\] (?:High|Medium|Low): "  # and SpotBugs
     r"|\^-*\^? SC\d+|FAIL Required test coverage|(?:ERROR: )?Coverage failure: "
     r"|\S+\.rb:\d+:\d+: [CWEF]: "
     r")"

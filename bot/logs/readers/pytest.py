@@ -12,7 +12,8 @@ from bot.logs.text import Log
 _MAX_OUTPUT = 4000
 _NODE = r"(?P<test>[^\s:\[]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)"
 _BANNER = re.compile(
-    r"={3,} (?P<name>.+?) ={3,}$|(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+s|##\[error\](?:Process|The) "
+    r"={3,} (?P<name>.+?) ={3,}$|(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+s"
+    r"|##\[error\](?:Process|The) "
 )
 _HARMLESS_SECTIONS = (
     "RERUNS",

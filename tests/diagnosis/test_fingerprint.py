@@ -1,0 +1,97 @@
+import pytest
+
+from bot.diagnosis.fingerprint import fingerprint, signature
+from bot.logs.failure import Failure
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            "AssertionError: Redefinition of test test_a_cuda",
+            "AssertionError: Redefinition of test test_b_cuda",
+        ),
+        ("TypeError: <Warp at 0x7f0012345678>", "TypeError: <Warp at 0x7fabcdef0000>"),
+        (
+            "OSError: cannot open /tmp/tmpab12cd34/kernel.so",
+            "OSError: cannot open /tmp/tmpzz99yy88/kernel.so",
+        ),
+        ("OSError: cannot open /tmp/tmpab12cd34.so", "OSError: cannot open /tmp/tmpzz99yy88.so"),
+        ("/home/a/warp.c:2:10: error: no lanes", "/work/b/warp.c:7:3: error: no lanes"),
+        ("Process 12 timed out after 300.01 seconds", "Process 97 timed out after 310.4 seconds"),
+        ("Tried to allocate 2.00 GiB. GPU 0 is full", "Tried to allocate 512 MiB. GPU 1 is full"),
+        ("AssertionError: 0.1875 not less than 0.001", "AssertionError: 2e-01 not less than 0.001"),
+        (
+            "2026-03-18 21:04:11,123 lost 10.0.0.1:5352",
+            "2026-04-01 01:00:00,001 lost 10.0.0.9:4000",
+        ),
+        ("==12==ERROR: AddressSanitizer: SEGV", "==345==ERROR: AddressSanitizer: SEGV"),
+        ("FAILED test_a.py::test_x - KeyError: 'dim'", "E   KeyError: 'dim'"),
+        ("AssertionError: assert 1 == 2", "assert 1 == 2"),
+        ("test_a.py ....Fatal Python error: Aborted", "Fatal Python error: Aborted"),
+        ("test_a.py::test_x ++++++++ Timeout +++++++", "+++++ Timeout +++++"),
+        (
+            "3/9 Test #3: hang ....***Timeout   1.01 sec",
+            "5/8 Test #4: hang ......***Timeout  12.50 sec",
+        ),
+    ],
+)
+def test_one_error_in_two_runs(one, other):
+    assert signature(one) == signature(other) is not None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("KeyError: 'dim'", "KeyError: 'out'"),
+        ("KeyError: 'dim'", "IndexError: 'dim'"),
+        ("No module named 'triton'", "No module named 'numpy'"),
+        ("not implemented for 'float16'", "not implemented for 'float64'"),
+        ("requires sm_80", "requires sm_90"),
+        ("HTTP Error 404", "HTTP Error 503"),
+        ("assert 1 == 2", "assert 1 == 3"),
+        ("/src/warp.c:2: error: no lanes", "/src/block.c:2: error: no lanes"),
+        ("requires torch==2.3.0", "requires torch==2.4.0"),
+        ("needs numpy==1.26", "needs numpy==2.26"),
+    ],
+)
+def test_different_errors(one, other):
+    assert signature(one) != signature(other)
+
+
+@pytest.mark.parametrize(
+    "headline",
+    [
+        "exit code 1",
+        "##[error]Process completed with exit code 1.",
+        "error Command failed with exit code 1.",
+        "make[2]: *** [Makefile:653: all] Error 1",
+        "ninja: build stopped: subcommand failed.",
+        "RuntimeError: test_nn 1/1 failed!",
+        "subprocess.CalledProcessError: Command '['ninja']' returned non-zero exit status 1.",
+        "The operation was canceled.",
+        "Some tests failed",
+        "BUILD FAILED in 7s",
+        "collect2: error: ld returned 1 exit status",
+        "Failed",
+        "",
+    ],
+)
+def test_a_generic_line_has_no_signature(headline):
+    assert signature(headline) is None
+    assert fingerprint(Failure(headline, 1, (), "test_x")) is None
+
+
+def test_a_fingerprint_is_the_test_and_the_error():
+    keys = [
+        fingerprint(Failure(headline, line, (), test))
+        for test, headline, line in [
+            ("test_x", "KeyError: 'dim'", 1),
+            ("test_x", "KeyError: 'dim'", 99),
+            ("test_y", "KeyError: 'dim'", 1),
+            ("test_x", "KeyError: 'out'", 1),
+        ]
+    ]
+
+    assert keys[0] == keys[1]
+    assert len(set(keys)) == 3

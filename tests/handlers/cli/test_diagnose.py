@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+LOG = """\
+Traceback (most recent call last):
+  File "/ci/kernels.py", line 2, in lanes
+ZeroDivisionError: division by zero
+"""
+
+
+@pytest.fixture
+def sheriff(tmp_path):
+    (tmp_path / "job.log").write_text(LOG)
+
+    def run(*arguments, stdin="", python=()):
+        command = [sys.executable, *python, "-m", "handlers.cli", "diagnose", *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, cwd=tmp_path)
+
+    return run
+
+
+def test_json_from_standard_input(sheriff):
+    done = sheriff("-", "--json", stdin=LOG)
+
+    report = json.loads(done.stdout)
+    [finding] = report["findings"]
+    assert (done.returncode, report["flaky_tests"], report["totals"]) == (0, [], None)
+    assert (finding["headline"], finding["line"]) == ("ZeroDivisionError: division by zero", 3)
+    assert (finding["cause"], finding["tests"], finding["blame"]) == ("assertion", [], None)
+    assert finding["headline"] in finding["evidence"]
+
+
+def test_a_log_cannot_drive_the_terminal(sheriff):
+    done = sheriff("-", stdin="error: [bold]no\x1b]0;title\x07 \x1bc\x9b2J\u202elanes[/bold]\n")
+
+    assert "  > error: [bold]no c2J\\u202elanes[/bold]\n" in done.stdout
+    assert done.stdout.replace("\n", "").isprintable()
+
+
+def test_one_bad_file_does_not_hide_the_others(sheriff):
+    done = sheriff("job.log", "gone.log")
+
+    assert (done.returncode, done.stderr) == (0, "sheriff: gone.log: No such file or directory\n")
+    assert "job.log:3" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["."], ".: it is a folder; name the logs or reports in it"),
+        (
+            ["job.log", "--head", "HEAD"],
+            "--repo and --head need --base, the commit before the change.",
+        ),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2(sheriff, arguments, message):
+    done = sheriff(*arguments)
+
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", f"sheriff: {message}\n")
+
+
+def test_blame_names_the_changed_line(sheriff, tmp_path):
+    git = ["git", "-C", tmp_path, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for divisor in (1, 0):
+        (tmp_path / "kernels.py").write_text(f"def lanes():\n    return 32 / {divisor}\n")
+        subprocess.run([*git, "add", "kernels.py"], check=True)
+        subprocess.run([*git, "commit", "-qm", "Divide"], check=True)
+
+    [finding] = json.loads(sheriff("job.log", "--base", "HEAD~", "--json").stdout)["findings"]
+
+    assert (finding["blame"]["file"], finding["blame"]["line"]) == ("kernels.py", 2)
+
+
+def test_reading_a_log_loads_no_server_code(sheriff):
+    imports = sheriff("job.log", python=("-X", "importtime")).stderr
+
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    assert "hyperscan" in loaded
+    assert not loaded & {
+        "flask",
+        "dbos",
+        "sqlalchemy",
+        "github",
+        "requests",
+        "git",
+        "pydantic",
+        "torch",
+    }
