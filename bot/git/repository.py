@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -86,6 +86,15 @@ class Repository:
         if sha := self.find(revision):
             return sha
         raise BadInput(f"No commit is named {revision!r}. Check the spelling, or fetch it first.")
+
+    def resolve_each(self, revisions: Sequence[str]) -> list[str]:
+        """Like `resolve`, but in one call when every name is good."""
+        asked = os.fsencode("".join(f"{revision}^{{commit}}\n" for revision in revisions))
+        batch = self.run("cat-file", "--batch-check=%(objectname)", stdin=asked, allow=(0, 128))
+        shas = batch.text.split("\n")
+        if len(shas) == len(revisions) and all(map(str.isalnum, shas)) and b"\0" not in asked:
+            return shas
+        return [self.resolve(revision) for revision in revisions]
 
     def commit(self, sha: str) -> Commit:
         return self.log("--max-count=1", sha)[0]

@@ -52,10 +52,14 @@ class Change:
         return Tip(write_commits(repository, copy)[0], tree)
 
 
-def resolve_all(repository: Repository, revisions: Sequence[str]) -> list[Commit]:
-    if not revisions:
+def resolve_all(
+    repository: Repository, commits: Sequence[str], *branches: str
+) -> tuple[list[Commit], list[str]]:
+    """The commits, once each, and the branches' tips."""
+    if not commits:
         raise BadInput("Name at least one commit.")
-    return repository.commits(map(repository.resolve, revisions))
+    shas = repository.resolve_each([*commits, *branches])
+    return repository.commits(shas[: len(commits)]), shas[len(commits) :]
 
 
 def read_changes(repository: Repository, shas: list[str], onto: str) -> tuple[list[Change], Tip]:

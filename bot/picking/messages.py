@@ -22,11 +22,11 @@ _BACKPORT_OF = re.compile(
 )
 _ORIGIN = re.compile(
     rf"\(cherry[- ]?picked\s+from\s+(?:commit\s+)?({_SHA})"
-    rf"|^[ *]*(?:cherry[- ]?picked|back-?ported|back-?port) (?:from|of):? (?:commit )?({_SHA})"
-    rf"|^\(back-?ported from commit ({_SHA})"
-    rf"|^[ *]*This is a backport of PR #\d+ as merged into\s+\S+\s+\(({_SHA})"
+    rf"|^(?:[ *]*(?:cherry[- ]?picked|back-?ported|back-?port) (?:from|of):? (?:commit )?({_SHA})"
+    rf"|\(back-?ported from commit ({_SHA})"
+    rf"|[ *]*This is a backport of PR #\d+ as merged into\s+\S+\s+\(({_SHA})"
     rf"|\A\[PR #\d+/({_SHA}) backport\]"
-    rf"|^\[? ?(?:upstream commit|commit(?= \w+ upstream)) ({_SHA})",
+    rf"|\[? ?(?:upstream commit|commit(?= \w+ upstream)) ({_SHA}))",
     _FLAGS,
 )
 _TRAILER = re.compile(r"[\w-]+(?: [\w-]+){0,2}: \S|\(cherry picked from commit ")
@@ -78,7 +78,7 @@ def _headline(message: str) -> str:
 
 def resolved_pull(message: str) -> PullRef | None:
     """The pull request in a merge bot's trailer: the last one, since a body may quote another."""
-    found = [PullRef(name, int(number)) for name, number in _RESOLVED.findall(message)]
+    found = [PullRef(line[1], int(line[2])) for line in _lines(_RESOLVED, message)]
     return found[-1] if found else None
 
 
@@ -102,7 +102,12 @@ def cited_pulls(message: str) -> list[PullRef]:
 
 def backported_pulls(message: str) -> list[PullRef]:
     """The pull requests that the message says, in so many words, that it backports."""
-    return [_pull(found) for found in _BACKPORT_OF.finditer(message)]
+    return [_pull(found) for found in _lines(_BACKPORT_OF, message)]
+
+
+def _lines(pattern: re.Pattern[str], message: str) -> list[re.Match[str]]:
+    """Far quicker than searching for `^`, which is tried at every character."""
+    return [found for line in message.split("\n") if (found := pattern.match(line))]
 
 
 def _pull(found: re.Match[str]) -> PullRef:
@@ -130,8 +135,8 @@ def origins(message: str) -> list[list[str]]:
 
 def change_id(message: str) -> str | None:
     """Gerrit's name for a change, which is the same on every branch."""
-    found = _CHANGE_ID.findall(message)
-    return found[-1] if found else None
+    found = _lines(_CHANGE_ID, message)
+    return found[-1][1] if found else None
 
 
 def reversal(message: str) -> Reversal | None:

@@ -62,8 +62,8 @@ def pick(
 
     `force` picks what was reverted or seems to be there, though never as an empty commit.
     """
-    sources = resolve_all(repository, commits)
-    changes, start = read_changes(repository, [c.sha for c in sources], repository.resolve(onto))
+    sources, [target_tip, trunk_tip] = resolve_all(repository, commits, onto, trunk or onto)
+    changes, start = read_changes(repository, [c.sha for c in sources], target_tip)
     target = None if force else History(repository, start.commit, sources)
     tip, steps = start, []
     whole = is_there_as_one(repository, changes, start)
@@ -79,7 +79,7 @@ def pick(
     wanted = {step.source for step in steps if step.outcome != Outcome.ALREADY_THERE}
     if not wanted:
         return Pick(Outcome.ALREADY_THERE, evidence=steps[-1].commit, steps=tuple(steps))
-    if trunk and not force and (refused := _reverted(repository, sources, wanted, trunk)):
+    if trunk and not force and (refused := _reverted(repository, sources, wanted, trunk_tip)):
         return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
     return _examine(repository, [c for c in changes if c.sha in wanted], start, tip, steps)
 
@@ -87,7 +87,7 @@ def pick(
 def _reverted(
     repository: Repository, sources: Sequence[Commit], wanted: set[str], trunk: str
 ) -> tuple[Step, ...]:
-    history = History(repository, repository.resolve(trunk), sources)
+    history = History(repository, trunk, sources)
     reverts = {source.sha: history.reverter(source) for source in sources if source.sha in wanted}
     return tuple(
         Step(sha, Outcome.REVERTED, revert.sha)

@@ -43,8 +43,7 @@ def revert(
     committer: Identity = SHERIFF,
 ) -> Revert:
     """Undo `commits`, given oldest first, or the picks of them that `onto` holds."""
-    sources = resolve_all(repository, commits)
-    start = repository.resolve(onto)
+    sources, [start] = resolve_all(repository, commits, onto)
     history = History(repository, start, sources)
     held = list(dict.fromkeys(filter(None, (_to_undo(history, s) for s in reversed(sources)))))
     changes, tip = read_changes(repository, [commit.sha for commit in held], start)
