@@ -30,8 +30,7 @@ def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
     """The suspects in one step, weighed by where they stand, the likeliest first."""
     position = _Position(log, part)
     bursts = _bursts(suspects, position)
-    shapes = Counter(shape for burst in bursts for shape in {_shape(log[s.at]) for s in burst})
-    routine = {shape for shape, count in shapes.items() if count >= 6}
+    routine = _routine(log, bursts)
     weighed = []
     for burst in bursts:
         penalty = position.penalty(burst[-1])
@@ -113,6 +112,14 @@ def _bursts(suspects: Sequence[Sighting], position: _Position) -> list[list[Sigh
                 continue
         bursts.append([each])
     return bursts
+
+
+def _routine(log: Log, bursts: list[list[Sighting]]) -> set[str]:
+    """The shapes of the lines that come back time after time, or in a flood."""
+    shapes = [[_shape(log[each.at]) for each in burst] for burst in bursts]
+    times = Counter(shape for burst in shapes for shape in set(burst))
+    lines = Counter(shape for burst in shapes for shape in burst)
+    return {shape for shape in times if times[shape] >= 6 or lines[shape] >= 200}
 
 
 def _kind(sighting: Sighting) -> tuple[str, bool]:

@@ -51,8 +51,10 @@ def suspects_in(stream: Readable) -> Iterator[Failure]:
     """Everything in a log that could be taken for a failure, however the job ended."""
     log = Log.of_blocks(scan(stream).blocks)
     found = survey(log)
+    flaky = {each.test for each in found.recoveries}  # next time, it may fail every attempt
     for each in (*found.sightings, *found.unclaimed(range(len(log)), limit=len(log))):
-        yield _brief(log, each)
+        if each.test not in flaky:
+            yield _brief(log, each)
 
 
 def _block_filter(hints: Hints) -> Callable[[bytes], bool] | None:

@@ -42,10 +42,16 @@ _VERDICT = _Grade(
     quota=12,
 )
 _STEP = _Grade("##[group]Run |Post job cleanup", before=0, after=1, quota=12)
+_CRASH = _Grade(
+    "Traceback (most|Fatal |panicked at|Segmentation fault|Killed|Sanitizer|terminate called"
+    "|Command took|***Timeout|+ Timeout +",
+    before=1,
+    after=1,
+    quota=16,
+)
 _REPORT = _Grade(
-    "Traceback (most|FAILED|FAIL:|FAILURE|Fatal |panicked at|: error|: fatal error|_ test|_ Test"
-    "|E   |RERUN|Segmentation fault|Killed|<<< ERROR|Sanitizer|undefined reference|CMake Error"
-    "|terminate called|Command took|***Failed|***Timeout|+ Timeout +",
+    "FAILED|FAIL:|FAILURE|: error|: fatal error|_ test|_ Test|E   |RERUN|<<< ERROR|***Failed"
+    "|undefined reference|CMake Error",
     before=1,
     after=1,
     quota=50,
@@ -56,7 +62,7 @@ _HINT = _Grade(
     after=1,
     quota=12,
 )
-_GRADES = (_VERDICT, _STEP, _REPORT, _HINT)
+_GRADES = (_VERDICT, _STEP, _CRASH, _REPORT, _HINT)
 
 
 @dataclass(frozen=True)

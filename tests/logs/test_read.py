@@ -139,6 +139,13 @@ def test_what_a_passing_log_prints_too_is_subtracted():
     ]
 
 
+def test_a_test_that_was_flaky_in_the_passing_log_is_not_noise():
+    failure = failed_test("test_x", "KeyError: 1")
+    noise = noise_in(stream(*failure, "Test succeeded in new process, continuing"))
+
+    assert headlines(*failure, EXIT, noise=noise) == ["KeyError: 1"]
+
+
 @pytest.mark.parametrize(
     "retry",
     [
