@@ -1,9 +1,9 @@
 """config.yaml as a whole."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from bot.config import yaml_file
 from bot.config.policy import Policy
@@ -25,6 +25,19 @@ class Config(Section):
         if isinstance(given, list) and all(isinstance(name, str) for name in given):
             return dict.fromkeys(given)
         return given
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        runners = [runner.name for runner in self.runners]
+        if twice := next((name for name in runners if runners.count(name) > 1), None):
+            raise ValueError(f"runners: two are named '{twice}'; rename one")
+        for repo, policy in self.repositories.items():
+            if policy.cherry_pick.test_on not in (None, *runners):
+                raise ValueError(
+                    f"repositories.{repo}.cherry_pick.test_on: there is no runner named "
+                    f"'{policy.cherry_pick.test_on}'; add it under runners"
+                )
+        return self
 
     def policy(self, repo: str) -> Policy | None:
         """None for a repository that isn't listed. GitHub ignores case in names, and so do we."""

@@ -34,4 +34,5 @@ class PickingPolicy(Section):
     on_conflict: Literal["draft", "reply"] = "draft"
     copy_labels: Several[str] = ()  # globs
     copy_reviewers: bool = False
+    test_on: str | None = None  # a runner, for the tests that a pick changes
     pytorchbot: bool = False  # answer to its name, and post to the release tracker

@@ -55,6 +55,8 @@ def test_a_bare_name_gets_the_defaults(load, content):
             "repositories: {lab: {}}",
             ": repositories.lab: 'lab' is not a repository's name; write it as owner/name",
         ),
+        ("runners: [{name: a}, {name: a}]", ": runners: two are named 'a'; rename one"),
+        (CLEAN + "      test_on: a100\n", ": repositories.acme/lab.cherry_pick.test_on: there is no runner named 'a100'; add it under runners"),
         ("runners: a100", ": runners: write a list here, as in [one, two]"),
         (CLEAN + "  acme/lab:\n", ", line 5: 'acme/lab' appears twice; merge the two."),
         ("repositories:\n\tacme/lab:", ", line 2: found character '\\t' that cannot start any token; check the indentation (spaces, not tabs) and quote values that hold punctuation."),

@@ -12,6 +12,7 @@ from bot.flows import proposals
 from bot.flows.job import Context
 from bot.flows.picking.announce import announce
 from bot.flows.picking.order import Order
+from bot.flows.picking.picked_tests import TryPickedTests
 from bot.flows.picking.source import Source, fetch_tip
 from bot.github.model import Pull
 from bot.picking import naming
@@ -101,6 +102,10 @@ def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
     pull = proposals.propose(context, proposal, existing)
     if proposals.record_of(context, pull) is None:
         announce(context, order, trial.source, pull)
+    if context.policy.cherry_pick.test_on and not conflicts:
+        head = context.mirror.fetch_branch(trial.branch) or trial.pick.commit
+        repo = context.github.name
+        context.enqueue(TryPickedTests(repo=repo, number=pull.number, base=trial.onto, head=head))
     again = asdict(order) if conflicts else None
     record = Record(pull.number, order.target, list(conflicts), basis_of(context, trial), again)
     save(context.database, context.github.name, record)
