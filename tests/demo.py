@@ -1,0 +1,125 @@
+"""`make demo`: the real server, real git and real torch tests, against the local GitHub."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests import scenarios
+from tests.fake_github import FakeGitHub
+from tests.flows.lab import RELEASE, merged
+from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
+from tests.harness import AUTHOR, MAINTAINER, visible
+from tests.processes import BIN, serving, settings, wait_for
+
+CONFIG = f"""
+repositories:
+  acme/lab:
+    sync:
+      {RELEASE}:
+        milestones: ["2.7.1"]
+runners:
+  - name: this-machine
+    sandbox: none
+"""
+SHERIFF = "sheriff[bot]"
+
+
+def main():
+    print("GitHub here is a local stand-in on 127.0.0.1: nothing reaches github.com.")
+    print("The server, git and the tests are real.")
+    with tempfile.TemporaryDirectory() as name, FakeGitHub(Path(name, "github")) as github:
+        folder = Path(name)
+        truth = scenarios.build("collision", folder / "lab")
+        repo = github.create_repository("acme/lab", source=folder / "lab")
+        repo.grant(MAINTAINER, "write")
+        repo.git("update-ref", "refs/heads/main", f"{truth['culprit']}^")
+        repo.create_branch(RELEASE, truth["good"])
+        repo.create_branch("every-device", truth["culprit"])
+        serve = [BIN / "sheriff", "serve", "--host", "127.0.0.1"]
+        with serving(github, serve, settings(github, folder, CONFIG), folder):
+            cherry_pick(repo)
+            device = autorevert(repo, folder)
+            sync(repo)
+        assert not github.violations, github.violations
+    print(f"\nDone. GitHub was a local stand-in, and the tests ran on {device}.")
+
+
+def cherry_pick(repo):
+    heading("A comment becomes a cherry-pick")
+    pr = merged(repo, "Add a licence", {"LICENSE": "MIT\n"})
+    say(pr, MAINTAINER, f"!cherry-pick --onto {RELEASE}")
+    show(reply_on(pr, "Created branch"))
+    backport = repo.pulls[-1]
+    quote(f"{SHERIFF} opened #{backport.number}: {backport.title}", backport.body)
+    quote("Its commit", repo.git("log", "-1", "--format=Author: %an%n%n%B", backport.head_sha))
+    quote(f"The description of #{pr.number} is now", pr.body)
+
+
+def autorevert(repo, folder):
+    heading("An automatic revert gets a confirmed diagnosis")
+    pr = repo.open_pull("Run TestOps on every device type", head="every-device", author=AUTHOR)
+    landed = pr.land()
+    print(f"#{pr.number} landed as {landed[:7]}. Running its tests, as CI would...")
+    job = repo.add_run(landed).add_job(
+        "linux / test (default, 1, 1, local)", log=ci_log(repo, folder)
+    )
+    say(pr, AUTOREVERT, revert_comment(job, "tests/test_ops.py::test_relu"))
+    comment = reply_on(pr, "### ")
+    show(comment, visible(comment).partition("\n<details>")[0])
+    reply_on(pr, "### The revert is ")
+    show(comment, verb="edited that comment")
+    assert comment.body.startswith("### The revert is legitimate: ")
+    return re.search(r"confirmed on (.+?): \d", comment.body)[1]
+
+
+def sync(repo):
+    heading("A release branch catches up with its milestone")
+    for title, files in (
+        ("Add a changelog", {"NEWS": "0.2\n"}),
+        ("Reword", {"README.md": "lab\n"}),
+    ):
+        pr = merged(repo, title, files)
+        pr.set_milestone("2.7.1")
+    say(pr, MAINTAINER, "!sync")
+    show(reply_on(pr, "Synced"))
+    issue = repo.issues[-1]
+    quote(f"{SHERIFF} opened #{issue.number}: {issue.title}", visible(issue))
+
+
+def ci_log(repo, folder):
+    subprocess.run(["git", "clone", "--quiet", repo.git_dir, folder / "ci"], check=True)
+    pytest = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=folder / "ci", capture_output=True
+    )
+    assert pytest.returncode, "The scenario's tests should fail."
+    return pytest.stdout.decode()
+
+
+def say(thread, login, text):
+    show(thread.comment(login, text))
+
+
+def reply_on(thread, opening):
+    def reply():
+        ours = (comment for comment in thread.comments if comment.author == SHERIFF)
+        return next((comment for comment in ours if comment.body.startswith(opening)), None)
+
+    return wait_for(reply, f"a comment that starts with {opening!r}")
+
+
+def heading(text):
+    print(f"\n\n{text}\n{'=' * len(text)}")
+
+
+def show(comment, text=None, verb="commented"):
+    quote(f"{comment.author} {verb} on #{comment.issue.number}", text or visible(comment))
+
+
+def quote(caption, text):
+    print(f"\n{caption}:", *(f"  | {line}" for line in text.split("\n")), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
