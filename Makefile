@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start hundreds of Pythons, each of which would compile everything again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install run demo test lint lock
 
@@ -8,6 +10,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev,torch]'
+	$(BIN)/python -m compileall -q bot handlers
 	touch $@
 
 run: install
