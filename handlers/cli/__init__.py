@@ -7,7 +7,17 @@ import click
 
 from bot.errors import BadInput
 
-SUBCOMMANDS = ("diagnose", "confirm", "pick", "sync", "serve", "worker", "workflow", "migrate")
+SUBCOMMANDS = (
+    "diagnose",
+    "confirm",
+    "audit",
+    "pick",
+    "sync",
+    "serve",
+    "worker",
+    "workflow",
+    "migrate",
+)
 
 
 class LazyGroup(click.Group):

@@ -1,4 +1,4 @@
-"""The zipapp's entry: `python probe.pyz set-up|run`, with JSON on standard input and output."""
+"""The zipapp's entry: `python probe.pyz set-up|run|census`, with JSON in and out."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from .census.take import take_census
 from .model import Recipe, Run
 from .observe import observe, set_up
 from .process import take_charge
@@ -18,5 +19,8 @@ def main() -> None:
     recipe = Recipe.from_json(given["recipe"])
     if action == "set-up":
         json.dump(set_up(here, recipe, given["commit"]), sys.stdout)
+    elif action == "census":
+        census = take_census(here, recipe, given["files"], given["devices"], given["ran"])
+        json.dump(census, sys.stdout)
     else:
         json.dump(asdict(observe(here, recipe, Run.from_json(given["run"]))), sys.stdout)

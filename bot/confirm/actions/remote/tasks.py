@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ...probe.census.model import Census, Family, running
+from ...probe.census.take import take_census
 from ...probe.decision.plan import decide
 from ...probe.model import MAX_REPORT_BYTES, Observation, Request, Run
 from .bench import Bench
@@ -31,4 +33,20 @@ def _next_run(request: Request, seen: list[Observation]) -> Run | None:
     return step if isinstance(step, Run) else None
 
 
-TASKS: dict[str, Callable[[Bench, dict[str, Any]], Iterator[str]]] = {"confirm": confirm}
+def audit(bench: Bench, given: dict[str, Any]) -> Iterator[str]:
+    """A census of the base, and then one of head."""
+    files, devices, recipe = given["files"], given["devices"], bench.orders.recipe
+    ran: list[str] = []
+    for commit in bench.orders.commits:
+        if problem := bench.prepare(commit)[0]:
+            census = asdict(Census.failed(files, problem))
+        else:
+            census = take_census(bench.root(commit), recipe, files, devices, ran)
+        ran = running(Family(**family) for family in census["families"])
+        yield json.dumps(census) + "\n"
+
+
+TASKS: dict[str, Callable[[Bench, dict[str, Any]], Iterator[str]]] = {
+    "confirm": confirm,
+    "audit": audit,
+}

@@ -1,0 +1,1 @@
+"""Which tests a change breaks, hides, removes or skips, found by collecting them at two commits."""

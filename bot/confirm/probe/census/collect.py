@@ -1,0 +1,29 @@
+"""The process that imports the project's tests: `python -m ...collect ORDERS`."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from .register import Register
+
+
+def _main() -> None:
+    faulthandler.enable()
+    orders = json.loads(Path(sys.argv.pop()).read_text())
+    register = Register(orders)
+    if orders["framework"] == "pytest" or (not orders["framework"] and find_spec("pytest")):
+        from .with_pytest import collect
+    else:
+        from .with_unittest import collect
+    collect(register)
+    sys.stdout.flush()
+    os._exit(0 if register.closed else 1)  # a thread that an import started must not keep us
+
+
+if __name__ == "__main__":
+    _main()

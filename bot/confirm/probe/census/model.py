@@ -1,0 +1,76 @@
+"""What a census is asked, and what it answers. All of it is JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+SIMULATED = ("cuda", "xpu", "mps")
+
+
+@dataclass(frozen=True, order=True)
+class Site:
+    path: str  # relative to the commit's root
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Family:
+    """One test as it was written, with the cases that parameters make of it on one device."""
+
+    path: str
+    owner: str  # its class, less the device that PyTorch adds; empty for a function
+    name: str  # less parameters, device and dtype
+    device: str | None  # None unless PyTorch made it for a device
+    site: Site
+    body: str  # a digest of its code; empty if that could not tell it from another test
+    cases: dict[str, str | None]  # node ids less the path, each with why it is skipped
+
+    def id_of(self, case: str) -> str:
+        return f"{self.path}::{case}"
+
+
+@dataclass(frozen=True)
+class Collision:
+    """A name that `instantiate_device_type_tests` generates, and that its class already has."""
+
+    path: str
+    owner: str
+    name: str
+    device: str
+    sites: tuple[Site, Site]  # the test that generates the name, and the one that has it
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """A test that never runs, since a later `def` or `class` takes its name."""
+
+    id: str
+    hidden: Site
+    by: Site
+
+
+@dataclass(frozen=True)
+class Census:
+    families: tuple[Family, ...] = ()
+    collisions: tuple[Collision, ...] = ()
+    shadows: tuple[Shadow, ...] = ()
+    present: tuple[str, ...] = ()  # those of the files asked for that the commit has
+    # By file, each with the reason:
+    broken: dict[str, str] = field(default_factory=dict)  # it does not import
+    unchecked: dict[str, str] = field(default_factory=dict)  # the fault may well be ours
+    skipped: dict[str, str] = field(default_factory=dict)  # it skips itself while it is imported
+    simulated: bool = False  # whether PyTorch's device tests were used, and simulated
+    failures: dict[str, str] = field(default_factory=dict)  # by test: what a new skip hides
+
+    @classmethod
+    def failed(cls, files: Sequence[str], why: str) -> Census:
+        return cls(present=tuple(files), unchecked=dict.fromkeys(files, why))
+
+
+def running(families: Iterable[Family]) -> list[str]:
+    """The ids of the cases that are not skipped."""
+    return [f.id_of(case) for f in families for case, skip in f.cases.items() if skip is None]

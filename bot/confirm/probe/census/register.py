@@ -1,0 +1,154 @@
+"""Where either framework enters what it finds, and which writes the census."""
+
+from __future__ import annotations
+
+import faulthandler
+import hashlib
+import inspect
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from ..imports import foreign_module
+from .model import Census, Collision, Family, Shadow, Site
+from .simulation import Clash, Simulation
+from .source import Source
+
+_MOST_TRIALS = 20
+_SECONDS_FOR_TRIALS = 30
+
+
+class Register:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self.root = Path(orders["root"])
+        self.files: list[str] = orders["files"]
+        self.broken: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}
+        self.closed = False
+        self._journal, self._ran = Path(orders["journal"]), set(orders["ran"])
+        self._simulation = Simulation(orders["devices"])
+        self._simulation.await_torch()
+        self._unchecked: dict[str, str] = {}
+        self._families: dict[tuple[str, str, str, str | None], Family] = {}
+        self._sources: dict[str, Source] = {}
+        self._trials = 0
+        self._failures: dict[str, str] = {}
+
+    def relative(self, path: str | Path) -> str:
+        return os.path.relpath(path, self.root)
+
+    def importing(self, path: str | None) -> None:
+        """Name the file that is to blame if this process dies now."""
+        self._write(importing=path)
+
+    def imported(self, path: str) -> None:
+        if trouble := self._simulation.take_trouble():
+            self._unchecked[path] = trouble
+        self.importing(None)
+
+    def add(self, path: str, case: str, cls: Any, function: Any, skip: str | None) -> bool:
+        """Enter one test. True if its skip is new, and it should be tried without."""
+        owner, _, name = case.partition("[")[0].rpartition("::")
+        device = self._simulation.device_of(cls)
+        owner = owner.removesuffix((device or "").upper())
+        name = _as_written(self._simulation.template_of(cls, name), function)
+        key = (path, owner, name, device)
+        if key not in self._families:
+            site = self._site(function, path, name)
+            self._families[key] = Family(*key, site, _digest(function, name), {})
+        family = self._families[key]
+        in_body = self._source(family.site.path).skips.get(family.site.line)
+        reason = in_body if skip is None else skip
+        family.cases[case] = reason and reason[:200]
+        worth_trying = (
+            skip is not None and device in (None, "cpu") and family.id_of(case) in self._ran
+        )
+        self._trials += worth_trying
+        return worth_trying and self._trials <= _MOST_TRIALS
+
+    def close(self) -> None:
+        """Write the census. What follows is trials, which may hang or crash at no loss."""
+        everywhere = self._simulation.fault
+        if foreign := foreign_module(self.root):
+            everywhere = f"The tests imported {foreign} instead of the commit's own copy."
+        census = Census(
+            families=tuple(self._families.values()),
+            collisions=tuple(map(self._collision, self._simulation.clashes)),
+            shadows=self._shadows(),
+            broken={} if everywhere else self.broken,
+            unchecked=dict.fromkeys(self.files, everywhere) if everywhere else self._unchecked,
+            skipped=self.skipped,
+            simulated=self._simulation.active,
+        )
+        self._write(census=asdict(census))
+        self.closed = True
+        faulthandler.dump_traceback_later(_SECONDS_FOR_TRIALS, exit=True)
+
+    def fails(self, test_id: str, error: BaseException) -> None:
+        self._failures[test_id] = headline(error)
+        self._write(failures=self._failures)
+
+    def _shadows(self) -> tuple[Shadow, ...]:
+        """In the test files, and in the modules from which they inherit tests."""
+        families = self._families.values()
+        paths = sorted({*self.files, *(family.site.path for family in families)})
+        names = {family.name for family in families}
+        return tuple(shadow for path in paths for shadow in self._source(path).shadows(names))
+
+    def _collision(self, clash: Clash) -> Collision:
+        path = self.relative(clash.file)
+        generating = self._site(clash.template, path, clash.template_name)
+        sites = generating, self._site(clash.holder, path, clash.name)
+        return Collision(path, clash.owner, clash.name, clash.device, sites)
+
+    def _site(self, function: Any, path: str, name: str) -> Site:
+        """Its `def`. A decorator from outside the project may hide that, and leave only a name."""
+        code = _code(function)
+        file = self.relative(code.co_filename) if code else ".."
+        if code and not file.startswith(("..", "<")) and "site-packages" not in file:
+            return Site(file, self._source(file).def_line(code.co_firstlineno))
+        return Site(path, self._source(path).line_of(name))
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(self.root, path)
+        return self._sources[path]
+
+    def _write(self, **notes: object) -> None:
+        with self._journal.open("a") as journal:
+            journal.write(json.dumps(notes) + "\n")
+
+
+def headline(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}".removesuffix(": ")[:500]
+
+
+def _code(function: Any) -> CodeType | None:
+    return getattr(inspect.unwrap(function), "__code__", None)
+
+
+def _as_written(name: str, function: Any) -> str:
+    """Libraries that parametrise unittest's methods wrap the `def`, and add to its name."""
+    written = inspect.unwrap(function)
+    if not inspect.isfunction(written) or not hasattr(function, "__wrapped__"):
+        return name
+    in_a_factory = "<locals>" in written.__qualname__
+    stem = written.__code__.co_name
+    return stem if name.startswith(stem) and not in_a_factory else name
+
+
+def _digest(function: Any, name: str) -> str:
+    """Generated tests share their code, and a body that names nothing could be anyone's."""
+    code = _code(function)
+    if code is None or code.co_name != name or not code.co_names:
+        return ""
+    return hashlib.sha256(repr(_essence(code)).encode()).hexdigest()[:12]
+
+
+def _essence(code: CodeType) -> object:
+    constants = [_essence(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants

@@ -1,0 +1,108 @@
+"""What only a file's text shows: a test that a later definition hides, or that skips itself."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Union
+
+from .model import Shadow, Site
+
+_Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Under these decorators a `def` is no test, or lives on under another name.
+_NOT_HIDDEN = {"overload", "fixture", "property", "setter", "register", "expand"}
+_SKIPS = {"pytest.skip", "self.skipTest", "unittest.SkipTest", "SkipTest"}
+
+
+class Source:
+    def __init__(self, root: Path, path: str) -> None:
+        self._path = path
+        try:
+            body = ast.parse((root / path).read_bytes()).body
+        except (OSError, SyntaxError, ValueError):  # its import fails too, and says why
+            body = []
+        self._blocks = list(_blocks(body, ()))
+        functions = [n for _, block in self._blocks for n in block if isinstance(n, _FUNCTIONS)]
+        self._named = {node.name: node.lineno for node in functions}
+        self._decorated = {
+            node.decorator_list[0].lineno: node.lineno for node in functions if node.decorator_list
+        }
+        self.skips = {node.lineno: why for node in functions if (why := _skip_in(node))}
+
+    def def_line(self, first_line: int) -> int:
+        """A function's code starts at its first decorator."""
+        return self._decorated.get(first_line, first_line)
+
+    def line_of(self, name: str) -> int:
+        return self._named.get(name, 1)
+
+    def shadows(self, test_names: Collection[str]) -> Iterator[Shadow]:
+        """Only within one block: definitions under different conditions are alternatives."""
+        for owners, block in self._blocks:
+            for earlier, later in _redefinitions(block):
+                for names, test in _tests(earlier, test_names):
+                    sites = Site(self._path, test.lineno), Site(self._path, later.lineno)
+                    yield Shadow("::".join([self._path, *owners, *names]), *sites)
+
+
+def _blocks(
+    block: Sequence[ast.AST], owners: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Sequence[ast.AST]]]:
+    """Each run of statements that an import executes, with the classes around it."""
+    yield owners, block
+    for node in block:
+        if isinstance(node, ast.ClassDef):
+            yield from _blocks(node.body, (*owners, node.name))
+        elif not isinstance(node, _FUNCTIONS):
+            for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+                if inner := getattr(node, part, None):
+                    yield from _blocks(inner, owners)
+
+
+def _redefinitions(block: Sequence[ast.AST]) -> Iterator[tuple[_Definition, _Definition]]:
+    """A definition that was used before it was replaced, as a base class say, is not lost."""
+    latest: dict[str, tuple[int, _Definition]] = {}
+    for position, node in enumerate(block):
+        if isinstance(node, _DEFINITIONS):
+            if node.name in latest:
+                start, earlier = latest[node.name]
+                if not any(_uses(each, node.name) for each in block[start + 1 : position + 1]):
+                    yield earlier, node
+            latest[node.name] = position, node
+
+
+def _uses(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id == name
+    at_import = node.decorator_list if isinstance(node, _FUNCTIONS) else ast.iter_child_nodes(node)
+    return any(_uses(child, name) for child in at_import)
+
+
+def _tests(
+    node: _Definition, test_names: Collection[str]
+) -> Iterator[tuple[tuple[str, ...], _Definition]]:
+    if isinstance(node, ast.ClassDef):
+        for member in node.body:
+            if isinstance(member, _DEFINITIONS):
+                yield from (((node.name, *names), t) for names, t in _tests(member, test_names))
+    elif node.name.startswith("test") or node.name in test_names:
+        decorators = {_called(each).rpartition(".")[2] for each in node.decorator_list}
+        if not decorators & _NOT_HIDDEN:
+            yield (node.name,), node
+
+
+def _skip_in(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
+    """The reason, if the first thing that it does is to skip."""
+    first = function.body[bool(ast.get_docstring(function)) and len(function.body) > 1]
+    call = first.exc if isinstance(first, ast.Raise) else getattr(first, "value", None)
+    if not isinstance(call, ast.Call) or _called(call) not in _SKIPS:
+        return None
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    return str(given[0].value) if given and isinstance(given[0], ast.Constant) else "skips itself"
+
+
+def _called(node: ast.expr) -> str:
+    return ast.unparse(node.func if isinstance(node, ast.Call) else node)
