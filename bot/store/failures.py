@@ -82,7 +82,7 @@ def record(database: Database, repo: str, sha: str, records: Sequence[Record]) -
     changed = [{"repo": repo.lower(), **asdict(each)} for each in records if each not in stored]
     insert = database.insert(_failures)
     upsert = insert.on_conflict_do_update(
-        ["repo", "sha", "execution", "slot"],
+        index_elements=["repo", "sha", "execution", "slot"],
         set_={field.name: insert.excluded[field.name] for field in fields(Record)},
     )
     with database.transaction() as connection:

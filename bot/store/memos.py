@@ -29,7 +29,9 @@ def put(database: Database, repo: str, key: str, value: bytes) -> None:
     fields = {"value": zlib.compress(value), "stored_at": time.time()}
     insert = database.insert(_memos).values(repo=repo.lower(), key=key, **fields)
     with database.transaction() as connection:
-        connection.execute(insert.on_conflict_do_update(["repo", "key"], set_=fields))
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["repo", "key"], set_=fields)
+        )
 
 
 def prune(database: Database, repo: str, before: float) -> None:

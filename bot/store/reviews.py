@@ -33,7 +33,7 @@ def book(
     free = row.booked_by.is_(None) | (row.at < earliest - _LOST_SECONDS)
     first = database.insert(_reviews).values(repo=repo.lower(), sha=sha, at=earliest, booked_by=by)
     booking = first.on_conflict_do_update(
-        ["repo", "sha"], set_={"at": due, "booked_by": by}, where=free
+        index_elements=["repo", "sha"], set_={"at": due, "booked_by": by}, where=free
     )
     with database.transaction() as connection:
         connection.execute(booking)

@@ -198,3 +198,16 @@ def test_a_push_while_the_log_is_being_read_wins(sheriff, repo):
     pull.add_run("ci").add_job(CUDA, "failure", failing())
     assert comment(sheriff, pull) is None
     assert pushed == [pull.head_sha]
+
+
+def test_trunks_own_flake_is_learnt_from_its_events(sheriff, repo):
+    run = on_base(repo, UNRELATED).run
+    sheriff.settle()
+    run.rerun()
+    finish(run, {CUDA: PASS})
+    sheriff.settle()
+    pull = propose(repo)
+    on_pull(pull, UNRELATED)
+
+    assert comment(sheriff, pull) is None
+    assert "- **Flaky:** `ValueError: the table has no rows`" in check(sheriff, pull).summary

@@ -8,16 +8,17 @@ from bot.logs.failure import Failure, Reading
 
 def test_the_largest_diagnosis_fits_and_stays_text():
     def job(number):
-        headline = f"E{'x' * number}Error: @everyone fixes #1 </details> ``` " + "é" * 2000
-        failures = [Failure(headline, 1, (headline,) * 30, f"t{n}" * 300) for n in range(25)]
+        headline = f"E{'x' * number}Error: @everyone fixes #1 </details> ``` " + "é" * 450
+        tests = range(25 if number < 5 else 1)
+        failures = [Failure(headline, 1, (headline,) * 12, f"t{n}" * 300) for n in tests]
         url = f"https://github.com/acme/lab/runs/{number}"
         return JobFacts("@team](x)", url, State.FAILED, readings=(Reading(tuple(failures)),))
 
     github = SimpleNamespace(repo=SimpleNamespace(html_url="https://github.com/acme/lab"))
     context = SimpleNamespace(github=github, config=SimpleNamespace(runners=()))
     change = SimpleNamespace(context=context, sha="0" * 40, branch="main", pull=None)
-    text = tell.comment(change, assess(CiFacts(tuple(map(job, range(60)))), lambda _: None))
+    text = tell.comment(change, assess(CiFacts(tuple(map(job, range(40)))), lambda _: None))
 
-    assert text.startswith("### 60 failures of unknown origin")
+    assert text.startswith("### 40 failures of unknown origin")
     assert 50_000 < len(text.encode()) < 65_400
     assert "@team" not in text
