@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from bot.diagnosis.attribution import Precedents, comparable
-from bot.diagnosis.causes import Cause, classify
+from bot.diagnosis.causes import Cause, cause_named, classify
 from bot.diagnosis.grouping import group
 from bot.logs.failure import Failure, Reading
 
@@ -66,10 +66,12 @@ def symptoms(readings: Sequence[Reading], rules: Sequence[Cause] = ()) -> list[S
 
 def _symptoms(readings: Sequence[Reading], rules: Sequence[Cause]) -> Iterator[Symptom]:
     for finding in group([each.failures for each in readings], rules):
-        excuses: dict[str, bool] = {}  # a cause excuses only where its evidence is beyond doubt
+        kinds = (cause_named(finding.cause), *(each for each in rules if each.id == finding.cause))
+        may_excuse = any(kind and kind.infrastructure for kind in kinds)
+        excuses: dict[str, bool] = {}  # it does so only where its evidence is beyond doubt
         for failure in finding.failures:
             if failure.headline not in excuses:
-                cause = classify(failure, rules)
+                cause = classify(failure, rules) if may_excuse else None
                 excuses[failure.headline] = bool(cause and cause.infrastructure)
             key = comparable(failure, finding.cause)
             yield Symptom(failure, finding.cause, key, excuses[failure.headline])
