@@ -18,6 +18,7 @@ from bot.logs.sighting import Weight
 
 _WIDTH = 400
 _ANNOTATION = "##[error]"
+_MARKS = {"mark", "exception"}
 _SHOUT = re.compile(r"\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL)\b(?![-=/.]\w)")
 
 
@@ -47,17 +48,18 @@ def is_summary(line: str) -> bool:
 
 def is_remark(line: str) -> bool:
     """Whether a line says anything of its own, alarming or not."""
-    return bool(line.strip()) and not _is_chatter(_cues_in(line)) and not is_summary(line)
+    cues = _cues_in(line)
+    return not (_is_chatter(cues) or "softened" in cues or is_summary(line))
 
 
 def _alarm(line: str, cues: set[str], annotated: bool) -> float:
-    complaint = 6 if "complaint" in cues else 0
+    complaint = 6 if cues & {"complaint", "exception"} else 0
     if "fatal" in cues:
         return Weight.FATAL - 3
     if annotated:
         return Weight.ERROR + 6 + complaint
-    if "mark" in cues:
-        return Weight.ERROR + complaint
+    if cues & _MARKS:
+        return Weight.ERROR + complaint - (12 if "count" in cues else 0)
     if "word" in cues and _SHOUT.search(line, 0, _WIDTH):
         return Weight.ERROR - 8 + complaint
     if complaint:
@@ -66,11 +68,11 @@ def _alarm(line: str, cues: set[str], annotated: bool) -> float:
 
 
 def _is_chatter(cues: set[str]) -> bool:
-    return "chatter" in cues or ("progress" in cues and not cues & {"mark", "fatal", "summary"})
+    return "chatter" in cues or ("progress" in cues and not cues & {*_MARKS, "fatal", "summary"})
 
 
 def _is_summary(cues: set[str]) -> bool:
-    return "summary" in cues or ("count" in cues and "mark" not in cues)
+    return "summary" in cues or ("count" in cues and not cues & _MARKS)
 
 
 def _cues_in(line: str) -> set[str]:

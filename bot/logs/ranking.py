@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import log2
 
 from bot.logs.cues import is_remark, is_summary
+from bot.logs.passes import BUILD_PASSED, SOMETHING_PASSED
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
@@ -15,14 +16,7 @@ _MAX_ALTERNATIVES = 5
 _BURST_GAP = {"general": 4, "python": 40, "jvm": 10, "node": 10}  # other tools stop at an error
 _SURVIVED = 35  # the penalty for an error after which something passed
 _ROUTINE = 12  # and for one that the step printed again and again, and carried on
-_PASSED = re.compile(
-    r"(?:\[INFO\] )?BUILD SUCCESS|=* ?\d+ passed(?!.*(?:failed|error)).* in [\d.]+s|OK(?: \(.*\))?$"
-    r"|test result: ok|100% tests passed|\[  PASSED  \]|INFO: Build completed successfully"
-    r"|\S+::\S+ PASSED|.* \.\.\. ok$|\s+\d+ passing\b|Tests: +(?:\d+ skipped, )?\d+ passed"
-    r"|\s*(?:--- )?PASS\b|ok  \t|Successfully (?:installed|built)|-- Configuring done"
-    r"|(?:\[INFO\] )?Tests run: \d+, Failures: 0, Errors: 0|.* was successful, full logs"
-)
-_BUILT = re.compile(r"(?:\[INFO\] )?BUILD SUCCESS")
+_TESTS_FAILED = re.compile(r"(?i).*(?:\b[1-9]\d* fail|(?<!\b0 )\b(?:tests?|specs?) failed)")
 _DETAILS = re.compile(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
 
 
@@ -67,8 +61,11 @@ class _Position:
 
     def __init__(self, log: Log, part: range) -> None:
         self._log, self._end = log, part.stop
-        self._passes = [at for at, _ in log.find(_PASSED, part.start, part.stop)]
-        self._built = max((at for at in self._passes if _BUILT.match(log[at])), default=-1)
+        self._passes = [at for at, _ in log.find(SOMETHING_PASSED, part.start, part.stop)]
+        self._built = max((at for at in self._passes if BUILD_PASSED.match(log[at])), default=-1)
+        # A runner that no reader knows prints its failed tests among those that pass.
+        tests_failed = any(log.find(_TESTS_FAILED, max(part.stop - 30, part.start), part.stop))
+        self._survived = _SURVIVED / 3 if tests_failed else _SURVIVED
         self._summaries: dict[int, bool] = {}
 
     def next_pass(self, start: int) -> int:
@@ -84,12 +81,12 @@ class _Position:
         numbers = self._log.numbers
         distance = numbers[self._end - 1] - numbers[min(after, self._end) - 1]
         passed = self.next_pass(sighting.at + 1)
-        penalty = 4 * log2(1 + distance / 10)
+        penalty = 3.5 * log2(1 + distance / 10)
         if sighting.reader not in _BURST_GAP:
             penalty /= 2
         if self._declared(range(after, min(after + 12, passed))):
             return min(penalty, 10 + penalty / 5)
-        return penalty + (_SURVIVED if passed < self._end and not sighting.test else 0)
+        return penalty + (self._survived if passed < self._end and not sighting.test else 0)
 
     def _declared(self, lines: range) -> bool:
         for index in lines:
@@ -122,8 +119,8 @@ def _routine(log: Log, bursts: list[list[Sighting]]) -> set[str]:
     return {shape for shape in times if times[shape] >= 6 or lines[shape] >= 200}
 
 
-def _kind(sighting: Sighting) -> tuple[str, bool]:
-    return sighting.reader, sighting.weight >= Weight.TEST
+def _kind(sighting: Sighting) -> tuple[str, bool, bool]:
+    return sighting.reader, sighting.weight >= Weight.TEST, sighting.weight <= Weight.SUMMARY
 
 
 def _led_by_first(burst: list[Sighting]) -> list[Sighting]:

@@ -1,9 +1,9 @@
 """Chooses what to report: which failed step decided the job, and what else surely failed."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bot.logs.passes import RUN_PASSED
 from bot.logs.ranking import with_alternatives
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.steps import Ending
@@ -11,10 +11,6 @@ from bot.logs.text import Log
 
 _LISTS = ("compiler", "lint", "cmake", "benchmark")  # each of their lines is a fault to fix
 _RETRIED = "retried"
-_RUN_PASSED = re.compile(
-    r"(?:\[INFO\] )?BUILD SUCCESS|=* ?\d+ passed(?!.*(?:failed|error)).* in [\d.]+s|OK(?: \(.*\))?$"
-    r"|100% tests passed|Tests: +(?:\d+ skipped, )?\d+ passed|.* was successful, full logs"
-)
 
 
 def select(
@@ -64,7 +60,7 @@ def without_recovered(
 
 def _unanswered_tests(log: Log, sightings: Sequence[Sighting], stop: int) -> list[Sighting]:
     """The tests that failed, unless a run after them passed."""
-    start = max((at for at, _ in log.find(_RUN_PASSED, 0, stop)), default=-1)
+    start = max((at for at, _ in log.find(RUN_PASSED, 0, stop)), default=-1)
     tests = (each for each in sightings if each.weight >= Weight.TEST and start < each.at < stop)
     return sorted(tests, key=lambda each: each.at)
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from bot.logs.cues import is_summary
+from bot.logs.passes import RUN_PASSED
 from bot.logs.text import Log
 
 _MAX_PARTS = 20
@@ -68,7 +69,12 @@ def _ending(log: Log) -> Ending:
         return Ending.PASSED
     if any(log.find(_CLEANED_UP, len(log) - 50)):
         return Ending.NO_ERROR
-    return Ending.FAILED if any(map(is_summary, log.lines[-4:])) else Ending.UNKNOWN
+    for line in reversed(log.lines[-50:]):
+        if RUN_PASSED.match(line):
+            break
+        if is_summary(line):
+            return Ending.FAILED
+    return Ending.UNKNOWN
 
 
 def _blank_heading(log: Log, at: int) -> bool:
