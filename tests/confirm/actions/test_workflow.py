@@ -5,7 +5,8 @@ import io
 import shutil
 import subprocess
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from click.testing import CliRunner
 from bot.confirm.actions.parcel import pack, workflow_text
 from bot.confirm.actions.reading import conclude, unpack
 from bot.confirm.actions.remote.orders import Orders
+from bot.confirm.actions.remote.tasks import confirm
 from bot.confirm.probe.model import (
     MAX_REPORT_BYTES,
     Device,
@@ -23,7 +25,7 @@ from bot.confirm.probe.model import (
     Result,
     Run,
 )
-from bot.confirm.report import BadReport
+from bot.confirm.report import BadReport, read_session
 from bot.github.dispatch import MOST_CHARACTERS
 from handlers.cli import sheriff
 
@@ -97,3 +99,14 @@ def test_too_few_runs_neither_blame_nor_clear(status, count):
     confirmation = conclude(REQUEST, [DEVICE, once][:count])
     assert (confirmation.verdict, confirmation.request) == ("inconclusive", REQUEST)
     assert confirmation.reasons == ("Stopped at the runner's last run.",)
+
+
+def test_the_runner_runs_enough_when_only_the_server_sees_that_two_failures_are_alike():
+    def observe(run):
+        crash = Result("test", "crashed", "Fatal Python error: Segmentation fault")
+        result = crash if run.commit == "head" else Result("test", "passed")
+        return DEVICE if run.purpose == "device" else Observation(run, results=(result,))
+
+    request = replace(REQUEST, headline="worker 'gw3' crashed while running 'test'")
+    report = "".join(confirm(SimpleNamespace(observe=observe), asdict(request)))
+    assert conclude(request, read_session(report.encode())).verdict == "regression"
