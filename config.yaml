@@ -1,0 +1,30 @@
+# Sheriff's settings. Restart it after a change; `sheriff migrate` checks this file.
+# Anything left out has its default. docs/configuration.md lists every key.
+
+# Sheriff ignores a repository that is not listed here.
+repositories:
+#  acme/lab:
+#    upstreams: [pytorch/pytorch]    # whose pull requests may be picked
+#    cherry_pick:
+#      targets: ["release/*"]
+#    sync:
+#      release/2.7:
+#        schedule: "0 6 * * 1-5"     # cron, in UTC; the first run only publishes its plan
+#        milestones: [2.7.1]
+#    reverts:
+#      accounts: ["pytorch-auto-revert[bot]"]
+
+# Where tests may run. The first whose `jobs` match the failed CI job is used.
+# Without any, Sheriff works from logs alone.
+runners:
+#  - name: h100                      # your own runners in GitHub Actions
+#    backend: actions
+#    jobs: ["*cuda*"]
+#    device: cuda
+#    labels: [self-hosted, h100]
+#  - name: cpu                       # this machine, in a bubblewrap sandbox
+#    device: cpu
+#    python: /opt/venvs/lab/bin/python
+
+# Failures that are particular to your project: see docs/causes.md.
+rules:
