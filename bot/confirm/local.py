@@ -44,7 +44,9 @@ def confirm(
     recipe = recipe_for(request, runner, find_python(runner))
     with open_workshop(repository, runner, recipe) as workshop:
         while isinstance(step := judge(request, observations), Run):
-            observations.append(_execute(workshop, step, report))
+            found = observations[0].device if observations else None
+            on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)
+            observations.append(_execute(workshop, step, on_cpu, report))
     if workshop.empty_submodules:
         names = ", ".join(sorted(workshop.empty_submodules))
         step = replace(
@@ -53,14 +55,15 @@ def confirm(
     return step
 
 
-def _execute(workshop: Workshop, run: Run, report: Callable[[Stage, Run], None]) -> Observation:
+def _execute(
+    workshop: Workshop, run: Run, on_cpu: bool, report: Callable[[Stage, Run], None]
+) -> Observation:
     started = monotonic()
     if not workshop.is_ready(run.commit):
         report("building", run)
     problem, building = workshop.prepare(run.commit), monotonic() - started
     if problem:
         return Observation(run, building, problem=problem)
-    on_cpu = "cpu" in (workshop.recipe.device, run.purpose)
     with (
         nullcontext() if on_cpu else hold_gpus(workshop.runner.gpus, lambda: report("queued", run))
     ):

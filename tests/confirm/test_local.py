@@ -1,6 +1,7 @@
 import shutil
 import threading
 from collections import Counter
+from contextlib import ExitStack
 
 import pytest
 
@@ -65,6 +66,20 @@ def test_raising_from_progress_cancels_and_tidies_up(project, tmp_path, monkeypa
     with pytest.raises(InterruptedError):
         confirm(project.repository, Request(base, head, (TEST,)), runner(), cancel)
     assert (stages, list(scratch.iterdir())) == (["building", "running", "running"], [])
+
+
+def test_a_machine_found_to_have_no_gpu_does_not_queue_for_one(project, tmp_path, monkeypatch):
+    def take_every_gpu(progress):
+        assert progress.stage != "queued"
+        if progress.observations:
+            held.enter_context(hold_gpus([], on_wait=pytest.fail))
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    request = Request(*project.break_it(), (TEST,), max_runs=1)
+    settings = runner(device=None, framework=None, command="false")
+    with ExitStack() as held:
+        assert confirm(project.repository, request, settings, take_every_gpu).head == Tally(0, 1)
 
 
 def test_bisection_follows_a_merge_to_a_base_on_its_side_branch(project):
