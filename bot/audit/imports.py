@@ -5,7 +5,9 @@ from collections.abc import Container, Iterator
 from itertools import accumulate
 
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:.*\\\r?\n)*.*)", re.MULTILINE
+    r"^[ \t]*+(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*"
+    r"(\((?:[^()#]++|#.*+)*+\)|(?:.*\\\r?\n)*.*)",  # in brackets, or to the end of the line
+    re.MULTILINE,
 )
 _BY_NAME = re.compile(
     r"(?:pytest_plugins\b[^=\n]*=\s*[\[(]?|import_module\(|importorskip\()([^\])=]*)"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.errors import BadInput
@@ -20,7 +21,7 @@ class Subject:
     pull: Pull | None = None  # unless they have landed
 
 
-def find_subject(context: Context, asked: Asked, command: Confirm | Bisect) -> Subject:
+def find_subject(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> Subject:
     repository, trunk = context.mirror.repository, context.github.repo.default_branch
     if not asked.on_pull:
         tip = fetch_trunk(context, context.github)
@@ -44,7 +45,7 @@ def _landed(repository: Repository, commits: tuple[str, ...], branch: str) -> Su
     raise BadInput(f"`{commits[0][:7]}` has no parent to compare it with. Name a later commit.")
 
 
-def _proposed(context: Context, source: Source, command: Confirm | Bisect) -> Subject:
+def _proposed(context: Context, source: Source, command: Confirm | Bisect | Audit) -> Subject:
     pull, repository = source.pull, context.mirror.repository
     # Whoever owns the fork can push at any moment, and can forge a commit with a given short id.
     if pull.from_fork and len(command.sha or "") < len(pull.head.sha):
@@ -59,9 +60,15 @@ def _proposed(context: Context, source: Source, command: Confirm | Bisect) -> Su
             f"`{command.sha}` is not in this pull request, whose head is `{pull.head.sha[:7]}`. "
             "Name one of its commits."
         )
+    return since_merge_base(context, source, head)
+
+
+def since_merge_base(context: Context, source: Source, head: str) -> Subject:
+    """A pull request's own changes up to `head`, which must have been fetched."""
+    pull = source.pull
     # In a stack, the base holds the pull requests below, whose failures are not this one's.
     below = context.mirror.fetch_commit(pull.base.sha) if pull.base.ref.startswith("gh/") else None
-    base = repository.merge_base(below or source.trunk, head)
+    base = context.mirror.repository.merge_base(below or source.trunk, head)
     if base in (None, head):
         raise BadInput(f"`{head[:7]}` has no base to compare it with. Rebase it, and ask again.")
     return Subject(str(base), head, pull.head.ref, pull)
@@ -72,7 +79,9 @@ def _within(repository: Repository, sha: str, tip: str) -> str | None:
     return found if found and repository.is_ancestor(found, tip) else None
 
 
-def _naming(sha: str, command: Confirm | Bisect) -> str:
+def _naming(sha: str, command: Confirm | Bisect | Audit) -> str:
+    if isinstance(command, Audit):
+        return f"!audit {sha}"
     tests = (f'"{test}"' if " " in test else test for test in command.tests)
     device = ("--device", command.device) if command.device else ()
     return " ".join([f"!{command.word}", sha, *tests, *device])

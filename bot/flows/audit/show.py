@@ -1,0 +1,132 @@
+"""An audit's check run, and the reply if someone asked for it."""
+
+import logging
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from bot.audit.findings import Findings
+from bot.comments.render import render
+from bot.flows.audit.annotations import annotations_for
+from bot.flows.audit.task import AuditTask, findings_of
+from bot.flows.commands import Asked
+from bot.flows.confirmation import experiments
+from bot.flows.job import Context, Job
+from bot.github import checks, pulls
+from bot.github.api import Refused
+from bot.github.checks import Annotation
+from bot.store import memos
+from bot.store.experiments import Experiment
+
+CHECK_NAME = "Sheriff audit"
+NO_RESULT = "The tests were not audited"
+
+log = logging.getLogger(__name__)
+_REPLIES = TypeAdapter(list[Asked])
+
+
+class ShowAudit(Job):
+    name = "show-audit"
+    number: int
+    experiment: str
+    asked: Asked | None = None
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+    @property
+    def unasked(self) -> bool:
+        return self.asked is None
+
+    def run(self, context: Context) -> None:
+        experiment = experiments.read(context, self.experiment)
+        assert experiment
+        if experiment.pull:
+            _show_check(context, experiment)
+        if self.asked:
+            _reply(context, self.asked, experiment)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        if self.asked:
+            self.asked.refuse(context, reason)
+
+
+class MarkOutdated(Job):
+    """A check run stays with its commit, but a reply would seem to speak for the new one."""
+
+    name = "mark-audits-outdated"
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+    def run(self, context: Context) -> None:
+        for asked in _current_replies(context, self.number):
+            if experiment := experiments.read(context, asked.purpose):
+                _reply(context, asked, experiment)
+
+
+def put_check(
+    context: Context,
+    sha: str,
+    conclusion: str | None,
+    title: str,
+    summary: str,
+    annotations: Sequence[Annotation] = (),
+) -> None:
+    try:
+        checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, annotations)
+    except Refused as refusal:  # a machine account can't write checks, but it can reply
+        log.warning("No audit check run on %s: %s", sha, refusal)
+
+
+def _show_check(context: Context, experiment: Experiment) -> None:
+    head = AuditTask.model_validate(experiment.task).plan.head
+    if findings := findings_of(experiment):
+        summary = render("audit/findings", findings=findings, repo=context.github.repo)
+        conclusion = _conclusion(findings, context.policy.audit.fail_on_lost_tests)
+        put_check(context, head, conclusion, findings.summary, summary, annotations_for(findings))
+    elif experiment.active:
+        put_check(context, head, None, "Auditing the tests", _waiting(experiment))
+    else:
+        conclusion = "cancelled" if experiment.state == "cancelled" else "neutral"
+        put_check(context, head, conclusion, NO_RESULT, _waiting(experiment))
+
+
+def _conclusion(findings: Findings, fail_on_lost_tests: bool) -> str:
+    """What could not be checked is not the change's fault, and no success either."""
+    if findings.breaks_tests or (findings.loses_tests and fail_on_lost_tests):
+        return "failure"
+    return "success" if findings.is_complete and not findings.has_problems else "neutral"
+
+
+def _reply(context: Context, asked: Asked, experiment: Experiment) -> None:
+    findings = findings_of(experiment)
+    if findings is None:
+        return asked.reply(context, _waiting(experiment))
+    head = pulls.get(context.github, experiment.pull).head.sha if experiment.pull else None
+    newer = head if head != experiment.pull_head else None
+    text = render("audit/reply", findings=findings, repo=context.github.repo, newer=newer)
+    asked.reply(context, text)
+    current = [each for each in _current_replies(context, asked.number) if each != asked]
+    current += [asked] if head and not newer else []
+    memos.put(
+        context.database, context.github.name, _memo(asked.number), _REPLIES.dump_json(current)
+    )
+    return None
+
+
+def _waiting(experiment: Experiment) -> str:
+    plan = AuditTask.model_validate(experiment.task).plan
+    return render("audit/waiting", experiment=experiment, plan=plan)
+
+
+def _current_replies(context: Context, number: int) -> list[Asked]:
+    kept = memos.get(context.database, context.github.name, _memo(number))
+    return _REPLIES.validate_json(kept or b"[]")
+
+
+def _memo(number: int) -> str:
+    return f"audit replies #{number}"
