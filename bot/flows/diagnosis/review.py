@@ -61,6 +61,10 @@ class NoticePull(Job):
     def key(self) -> str:
         return f"#{self.number}"
 
+    @property
+    def unasked(self) -> bool:
+        return True
+
     def run(self, context: Context) -> None:
         github = context.github
         watched = reviews.ever_booked(context.database, self.repo, self.sha)
@@ -95,6 +99,10 @@ class ReportOnPull(Job):
     @property
     def key(self) -> str:
         return f"#{self.number}"
+
+    @property
+    def unasked(self) -> bool:
+        return True
 
     def run(self, context: Context) -> None:
         report(context, pulls.get(context.github, self.number))

@@ -211,3 +211,13 @@ def test_trunks_own_flake_is_learnt_from_its_events(sheriff, repo):
 
     assert comment(sheriff, pull) is None
     assert "- **Flaky:** `ValueError: the table has no rows`" in check(sheriff, pull).summary
+
+
+def test_a_pause_holds_the_diagnosis_back(sheriff, repo):
+    pull, issue = propose(repo), repo.open_issue("Quiet, please")
+    sheriff.ask(issue, "!pause")
+    pull.add_run("ci").add_job(CUDA, "failure", failing())
+    assert (comment(sheriff, pull), checks(sheriff, pull)) == (None, [])
+
+    sheriff.ask(issue, "!resume")
+    assert comment(sheriff, pull).startswith("### 1 failure of unknown origin")
