@@ -61,6 +61,9 @@ def audit(
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     simulated, repository = _devices(devices), Repository.open(repo)
     base, head = repository.resolve(base), repository.resolve(head)
+    if (fork := repository.merge_base(base, head)) not in (base, head, None):
+        hint = f"Tests that only the base has will count as gone. Head forked at {fork:.7}."
+        click.echo(f"The base has moved on. {hint}", err=True)
     if python and "/" in python:
         python = str(Path(python).expanduser().absolute())
     plan = Plan(base, head, scope_of(repository, base, head, max_files), simulated)

@@ -32,7 +32,7 @@ def all_collisions(
         runner = choose_runner(context)
     except BadInput:
         return ()
-    if task.plan.scope.files:  # again while it is queued, in case its starter died halfway
+    if task.plan.scope.files:  # every time, as the first caller may have died halfway
         experiments.start(context, id, task, runner, notify, pull)
     return ()
 

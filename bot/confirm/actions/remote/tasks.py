@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ...probe.census.model import Census, Family, running
-from ...probe.census.take import take_census
 from ...probe.decision.plan import decide
 from ...probe.model import MAX_REPORT_BYTES, Observation, Request, Run
 from .bench import Bench
@@ -34,7 +32,10 @@ def _next_run(request: Request, seen: list[Observation]) -> Run | None:
 
 
 def audit(bench: Bench, given: dict[str, Any]) -> Iterator[str]:
-    """A census of the base, and then one of head."""
+    """A census of the base, and then one of head. Only an audit's parcel holds that code."""
+    from ...probe.census.model import Census, Family, running
+    from ...probe.census.take import take_census
+
     files, devices, recipe = given["files"], given["devices"], bench.orders.recipe
     ran: list[str] = []
     for commit in bench.orders.commits:

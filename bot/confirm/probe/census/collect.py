@@ -6,6 +6,7 @@ import faulthandler
 import json
 import os
 import sys
+import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,7 +21,10 @@ def _main() -> None:
         from .with_pytest import collect
     else:
         from .with_unittest import collect
-    collect(register)
+    try:
+        collect(register)
+    except BaseException:
+        traceback.print_exc()
     sys.stdout.flush()
     os._exit(0 if register.closed else 1)  # a thread that an import started must not keep us
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import faulthandler
 import hashlib
 import inspect
 import json
 import os
+import threading
 from dataclasses import asdict
 from pathlib import Path
 from types import CodeType
@@ -74,18 +74,19 @@ class Register:
         everywhere = self._simulation.fault
         if foreign := foreign_module(self.root):
             everywhere = f"The tests imported {foreign} instead of the commit's own copy."
+        broken = {path: why.replace(f"{self.root}/", "") for path, why in self.broken.items()}
         census = Census(
             families=tuple(self._families.values()),
             collisions=tuple(map(self._collision, self._simulation.clashes)),
             shadows=self._shadows(),
-            broken={} if everywhere else self.broken,
+            broken={} if everywhere else broken,
             unchecked=dict.fromkeys(self.files, everywhere) if everywhere else self._unchecked,
             skipped=self.skipped,
             simulated=self._simulation.active,
         )
         self._write(census=asdict(census))
         self.closed = True
-        faulthandler.dump_traceback_later(_SECONDS_FOR_TRIALS, exit=True)
+        threading.Timer(_SECONDS_FOR_TRIALS, os._exit, [0]).start()
 
     def fails(self, test_id: str, error: BaseException) -> None:
         self._failures[test_id] = headline(error)

@@ -80,8 +80,7 @@ class Simulation:
         """PyTorch stops at the first collision. Expand each test aside, and so find them all."""
         original = root.instantiate_test.__func__
 
-        @functools.wraps(original)  # PyTorch looks at the signature
-        def instantiate_test(cls: Any, name: str, test: Any, **options: Any) -> None:
+        def instantiate_test(cls: Any, /, name: str, test: Any, **options: Any) -> None:
             aside = _Aside(cls.__name__, cls.__bases__[:1], {"generated": []})
             try:
                 original(aside, name, test, **options)
@@ -95,6 +94,7 @@ class Simulation:
                 setattr(cls, new, function)
                 self._templates[cls, new] = name
 
+        functools.update_wrapper(instantiate_test, original)  # PyTorch looks at the signature
         root.instantiate_test = classmethod(instantiate_test)
         self._device_classes = (root,)
 

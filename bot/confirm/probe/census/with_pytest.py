@@ -73,7 +73,7 @@ class _Plugin:
             text = report.longreprtext.strip()
             errors = re.findall(r"^E +([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)
             said = errors[-1] if errors else text.rpartition("\n")[2].removeprefix("E ").strip()
-            self._register.broken[path] = said.replace(f"{self._register.root}/", "")[:500]
+            self._register.broken[path] = said[:500]
 
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += items
