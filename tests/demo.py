@@ -15,6 +15,7 @@ from tests.processes import BIN, serving, settings, wait_for
 
 CONFIG = f"""
 repositories:
+  acme/kernels:
   acme/lab:
     sync:
       {RELEASE}:
@@ -32,16 +33,13 @@ def main():
     with tempfile.TemporaryDirectory() as name, FakeGitHub(Path(name, "github")) as github:
         folder = Path(name)
         truth = scenarios.build("collision", folder / "lab")
-        repo = github.create_repository("acme/lab", source=folder / "lab")
-        repo.grant(MAINTAINER, "write")
-        repo.git("update-ref", "refs/heads/main", f"{truth['culprit']}^")
-        repo.create_branch(RELEASE, truth["good"])
-        repo.create_branch("every-device", truth["culprit"])
+        repo = before_the_culprit(github, "acme/lab", folder / "lab", truth)
         serve = [BIN / "sheriff", "serve", "--host", "127.0.0.1"]
         with serving(github, serve, settings(github, folder, CONFIG), folder):
             cherry_pick(repo)
             device = autorevert(repo, folder)
             sync(repo)
+            audit(github, folder)
         assert not github.violations, github.violations
     print(f"\nDone. GitHub was a local stand-in, and the tests ran on {device}.")
 
@@ -69,6 +67,7 @@ def autorevert(repo, folder):
     comment = reply_on(pr, "### ")
     show(comment, visible(comment).partition("\n<details>")[0])
     reply_on(pr, "### The revert is ")
+    wait_for(lambda: "colliding names" in comment.body, "the list of names")
     show(comment, verb="edited that comment")
     assert comment.body.startswith("### The revert is legitimate: ")
     return re.search(r"confirmed on (.+?): \d", comment.body)[1]
@@ -86,6 +85,28 @@ def sync(repo):
     show(reply_on(pr, "Synced"))
     issue = repo.issues[-1]
     quote(f"{SHERIFF} opened #{issue.number}: {issue.title}", visible(issue))
+
+
+def audit(github, folder):
+    heading("An audit catches a collision that only CUDA machines would meet")
+    truth = scenarios.build("collision-cuda", folder / "kernels")
+    repo = before_the_culprit(github, "acme/kernels", folder / "kernels", truth)
+    pr = repo.open_pull("Run TestOps on every device type", head="every-device", author=AUTHOR)
+    print("CUDA is only simulated here: the audit lists test names, and runs no test.")
+    say(pr, MAINTAINER, "!audit")
+    reply = reply_on(pr, "### ")
+    show(reply)
+    assert all(name in reply.body for name in truth["details"]["collisions"])
+
+
+def before_the_culprit(github, name, source, truth):
+    """The scenario's repository, with its guilty commit still on a branch."""
+    repo = github.create_repository(name, source=source)
+    repo.grant(MAINTAINER, "write")
+    repo.git("update-ref", "refs/heads/main", f"{truth['culprit']}^")
+    repo.create_branch(RELEASE, truth["good"])
+    repo.create_branch("every-device", truth["culprit"])
+    return repo
 
 
 def ci_log(repo, folder):

@@ -8,6 +8,7 @@ from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
 from bot.diagnosis.finding import Finding
+from bot.flows.audit.collisions import all_collisions
 from bot.flows.confirmation import experiments
 from bot.flows.job import Context, Job
 from bot.flows.reverts.case import Case, Charge
@@ -72,8 +73,12 @@ class ShowRevert(Job):
         verdict = overall([each.ruling for each in heard], all_read)
         heard.sort(key=lambda each: (not each.proven, each.ruling.legitimacy != verdict))
         settled = any(each.proven for each in heard) or not any(each.pending for each in heard)
+        collides = any(each.finding.cause == "test-name-collision" for each in heard)
         text = render(
             "reverts/diagnosis",
+            collisions=all_collisions(context, case.base, case.head, self) if collides else (),
+            repo=context.github.repo,
+            head=case.head,
             case=case,
             heard=heard,
             verdict=verdict if settled else None,
