@@ -1,4 +1,4 @@
-"""Pauses with the jobs that they hold back."""
+"""Pauses with the jobs that they hold back, and the breakages and culprits of trunk."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,4 +21,18 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("payload", sa.JSON, nullable=False),
         sa.Column("held_at", sa.Float, nullable=False),
+    )
+    op.create_table(
+        "breakages",
+        sa.Column("repo", sa.Text, primary_key=True),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("recovered_at", sa.Float),
+        sa.Column("breakage", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "culprits",
+        sa.Column("repo", sa.Text, primary_key=True),
+        sa.Column("landing", sa.Text, primary_key=True),
+        sa.Column("breakage", sa.Text, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
     )

@@ -1,0 +1,80 @@
+"""The trunk watch's jobs. An event only says where to look: each job reads how things stand now."""
+
+import time
+
+from bot.flows.job import Context, Job
+from bot.flows.trunk.discover import Discovery
+from bot.flows.trunk.follow import Inquiry
+from bot.flows.trunk.timeline import Timeline
+from bot.github import actions
+from bot.store import breakages, reviews
+
+KEY = "trunk"  # guards breakages, their issues and comments, and revert pull requests
+_RETRY_SECONDS = 20
+
+
+class _Watching(Job):
+    @property
+    def key(self) -> str:
+        return KEY
+
+    @property
+    def priority(self) -> int:
+        return 2  # after a person's `!revert`
+
+    @property
+    def unasked(self) -> bool:
+        return True
+
+
+class NoticeTrunkRun(_Watching):
+    """One of its jobs has failed, or it has ended. A burst of these costs one look."""
+
+    name = "notice-trunk-run"
+    run_id: int
+    failed: bool
+
+    def run(self, context: Context) -> None:
+        if self.failed or breakages.unrecovered(context.database, self.repo):
+            _book_look(context, self.run_id)
+
+
+class LookAtRun(_Watching):
+    name = "look-at-trunk-run"
+    run_id: int
+    due: float = 0  # makes each booking a job of its own
+
+    def run(self, context: Context) -> None:
+        reviews.begin(context.database, self.repo, _booking(self.run_id), time.time())
+        if not context.policy.trunk.watch:
+            return
+        workflow, timeline = actions.run(context.github, self.run_id).workflow_id, Timeline(context)
+        Discovery(context, timeline).take_in(timeline.signs_in(workflow, self.run_id))
+        for breakage in breakages.unrecovered(context.database, self.repo):
+            if any(spot.last.workflow == workflow for spot in breakage.spots):
+                context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
+        if timeline.late:
+            _book_look(context, self.run_id, after=_RETRY_SECONDS)
+
+
+class FollowBreakage(_Watching):
+    name = "follow-breakage"
+    breakage: str
+
+    def run(self, context: Context) -> None:
+        breakage = breakages.get(context.database, self.repo, self.breakage)
+        if breakage and not breakage.recovered and context.policy.trunk.watch:
+            for run_id in Inquiry(context, breakage, notify=self).advance():
+                context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
+
+
+def _book_look(context: Context, run_id: int, after: float = 0) -> None:
+    repo, now, gap = context.github.name, time.time(), context.policy.diagnosis.update_seconds
+    if due := reviews.book(
+        context.database, repo, _booking(run_id), context.cause, now + after, gap
+    ):
+        context.enqueue(LookAtRun(repo=repo, run_id=run_id, due=due), delay=max(due - now, 0))
+
+
+def _booking(run_id: int) -> str:
+    return f"trunk/{run_id}"
