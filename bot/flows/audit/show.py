@@ -17,6 +17,7 @@ from bot.github.api import Refused
 from bot.github.checks import Annotation
 from bot.store import memos
 from bot.store.experiments import Experiment
+from bot.store.pauses import Pause
 
 CHECK_NAME = "Sheriff audit"
 NO_RESULT = "The tests were not audited"
@@ -50,6 +51,12 @@ class ShowAudit(Job):
     def give_up(self, context: Context, reason: str) -> None:
         if self.asked:
             self.asked.refuse(context, reason)
+
+    def say_paused(self, context: Context, pause: Pause) -> None:
+        experiment = experiments.read(context, self.experiment)
+        if experiment and experiment.pull_head:
+            summary = render("trunk/check_paused", pause=pause)
+            put_check(context, experiment.pull_head, None, "Sheriff is paused", summary)
 
 
 class MarkOutdated(Job):

@@ -20,6 +20,10 @@ class TryPickedTests(Job):
     def key(self) -> str:
         return f"#{self.number}"
 
+    @property
+    def unasked(self) -> bool:
+        return True
+
     def run(self, context: Context) -> None:
         name = context.policy.cherry_pick.test_on
         runner = next((each for each in context.config.runners if each.name == name), None)
@@ -49,6 +53,10 @@ class ShowPickedTests(Job):
     @property
     def key(self) -> str:
         return f"#{self.number}"
+
+    @property
+    def unasked(self) -> bool:
+        return True
 
     def run(self, context: Context) -> None:
         experiment = experiments.read(context, self.experiment)

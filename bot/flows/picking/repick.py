@@ -42,6 +42,10 @@ class PickAgain(Job):
     def key(self) -> str:
         return f"#{self.number}"
 
+    @property
+    def unasked(self) -> bool:
+        return True
+
     def run(self, context: Context) -> None:
         record = get(context.database, self.repo, self.number)
         if record is None or record.order is None:

@@ -61,6 +61,10 @@ class ShowRevert(Job):
     def key(self) -> str:
         return f"#{self.number}"
 
+    @property
+    def unasked(self) -> bool:
+        return True
+
     def keep(self, context: Context, case: Case) -> None:
         revert_cases.save(
             context.database, self.repo, self.head, _CASE.dump_python(case, mode="json")

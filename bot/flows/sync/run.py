@@ -109,6 +109,10 @@ class SyncBranches(Job):
     def key(self) -> str:
         return "sync"  # not one per branch: two of them may write to the same source's body
 
+    @property
+    def unasked(self) -> bool:
+        return self.asked is None
+
     def run(self, context: Context) -> None:
         branches = [branch for branch in self.branches if branch in context.policy.sync]
         reports = [sync_branch(context, branch, self.asked is None) for branch in branches]
