@@ -47,6 +47,7 @@ class Ground(Enum):
     LOOKUP_FAILED = auto()
     TOO_VAGUE = auto()
     FLAKY_BUT_SUSPECT = auto()
+    AHEAD_IN_QUEUE = auto()  # a change that has yet to land has it too
 
 
 _OUTCOMES = {
@@ -78,6 +79,7 @@ class BaseResult:
     conclusive: bool = True  # every shard got to its tests, so what is not listed did not fail
     failures: Mapping[str, Witness] = field(default_factory=dict)  # by fingerprint
     tests: frozenset[str] = frozenset()  # that failed
+    landed: bool = True  # false for a commit that is only ahead in the merge queue
 
 
 @dataclass(frozen=True)
@@ -123,12 +125,14 @@ def judge(key: str | None, test: str | None, precedents: Precedents) -> Verdict:
         return Verdict(Ground.TOO_VAGUE)
     if precedents.base is None:
         return Verdict(Ground.LOOKUP_FAILED)
-    for result in precedents.base:
-        if key in result.failures:
-            return Verdict(Ground.SAME_ON_BASE, result.failures[key])
+    same = [(each.landed, each.failures[key]) for each in precedents.base if key in each.failures]
+    if on_base := [witness for landed, witness in same if landed]:
+        return Verdict(Ground.SAME_ON_BASE, on_base[0])
     if key in precedents.flaky:
         ground = Ground.FLAKY_BUT_SUSPECT if key in precedents.repeated else Ground.PASSED_ON_RERUN
         return Verdict(ground, precedents.flaky[key])
+    if same:
+        return Verdict(Ground.AHEAD_IN_QUEUE, same[0][1])
     if key is None and any(test in result.tests for result in precedents.base):
         return Verdict(Ground.TOO_VAGUE)
     return _absent_from(precedents.base)

@@ -1,8 +1,9 @@
 """The facts about a commit's CI that an assessment is made from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 
 from bot.diagnosis.attribution import Precedents, comparable
 from bot.diagnosis.causes import Cause, cause_named, classify
@@ -15,6 +16,18 @@ class State(Enum):
     FAILED = auto()
     CANCELLED = auto()
     RUNNING = auto()
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    """A workflow's run."""
+
+    title: str
+    url: str
+    state: State
+    file: str
+    event: str
+    needs_approval: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,13 +45,18 @@ class JobFacts:
     unread: str = ""  # why the log could not be read, in a sentence
     precedents: Precedents = field(default_factory=Precedents)
     provisional: bool = False  # something could not be fetched, and will be tried again
+    run: RunFacts | None = None
 
 
 @dataclass(frozen=True)
 class CiFacts:
     jobs: tuple[JobFacts, ...] = ()
     elsewhere: tuple[JobFacts, ...] = ()  # other systems' checks, whose logs are out of reach
-    finished: bool = True  # whether every run has ended
+    runs: tuple[RunFacts, ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        return all(run.state is not State.RUNNING for run in self.runs)
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,11 @@ class Symptom:
     @property
     def is_telling(self) -> bool:
         return bool(self.key or self.cause or self.failure.test)
+
+
+def is_named(names: Collection[str], globs: Iterable[str]) -> bool:
+    """A name with brackets in it is no glob for itself, so it may also be given as it is."""
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs for name in names)
 
 
 def symptoms(readings: Sequence[Reading], rules: Sequence[Cause] = ()) -> list[Symptom]:

@@ -56,6 +56,12 @@ def of_other_systems(github: GitHub, sha: str) -> list[Check]:
     return [*runs, *statuses]
 
 
+def own(github: GitHub, sha: str, name: str) -> Check | None:
+    """Our newest check run of this name, which is the one that counts."""
+    ours = (each for each in _on(github, sha, check_name=name) if each.author == github.login)
+    return max(ours, key=lambda each: each.id, default=None)
+
+
 def annotations_of(github: GitHub, check_id: int) -> list[Annotation]:
     listed = github.pages(f"/check-runs/{check_id}/annotations")
     return [Annotation.model_validate(each) for each in listed]
@@ -75,8 +81,7 @@ def put(
     GitHub neither reopens a check run nor removes its annotations. Where that would be needed,
     a new one of the same name takes its place. Only an App may call this.
     """
-    ours = (each for each in _on(github, sha, check_name=name) if each.author == github.login)
-    check = max(ours, key=lambda each: each.id, default=None)
+    check = own(github, sha, name)
     wanted = list(dict.fromkeys(annotations))[:_MOST_ANNOTATIONS]
     shown = annotations_of(github, check.id) if check and check.annotation_count else []
     if check is None or (check.conclusion and not conclusion) or set(shown) - set(wanted):

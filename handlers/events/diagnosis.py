@@ -41,24 +41,28 @@ class PullChangedEvent(PullEvent):
     changes: dict[str, Any] = Field(default_factory=dict)
 
 
+def follows_ci(policy: Policy) -> bool:
+    return policy.diagnosis.automatic or policy.gate.enabled
+
+
 @on(JobEvent, "completed")
 def notice_job(event: JobEvent, policy: Policy) -> Iterator[Job]:
     """A first attempt's passing jobs, of which there are hundreds, can wait for their run."""
-    if policy.diagnosis.automatic and (event.job.failed or event.attempt > 1):
+    if follows_ci(policy) and (event.job.failed or event.attempt > 1):
         yield NoticeResult(repo=event.repo, sha=event.job.head_sha, failed=event.job.failed)
 
 
 @on(RunEvent, "completed")
 def notice_run(event: RunEvent, policy: Policy) -> Iterator[Job]:
     run = event.run
-    if policy.diagnosis.automatic and not run.is_sheriffs:
+    if follows_ci(policy) and not run.is_sheriffs:
         failed = run.conclusion in _FAILED
         yield NoticeResult(repo=event.repo, sha=run.head_sha, failed=failed, ended_run=run.id)
 
 
 @on(CheckEvent, "completed")
 def notice_check(event: CheckEvent, policy: Policy) -> Iterator[Job]:
-    if policy.diagnosis.automatic and not event.check.is_ci_job:
+    if follows_ci(policy) and not event.check.is_ci_job:
         failed = event.check.conclusion in _FAILED
         yield NoticeResult(repo=event.repo, sha=event.sha, failed=failed, by=event.check.author)
 
@@ -71,12 +75,12 @@ def look_again(event: CheckEvent, policy: Policy) -> Iterator[Job]:
 
 @on(StatusEvent)
 def notice_status(event: StatusEvent, policy: Policy) -> Iterator[Job]:
-    if policy.diagnosis.automatic and event.state != "pending":
+    if follows_ci(policy) and event.state != "pending":
         yield NoticeResult(repo=event.repo, sha=event.sha, failed=event.state in _FAILED)
 
 
 @on(PullChangedEvent, "opened", "reopened", "synchronize", "edited")
 def follow_pull(event: PullChangedEvent, policy: Policy) -> Iterator[Job]:
-    if policy.diagnosis.automatic and (event.action != "edited" or "base" in event.changes):
+    if follows_ci(policy) and (event.action != "edited" or "base" in event.changes):
         pull, is_new = event.pull, event.action == "opened"
         yield NoticePull(repo=event.repo, number=pull.number, sha=pull.head.sha, is_new=is_new)

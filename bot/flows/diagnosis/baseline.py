@@ -119,9 +119,10 @@ class Baselines:
         telling = max(jobs, key=lambda job: job.conclusion != "success", default=run)
         return BaseResult(
             witness=Witness(run.head_sha, telling.html_url),
-            current=run.head_sha in self._change.bases,
+            current=self._change.is_current(run.head_sha),
             running=running,
             conclusive=conclusive,
             failures=failures,
             tests=frozenset(tests),
+            landed=self._change.has_landed(run.head_sha),
         )

@@ -63,6 +63,14 @@ class Change:
             list(_until_revert(_before_landing(each, self.number)[:depth])) for each in histories
         ]
 
+    def is_current(self, sha: str) -> bool:
+        """Whether a pass at this commit of `base_histories` leaves only the change to blame."""
+        return sha in self.bases
+
+    def has_landed(self, sha: str) -> bool:
+        """Whether a failure at this commit of `base_histories` is the base branch's own."""
+        return True
+
     def blame(self, finding: Finding) -> Blame | None:
         try:
             return blame(finding, self._diff, self._source)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, cached_property, partial
+from pathlib import PurePosixPath
 
 from bot.diagnosis.attribution import Precedents
-from bot.diagnosis.ci import CiFacts, JobFacts, State
+from bot.diagnosis.bot_comments import is_one_of
+from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named
 from bot.diagnosis.job_names import device_kind, sounds_like_summary
 from bot.flows.diagnosis import history
 from bot.flows.diagnosis.baseline import Baselines
@@ -16,7 +18,7 @@ from bot.flows.diagnosis.memory import worth_retrying
 from bot.flows.diagnosis.reading import Reader
 from bot.flows.diagnosis.runs import jobs_in
 from bot.flows.diagnosis.unstable import UnstableJobs
-from bot.github import actions, checks
+from bot.github import actions, checks, gate
 from bot.github.actions import CiJob, Run
 from bot.github.api import Refused
 
@@ -47,7 +49,9 @@ class Gatherer:
 
     @cached_property
     def runs(self) -> list[Run]:
-        return actions.runs_of(self._context.github, self._change.sha)
+        github, ignored = self._context.github, self._context.policy.gate.ignore
+        runs = gate.unskipped(github, actions.runs_of(github, self._change.sha))
+        return [run for run in runs if not is_named((run.name, _file(run)), ignored)]
 
     @property
     def jobs(self) -> list[CiJob]:
@@ -57,12 +61,12 @@ class Gatherer:
         return CiFacts(
             jobs=tuple(facts for run in self.runs for facts in self._of_run(run)),
             elsewhere=self._elsewhere(),
-            finished=all(_run_state(run) is not State.RUNNING for run in self.runs),
+            runs=tuple(map(_run_facts, self.runs)),
         )
 
     def of_job(self, run: Run, job: CiJob) -> JobFacts:
-        device = device_kind(job.name, job.labels)
-        facts = JobFacts(job.title, job.html_url, _state(job.conclusion), job.name, device)
+        device, state = device_kind(job.name, job.labels), _state(job.conclusion)
+        facts = JobFacts(job.title, job.html_url, state, job.name, device, run=_run_facts(run))
         if facts.state is not State.FAILED:
             return facts
         last_pass = partial(self.baselines.last_pass, run, job)
@@ -96,19 +100,25 @@ class Gatherer:
         listed = self._jobs_in(run)
         jobs = [self.of_job(run, job) for job in listed if not _is_echo(job, listed)]
         yield from jobs
-        state = _run_state(run)
-        if state in (State.FAILED, State.CANCELLED) and all(j.state is State.PASSED for j in jobs):
+        whole = _run_facts(run)
+        ended_badly = whole.state in (State.FAILED, State.CANCELLED)
+        if ended_badly and all(job.state is State.PASSED for job in jobs):
             reason = "The run failed, though none of its jobs did." if jobs else _NEVER_STARTED
-            yield JobFacts(run.name or run.path, run.html_url, state, unread=reason)
+            yield JobFacts(whole.title, whole.url, whole.state, unread=reason, run=whole)
 
     def _elsewhere(self) -> tuple[JobFacts, ...]:
-        github, sha = self._context.github, self._change.sha
+        github, sha, policy = self._context.github, self._change.sha, self._context.policy
         try:
             found = checks.of_other_systems(github, sha)
         except Refused as refusal:
             title = f"Other systems' checks can't be listed. {refusal}"
             return (JobFacts(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)
-        return tuple(JobFacts(each.name, each.html_url, _state(each.conclusion)) for each in found)
+        return tuple(
+            JobFacts(each.name, each.html_url, _state(each.conclusion))
+            for each in found
+            if not is_one_of(each.author, policy.merge_bots)
+            and not is_named([each.name], policy.gate.ignore)
+        )
 
 
 def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
@@ -123,9 +133,14 @@ def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
     )
 
 
-def _run_state(run: Run) -> State:
-    awaits_approval = run.conclusion == "action_required"
-    return State.RUNNING if awaits_approval else _state(run.conclusion)
+def _run_facts(run: Run) -> RunFacts:
+    unapproved = run.conclusion == "action_required"
+    state = State.RUNNING if unapproved else _state(run.conclusion)
+    return RunFacts(run.name or run.path, run.html_url, state, _file(run), run.event, unapproved)
+
+
+def _file(run: Run) -> str:
+    return PurePosixPath(run.path.partition("@")[0]).name
 
 
 def _state(conclusion: str | None) -> State:

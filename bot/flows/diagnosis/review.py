@@ -2,9 +2,11 @@
 
 An event books a review of its commit, and events that come before it is due share it. The review
 finds the commit's pull requests. Each is then reported on as it stands, whatever the event said.
+With the gate on, the same look decides the check run, and merge-queue commits get one too.
 """
 
 import time
+from functools import partial
 
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
@@ -12,11 +14,15 @@ from bot.flows.diagnosis import history, tell
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.gather import Gatherer
 from bot.flows.diagnosis.reading import rules_of
+from bot.flows.gate import keeper, warning
+from bot.flows.gate.keeper import Alarm
+from bot.flows.gate.queue import QueuedChange
 from bot.flows.job import Context, Job
-from bot.github import actions, comments, pulls
+from bot.github import actions, checks, comments, gate, pulls
 from bot.github.heads import is_trunks, pulls_at
 from bot.github.model import Comment, Pull
 from bot.store import reviews
+from bot.store.pauses import Pause
 
 _RETRY_SECONDS = 20
 
@@ -40,7 +46,7 @@ class NoticeResult(Job):
         if self.ended_run:
             for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
                 book_review(context, sha)
-        watched = self.failed or reviews.ever_booked(context.database, self.repo, self.sha)
+        watched = self.failed or _is_watched(context, self.sha)
         if watched or (self.ended_run and self._was_last(context)):
             book_review(context, self.sha)
 
@@ -49,13 +55,10 @@ class NoticeResult(Job):
         return all(run.conclusion for run in actions.runs_of(context.github, self.sha))
 
 
-class NoticePull(Job):
-    """A pull request has another head or base: CI may have run on it, or our comment be stale."""
+class PullJob(Job):
+    """An unasked look at a pull request. A gate must not stay open, or silent, for want of it."""
 
-    name = "notice-pull"
     number: int
-    sha: str
-    is_new: bool
 
     @property
     def key(self) -> str:
@@ -65,9 +68,29 @@ class NoticePull(Job):
     def unasked(self) -> bool:
         return True
 
+    def say_paused(self, context: Context, pause: Pause) -> None:
+        if sha := self._gated_head(context):
+            keeper.say_paused(context, sha, pause)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        if sha := self._gated_head(context):
+            keeper.say_failed(context, sha, reason)
+
+    def _gated_head(self, context: Context) -> str | None:
+        pull = pulls.get(context.github, self.number) if context.policy.gate.enabled else None
+        return pull.head.sha if pull and pull.state == "open" else None
+
+
+class NoticePull(PullJob):
+    """A pull request has another head or base: CI may have run on it, or our comment be stale."""
+
+    name = "notice-pull"
+    sha: str
+    is_new: bool
+
     def run(self, context: Context) -> None:
         github = context.github
-        watched = reviews.ever_booked(context.database, self.repo, self.sha)
+        watched = context.policy.gate.enabled or _is_watched(context, self.sha)
         if watched or (not self.is_new and comments.find(github, self.number, tell.PURPOSE)):
             report(context, pulls.get(github, self.number))
 
@@ -85,34 +108,90 @@ class ReviewCommit(Job):
         reviews.begin(context.database, self.repo, self.sha, time.time())
         github = context.github
         runs = actions.runs_of(github, self.sha)
-        for pull in pulls_at(github, self.sha, runs):
-            context.enqueue(ReportOnPull(repo=self.repo, number=pull.number))
+        numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
+        refs = {run.head_branch for run in runs if run.event == "merge_group"}
+        if watch := keeper.watch_on(context, self.sha):  # with no runs, nothing else leads there
+            refs.add(watch.queue_ref)
+            numbers |= {watch.number} if watch.number and not watch.queue_ref else set()
+        for number in numbers:
+            context.enqueue(ReportOnPull(repo=self.repo, number=number))
+        for ref in filter(None, refs if context.policy.gate.enabled else ()):
+            context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
         on_trunk = (run for run in runs if is_trunks(github, run))
         if any(run.conclusion != "success" or run.run_attempt > 1 for run in on_trunk):
             examine(Change(context, self.sha, github.repo.default_branch))  # for the history
 
+    def give_up(self, context: Context, reason: str) -> None:
+        if context.policy.gate.enabled and checks.own(context.github, self.sha, tell.CHECK_NAME):
+            keeper.say_failed(context, self.sha, reason)
 
-class ReportOnPull(Job):
+
+class ReportOnPull(PullJob):
     name = "report-on-pull"
-    number: int
+    alarm: Alarm | None = None  # if the gate's timer asks
+    finishes_command: bool = False  # so that `!diagnose` can open the gate during a pause
+
+    @property
+    def unasked(self) -> bool:
+        return not self.finishes_command
+
+    def run(self, context: Context) -> None:
+        if self.alarm and self.alarm.is_stale(context):
+            return
+        pull = pulls.get(context.github, self.number)
+        if self.alarm and self.alarm.sha != pull.head.sha:
+            keeper.abandon(context, self.alarm.sha)
+        report(context, pull)
+
+    def say_paused(self, context: Context, pause: Pause) -> None:
+        if not (self.alarm and self.alarm.is_stale(context)):
+            super().say_paused(context, pause)
+
+
+class ReportOnQueue(Job):
+    name = "report-on-queue"
+    sha: str
+    ref: str  # the queue's branch for the commit
+    alarm: Alarm | None = None
 
     @property
     def key(self) -> str:
-        return f"#{self.number}"
+        return f"queue {self.sha}"
 
     @property
     def unasked(self) -> bool:
         return True
 
     def run(self, context: Context) -> None:
-        report(context, pulls.get(context.github, self.number))
+        if not self._is_due(context):
+            return
+        if not self._is_queued(context):
+            keeper.abandon(context, self.sha)
+            return
+        change = QueuedChange.at(context, self.sha, self.ref)
+        assessment = examine(change)
+        ruling = keeper.decide(change, assessment)
+        keeper.keep(change, assessment, ruling, lambda due: self.model_copy(update={"alarm": due}))
+
+    def say_paused(self, context: Context, pause: Pause) -> None:
+        if self._is_due(context) and self._is_queued(context):
+            keeper.say_paused(context, self.sha, pause)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        keeper.say_failed(context, self.sha, reason)
+
+    def _is_due(self, context: Context) -> bool:
+        return not (self.alarm and self.alarm.is_stale(context))
+
+    def _is_queued(self, context: Context) -> bool:
+        return gate.tip_of(context.github, self.ref) == self.sha
 
 
 def book_review(context: Context, sha: str, after: float = 0) -> None:
     repo, now = context.github.name, time.time()
     gap = context.policy.diagnosis.update_seconds
     if due := reviews.book(context.database, repo, sha, context.cause, now + after, gap):
-        context.enqueue(ReviewCommit(repo=repo, sha=sha, due=due), delay=max(due - now, 0))
+        context.enqueue(ReviewCommit(repo=repo, sha=sha, due=due), delay=max(due - time.time(), 0))
 
 
 def examine(change: Change) -> Assessment:
@@ -133,16 +212,41 @@ def report(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comm
     """Returns the verdict and the comment, if there is one. Hold the pull request's key."""
     github, change = context.github, Change.of(context, pull)
     assessment = examine(change)
-    watched = reviews.ever_booked(context.database, github.name, change.sha)
-    if asked or watched or assessment.in_state(State.FAILED):
+    if context.policy.gate.enabled:
+        _keep_gate(pull, change, assessment, asked)
+    elif asked or _is_watched(context, change.sha) or assessment.in_state(State.FAILED):
         tell.put_check(change, assessment)
     # A late log or baseline may yet excuse a failure, and a comment can't be unsent.
     needs_author = any(not job.provisional for job in assessment.unexcused)
     policy = context.policy.diagnosis
     speaks_up = needs_author and policy.automatic and policy.comment and pull.state == "open"
-    if not (asked or speaks_up or comments.find(github, pull.number, tell.PURPOSE)):
-        return None
-    text = tell.comment(change, assessment)
-    if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
-        return report(context, latest, asked)  # someone pushed while the logs were being read
-    return tell.title(assessment), comments.put(github, pull.number, tell.PURPOSE, text)
+    comment = None
+    if asked or speaks_up or comments.find(github, pull.number, tell.PURPOSE):
+        text = tell.comment(change, assessment)
+        if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
+            return report(context, latest, asked)  # someone pushed while the logs were being read
+        comment = comments.put(github, pull.number, tell.PURPOSE, text)
+    warning.warn(change, assessment, comment)
+    return (tell.title(assessment), comment) if comment else None
+
+
+def _keep_gate(pull: Pull, change: Change, assessment: Assessment, asked: bool) -> None:
+    """Pull requests with one head share its check, so an excuse must hold on each one's base."""
+    context, ruling = change.context, keeper.decide(change, assessment)
+    github, excused = context.github, ruling.passes and assessment.in_state(State.FAILED)
+    sharing = pulls_at(github, change.sha, actions.runs_of(github, change.sha)) if excused else []
+    for other in sharing:
+        if ruling.passes and other.base.ref != pull.base.ref:
+            pull, change = other, Change.of(context, other)
+            assessment = examine(change)
+            ruling = keeper.decide(change, assessment)
+    if ruling.wait and pull.state != "open":
+        keeper.abandon(context, change.sha)
+        return
+    again = partial(ReportOnPull, repo=github.name, number=pull.number, finishes_command=asked)
+    keeper.keep(change, assessment, ruling, lambda alarm: again(alarm=alarm))
+
+
+def _is_watched(context: Context, sha: str) -> bool:
+    booked = reviews.ever_booked(context.database, context.github.name, sha)
+    return booked or keeper.watch_on(context, sha) is not None

@@ -1,6 +1,7 @@
 """Puts an assessment into words, and into the check run and the pull request's one comment."""
 
 import logging
+from collections.abc import Sequence
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
@@ -9,6 +10,7 @@ from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import State
 from bot.flows.diagnosis.change import Change
+from bot.flows.job import Context
 from bot.github import checks
 from bot.github.api import Refused
 from bot.github.checks import Annotation
@@ -48,14 +50,24 @@ def put_check(change: Change, assessment: Assessment) -> None:
     """Neutral is for all that is neither green nor shown to need the author."""
     conclusion = "failure" if assessment.unexcused else "success" if assessment.green else "neutral"
     texts = title(assessment), details(change, assessment)
-    github = change.context.github
+    write_check(change.context, change.sha, conclusion, *texts, annotations(assessment))
+
+
+def write_check(
+    context: Context,
+    sha: str,
+    conclusion: str | None,
+    title: str,
+    summary: str,
+    marks: Sequence[Annotation] = (),
+) -> None:
     try:
-        checks.put(github, change.sha, CHECK_NAME, conclusion, *texts, _annotations(assessment))
+        checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, marks)
     except Refused as refusal:  # a machine account can't write checks, but it can comment
-        log.warning("No check run on %s: %s", change.sha, refusal)
+        log.warning("No check run on %s: %s", sha, refusal)
 
 
-def _annotations(assessment: Assessment) -> list[Annotation]:
+def annotations(assessment: Assessment) -> list[Annotation]:
     return [
         Annotation(
             path=blame.file,

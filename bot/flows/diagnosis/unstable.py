@@ -1,8 +1,8 @@
 """Which jobs the project has said are unstable, so that their failures blame nobody."""
 
-from fnmatch import fnmatchcase
 from functools import cached_property
 
+from bot.diagnosis.ci import is_named
 from bot.diagnosis.job_names import base_name, is_unstable
 from bot.flows.job import Context
 from bot.github import unstable
@@ -17,8 +17,7 @@ class UnstableJobs:
         if is_unstable(job.title) or run.conclusion == "success":  # as with `continue-on-error`
             return True
         names = (job.name, job.title, base_name(job.name), base_name(job.title))
-        globs = self._context.policy.diagnosis.unstable_jobs
-        if any(name == glob or fnmatchcase(name, glob) for name in names for glob in globs):
+        if is_named(names, self._context.policy.diagnosis.unstable_jobs):
             return True
         title = f"{base_name(job.title)} / "
         return any(title.startswith((f"{each} / ", f"{each} (")) for each in self._declared)

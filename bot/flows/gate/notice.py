@@ -1,0 +1,36 @@
+"""What only the gate and the warning need to hear of. Each leads to the ordinary review."""
+
+from bot.flows.diagnosis.review import PullJob, book_review, report
+from bot.flows.gate import keeper, warning
+from bot.flows.job import Context, Job
+from bot.github import pulls
+
+
+class NoticeStart(Job):
+    """CI has started on a commit, so a gate that has opened or failed must wait again."""
+
+    name = "notice-ci-start"
+    sha: str
+    for_merge: bool = False  # the run is a pull request's or a queue's, even if we missed that
+    by: str | None = None  # the App whose check it is
+
+    @property
+    def key(self) -> str:
+        return f"notice {self.sha}"
+
+    def run(self, context: Context) -> None:
+        ours = self.by and self.by == context.github.login
+        if not ours and (self.for_merge or keeper.watch_on(context, self.sha)):
+            book_review(context, self.sha)
+
+
+class NoticeIgnored(PullJob):
+    """A merge bot has listed the checks that it will ignore."""
+
+    name = "notice-ignored-checks"
+    announced: str
+
+    def run(self, context: Context) -> None:
+        pull = pulls.get(context.github, self.number)
+        warning.note(context, pull, self.announced)
+        report(context, pull)
