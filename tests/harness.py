@@ -2,8 +2,10 @@
 
 import itertools
 import logging
+import sqlite3
 import threading
 import time
+from typing import NamedTuple
 
 import yaml
 from dbos import DBOS
@@ -18,6 +20,20 @@ from bot.service import Service
 from handlers.web import create_app
 
 MAINTAINER, AUTHOR, STRANGER = "maintainer", "author", "stranger"
+_UNFINISHED = """SELECT workflow_uuid, name, status, queue_name FROM workflow_status
+    WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
+
+
+class _Job(NamedTuple):
+    id: str
+    workflow: str
+    status: str
+    lane: str
+
+    @property
+    def is_follow_up(self):
+        """Waiting out a delay, and not because it is a retry."""
+        return self.status == "DELAYED" and "#" not in self.id
 
 
 def variables_for(github, data):
@@ -43,6 +59,8 @@ class Sheriff:
         (folder / "config.yaml").touch()
         variables = variables_for(github, folder) | {"SHERIFF_CONFIG": str(folder / "config.yaml")}
         self.service = Service.open(Environment.read(variables))
+        # Read directly: DBOS's own listing costs more than the jobs that `settle` waits for.
+        self._queue = sqlite3.connect(folder / "sheriff.db", timeout=30, check_same_thread=False)
         self._names = (f"acme/lab-{number}" for number in itertools.count(1))
         self._web = make_server("127.0.0.1", 0, create_app(self.service), threaded=True)
         self.url = f"http://127.0.0.1:{self._web.server_port}"
@@ -50,14 +68,16 @@ class Sheriff:
 
     def __enter__(self):
         logging.getLogger("bot.service").addFilter(self._note_fault)
-        threading.Thread(target=self._web.serve_forever, daemon=True).start()
-        self.worker = self.service.work(lanes_for(self.service.config))
+        threading.Thread(target=self._web.serve_forever, args=[0.1], daemon=True).start()
+        self.worker = self.service.work({})
         self._lanes = _get_dbos_instance()._listening_queues  # DBOS rereads it every second
+        self._take(lanes_for(self.service.config))
         return self
 
     def __exit__(self, *error):
         self._web.shutdown()
         self.worker.stop()
+        self._queue.close()
 
     def watch(self, policy="", **options):
         """A new repository that config.yaml lists, with this YAML as its policy."""
@@ -102,44 +122,47 @@ class Sheriff:
     def settle(self, timeout=180):
         """Wait until nothing is left to do but delayed follow-ups. Retries don't have to wait."""
         deadline = time.monotonic() + timeout
-        seen = None
+        seen = waiting = None
         while time.monotonic() < deadline:
             self.github.settle()
             before, seen = seen, len(self.github.deliveries)
-            waiting = self._jobs("ENQUEUED", "PENDING", "DELAYED")
-            for job in waiting:
-                if job.status == "DELAYED" and "#" in job.workflow_id:
-                    DBOS.set_workflow_delay(job.workflow_id, delay_seconds=0)
-            if any(job.status != "DELAYED" or "#" in job.workflow_id for job in waiting):
-                seen = None
-                time.sleep(0.03)
-            elif before == seen:
+            earlier, waiting = waiting, {job for job in self._jobs() if not job.is_follow_up}
+            if not waiting and before == seen:
                 return
-        raise TimeoutError([job.workflow_id for job in waiting])
+            if waiting:
+                seen = None
+                if waiting != earlier:
+                    self._hurry(waiting)
+                time.sleep(0.01)
+        raise TimeoutError([job.id for job in waiting])
 
     def let_time_pass(self):
         """Run the follow-ups that are waiting out a delay, once."""
         self.settle()
-        due = {job.workflow_id for job in self._jobs("DELAYED")}
-        for job in due:
-            DBOS.set_workflow_delay(job, delay_seconds=0)
-        while due & {job.workflow_id for job in self._jobs("DELAYED")}:
-            time.sleep(0.03)
+        self._hurry(self._jobs())
         self.settle()
 
     def reset(self):
         self.settle()
-        DBOS.cancel_workflows([job.workflow_id for job in self._jobs("DELAYED")])
+        DBOS.cancel_workflows([job.id for job in self._jobs() if job.status == "DELAYED"])
         object.__setattr__(self.service, "config", Config())
 
-    def _jobs(self, *states):
+    def _jobs(self):
         """Less those that wait for a runner which nothing serves."""
-        jobs = DBOS.list_workflows(status=list(states), load_input=False, load_output=False)
         return [
             job
-            for job in jobs
-            if job.name != "job" or job.queue_name in self._lanes or job.status == "PENDING"
+            for job in map(_Job._make, self._queue.execute(_UNFINISHED).fetchall())
+            if job.workflow != "job" or job.lane in self._lanes or job.status == "PENDING"
         ]
+
+    def _hurry(self, jobs):
+        """Have the worker look at these jobs now, and not when its timers next fire."""
+        if delayed := [job for job in jobs if job.status == "DELAYED"]:
+            for job in delayed:
+                DBOS.set_workflow_delay(job.id, delay_until_epoch_ms=0)
+            _get_dbos_instance()._sys_db.transition_delayed_workflows()
+        for lane in {job.lane for job in jobs if job.lane and job.status != "PENDING"}:
+            DBOS.wake_queue(lane)
 
     def _take(self, lanes):
         for lane in lanes.keys() - set(self._lanes):
@@ -147,7 +170,7 @@ class Sheriff:
                 lane,
                 worker_concurrency=lanes[lane],
                 partition_concurrency=1,
-                polling_interval_sec=0.1,
+                polling_interval_sec=1,  # `settle` wakes it sooner
             )
             self._lanes.append(lane)
 

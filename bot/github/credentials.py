@@ -1,11 +1,12 @@
 """Who Sheriff is on GitHub: an App with a token per installation, or a machine account."""
 
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, partial
+from typing import Any, Protocol
 
+import jwt
 from github import Auth
-from jwt import PyJWTError
+from jwt.algorithms import RSAAlgorithm
 
 from bot.config.environment import Environment
 from bot.errors import BadInput, TryLater
@@ -36,11 +37,14 @@ def credentials_from(environment: Environment) -> Credentials:
 class AppCredentials:
     def __init__(self, api_url: str, app_id: str, private_key: str) -> None:
         self.api_url = api_url
-        self._auth = Auth.AppAuth(app_id, private_key)
         self._tokens: dict[str, tuple[str, datetime]] = {}
         try:
+            # Given the text, PyGithub checks the key anew at each call, at many times the cost.
+            key: Any = RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(private_key)
+            sign = partial(jwt.encode, key=key, algorithm="RS256")
+            self._auth = Auth.AppAuth(app_id, sign_func=sign)
             self._auth.create_jwt()
-        except (PyJWTError, ValueError, TypeError, AttributeError) as error:
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError) as error:
             raise BadInput(
                 "The App's private key can't be used. Give the whole .pem file that GitHub "
                 "generated, in GITHUB_PRIVATE_KEY_FILE or GITHUB_PRIVATE_KEY."
