@@ -1,0 +1,141 @@
+"""A red trunk with no proven culprit."""
+
+from bot.flows.confirmation import course
+from tests.flows.confirmation.lab import GOOD, LOG
+from tests.flows.trunk.lab import BUILD_LOG, DRIVER_LOG, EXIT, Trunk
+from tests.harness import visible
+
+ON_CALL = "on_call: ['@acme/sheriffs', ada]"
+
+
+def test_a_build_break_gets_one_issue_that_mentions_the_on_call_and_closes_on_recovery(sheriff):
+    trunk = Trunk(sheriff, ON_CALL)
+    jobs = {"build (gcc)": BUILD_LOG, "build (clang)": BUILD_LOG, "all green": EXIT}
+    trunk.ci(trunk.start, dict.fromkeys(jobs))
+    first, second = trunk.commit("Thank @bob, fixes #1"), trunk.commit("Rename scale")
+    trunk.ci(second, jobs)
+    [issue] = trunk.issues
+    assert issue.title == "`main` is red: Build error in `trunk / build (gcc)`"
+    opening, _, rest = trunk.issue.partition("**Next:**")
+    assert opening == (
+        "### `trunk / build (gcc)` fails, with no proven culprit\n"
+        "No test failed, so Sheriff has none to bisect with. "
+        "Look among the suspects, then fix or revert.\n\n"
+        "On call: @acme/sheriffs @ada\n\n"
+        f"**Build error**\n```\n{BUILD_LOG.splitlines()[0]}\n```\n"
+    )
+    assert rest.endswith(
+        "#### Suspects\n"
+        f"It passed at `{trunk.start[:7]}` and failed at `{second[:7]}`: [compare].\n"
+        f"- [{first[:7]}] Thank @bob, fixes #1\n"
+        f"- [{second[:7]}] Rename scale\n\n"
+        "#### Last seen\n"
+        f"- [trunk / build (gcc)] at `{second[:7]}`, on the runner `runner-1`\n"
+        f"- [trunk / build (clang)] at `{second[:7]}`, on the runner `runner-1`\n\n"
+        "<sub>Sheriff keeps this issue up to date, and closes it when the failure is gone.</sub>"
+    )
+    assert "@bob" not in issue.body
+    trunk.ci(trunk.commit(), jobs)
+    fix = trunk.commit("Declare scale")
+    trunk.ci(fix, dict.fromkeys(jobs))
+    assert (trunk.issues, issue.state) == ([issue], "closed")
+    assert trunk.told(issue) == [f"Recovered: this failure is gone at [{fix[:7]}]."]
+    trunk.ci(trunk.commit(), jobs)
+    assert [each.state for each in trunk.issues] == ["closed", "open"]
+
+
+def test_a_sick_machine_is_named_while_its_run_goes_on_and_a_rerun_closes_the_issue(sheriff):
+    trunk = Trunk(sheriff)
+    run = trunk.repo.add_run(trunk.start)
+    lost = sheriff.github.fail("POST", "/issues$", 502, after_write=True)
+    run.add_job("test", "failure", DRIVER_LOG, runner_name="gpu-7")
+    sheriff.settle()
+    assert lost.hits == 1
+    assert "The log points to the machine, and not to a commit." in trunk.issue
+    assert "on the runner `gpu-7`" in trunk.issue
+    assert "@" not in trunk.issue
+    run.complete()
+    run.rerun()
+    trunk.green(trunk.start, run=run)
+    assert [issue.state for issue in trunk.issues] == ["closed"]
+
+
+def test_with_no_runner_the_range_narrows_and_a_broken_build_is_no_recovery(sheriff):
+    trunk = Trunk(sheriff, runners="runners: [{name: idle, device: cuda, jobs: '*rocm*'}]")
+    trunk.green(trunk.start)
+    innocent, pull = trunk.commit(), trunk.land()
+    trunk.red(pull.landed_sha)
+    assert "No runner in config.yaml stands in for this job" in trunk.issue
+    assert "] Tidy up\n" in trunk.issue
+    trunk.green(innocent)
+    assert f"It passed at `{innocent[:7]}` and failed at `{pull.landed_sha[:7]}`" in trunk.issue
+    assert "] Tidy up\n" not in trunk.issue
+    trunk.red(trunk.commit(), BUILD_LOG)
+    assert [issue.state for issue in trunk.issues] == ["open", "open"]
+
+
+def test_a_trunk_that_was_red_before_sheriff_came_blames_nobody_for_that(sheriff):
+    trunk = Trunk(sheriff, "action: revert")
+    old, pull = trunk.land(), trunk.land("Add a note", {"note": ""})
+    trunk.red(pull.landed_sha)
+    trunk.run_experiments()
+    assert f"On Sheriff's runner it fails at `{old.landed_sha[:7]}` too." in trunk.issue
+    assert "Sheriff found no pass before that" in trunk.issue
+    assert (trunk.told(pull), trunk.told(old), trunk.reverts) == ([], [], [])
+
+
+def test_a_flaky_test_opens_nothing_until_it_keeps_failing(sheriff):
+    trunk = Trunk(sheriff, "action: revert")
+    pull = trunk.broken(files={"note": ""})
+    trunk.run_experiments(fails=lambda run: run % 3 == 0)
+    trunk.green(trunk.commit())
+    for _ in range(2):
+        trunk.red(trunk.commit())
+    assert (trunk.experiments, trunk.issues, trunk.told(pull)) == ([], [], [])
+    trunk.red(trunk.commit())
+    trunk.run_experiments(fails=lambda run: run % 3 == 0)
+    assert "The test is flaky, but CI keeps failing on it." in trunk.issue
+
+
+def test_a_failure_that_a_rerun_once_cured_is_not_even_tested(sheriff):
+    trunk = Trunk(sheriff, diagnosis="automatic: true")
+    run = trunk.red(trunk.commit())
+    run.rerun()
+    trunk.green(run.head_sha, run=run)
+    trunk.red(trunk.commit())
+    assert (trunk.experiments, trunk.issues) == ([], [])
+
+
+def test_an_experiment_with_no_result_is_not_the_end_of_it(sheriff):
+    trunk = Trunk(sheriff)
+    trunk.broken()
+    course.end(sheriff.context(trunk.repo), trunk.experiments[0], "failed", "The runner is down.")
+    sheriff.settle()
+    assert "**No result.** The runner is down." in trunk.issue
+
+
+def test_a_commit_that_passed_last_night_is_not_to_blame(sheriff):
+    trunk = Trunk(sheriff)
+    trunk.green(trunk.start, event="schedule")
+    trunk.red(trunk.start, event="schedule")
+    assert "The same commit passed before" in trunk.issue
+    assert (trunk.experiments, trunk.issues[0].state) == ([], "open")
+
+
+def test_a_workflow_that_cannot_start_is_red_too(sheriff):
+    trunk = Trunk(sheriff)
+    trunk.repo.add_run(trunk.start).complete("startup_failure")
+    sheriff.settle()
+    assert "The workflow failed with no failed job" in visible(trunk.issues[0])
+    trunk.green(trunk.commit())
+    assert [issue.state for issue in trunk.issues] == ["closed"]
+
+
+def test_stale_unstable_and_foreign_failures_are_not_trunks(sheriff):
+    trunk = Trunk(sheriff)
+    pull = trunk.land()
+    fix = trunk.commit("Fix double", GOOD)
+    trunk.ci(fix, {"test": None, "test (slow, 1, 1, gpu, unstable)": LOG})
+    trunk.red(pull.landed_sha)
+    trunk.red(fix, event="pull_request")  # a fork's branch may be called main too
+    assert (trunk.experiments, trunk.issues) == ([], [])
