@@ -30,7 +30,7 @@ def test_it_opens_one_pull_request_with_the_diagnosis_and_tells_the_original(she
     assert f"\nThis reverts commit {pull.landed_sha}.\n" in message
     assert message.strip().endswith("\nReverted-by: Sheriff")
     assert not [live for live in ("@bob", "#9") if live in message + revert.body]
-    assert [label.name for label in pull.labels] == ["revert proposed"]
+    assert pull.labels == ["revert proposed"]
 
     again = sheriff.ask(pull, "!revert -m again")
     assert again == f"#{revert.number} is open to revert this from `main`. Merge it to finish."
