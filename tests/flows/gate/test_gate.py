@@ -193,7 +193,8 @@ def test_the_queue_excuses_what_trunk_has_and_blames_what_only_the_last_has(sher
     on_base(repo, UNRELATED)
     lost = sheriff.github.drop_webhooks("merge_group")
     pulls = [propose(repo, name, {name: "Hello"}) for name in ("one", "two")] + [propose(repo)]
-    groups = [pull.enqueue() for pull in pulls]
+    pulls[2].push({"notes": "1"})  # so that its first parent is its own
+    groups = [pull.enqueue("rebase") for pull in pulls]
     lost.cancel()
     for group, log in zip(groups, [UNRELATED, UNRELATED, failing()], strict=True):
         finish(in_queue(repo, group), {CUDA: log})
