@@ -12,7 +12,7 @@ from statistics import mean
 import click
 
 from bot.confirm.probe.model import BLAMING, Request
-from tests.confirm.simulation import ERROR, by_chance, chance_of_blame, play
+from tests.confirm.simulation import ERROR, by_chance, chance_of, play
 
 COMMITS = tuple(f"commit-{number}" for number in range(1, 33))
 Row = tuple[str, bool]  # a line of the report, and whether it meets its target
@@ -41,7 +41,7 @@ def innocent_commits(trials: int) -> Iterator[Row]:
         verdicts, runs = compare(percent / 100, percent / 100, trials)
         blamed, flaky = share(verdicts, *BLAMING), share(verdicts, "flaky")
         # A sample of so rare an event is noisy, so the target is held against the exact chance.
-        exact = chance_of_blame(base=percent / 100, head=percent / 100)
+        exact = chance_of(BLAMING, base=percent / 100, head=percent / 100)
         facts = f"blamed {blamed:.2%} (exactly {exact:.2%}), called flaky {flaky:.0%}"
         yield f"Innocent, flaky at {percent}%: {facts}, {mean(runs):.1f} runs", exact <= 0.01
     blamed = share(compare(0.5, 0.5, trials // 4, tests=8)[0], *BLAMING)

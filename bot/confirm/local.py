@@ -21,7 +21,7 @@ Stage = Literal["queued", "building", "running"]
 @dataclass(frozen=True)
 class Progress:
     stage: Stage
-    run: Run  # the one that is about to start
+    run: Run  # the one in hand
     observations: tuple[Observation, ...]  # so far
 
 
@@ -31,22 +31,30 @@ def confirm(
     runner: Runner,
     on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Confirmation:
-    """Run tests until there is a verdict. To cancel, raise from `on_progress`.
+    """Run tests until there is a verdict.
 
+    `on_progress` hears of every change, and every few seconds in between. To cancel, raise from it.
     Raises `BadInput` for a wrong commit, name or interpreter, or a sandbox that will not start.
     """
     request = prepare(repository, request, runner)
     observations: list[Observation] = []
+    in_hand: tuple[Stage, Run]
+
+    def pulse() -> None:
+        on_progress(Progress(*in_hand, tuple(observations)))
 
     def report(stage: Stage, run: Run) -> None:
-        on_progress(Progress(stage, run, tuple(observations)))
+        nonlocal in_hand
+        in_hand = stage, run
+        pulse()
 
     recipe = recipe_for(request, runner, find_python(runner))
-    with open_workshop(repository, runner, recipe) as workshop:
+    with open_workshop(repository, runner, recipe, pulse) as workshop:
         while isinstance(step := judge(request, observations), Run):
             found = observations[0].device if observations else None
             on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)
             observations.append(_execute(workshop, step, on_cpu, report))
+        pulse()  # with the last run
     if workshop.empty_submodules:
         names = ", ".join(sorted(workshop.empty_submodules))
         step = replace(

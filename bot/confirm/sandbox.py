@@ -26,8 +26,9 @@ _SYSTEM = (
 )
 _SYSTEM_SETTINGS = ("passwd", "group", "hosts", "java*", "maven", "OpenCL")
 _NETWORK_SETTINGS = ("resolv.conf", "nsswitch.conf", "ssl/certs", "pki/tls/certs", "pki/ca-trust")
-_GPU_NODES = ("nvidia*", "kfd", "dri")
+_GPU_NODES = ("nvidia*", "kfd", "dri", "dxg")
 _SECRET_PATHS = ("GITHUB_PRIVATE_KEY_FILE", "SHERIFF_DATA", "SHERIFF_CONFIG")
+_USUAL_SECRETS = (".sheriff", "config.yaml", ".env")
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,10 @@ class Sandbox:
 
 
 def _secrets() -> list[Path]:
-    named = [Path(os.environ[name]) for name in _SECRET_PATHS if os.environ.get(name)]
-    if (url := os.environ.get("DATABASE_URL", "")).startswith("sqlite"):
+    given = (os.environ.get(name, "").strip() for name in _SECRET_PATHS)
+    # The usual places too, for when the working folder is itself among what is shown.
+    named = [Path(path).expanduser() for path in (*given, *_USUAL_SECRETS) if path]
+    if (url := os.environ.get("DATABASE_URL", "").strip()).startswith("sqlite"):
         database = url.partition(":///")[2].partition("?")[0]
         named += [Path(database + suffix) for suffix in ("", "-wal", "-shm")]
     return [path.resolve() for path in (Path.cwd(), *named) if path.exists()]

@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from time import monotonic
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
@@ -21,6 +22,7 @@ from bot.git.export import export
 from bot.git.repository import SECRETS, Repository
 
 _GRACE_SECONDS = 300  # beyond the probe's own limits, in case the probe itself is stuck
+_PULSE_SECONDS = 5
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Workshop:
     recipe: Recipe
     folder: Path
     sandbox: Sandbox | None
+    pulse: Callable[[], None]
     _problems: dict[str, str | None] = field(default_factory=dict)
     empty_submodules: set[str] = field(default_factory=set)
 
@@ -63,7 +66,7 @@ class Workshop:
             network = self.runner.network and action == "set-up"
             argv, env = self.sandbox.wrap(argv, root.parent, root, env, network=network), {}
         question = json.dumps({"recipe": asdict(self.recipe), **given}).encode()
-        return _converse(argv, root, env, question, seconds + _GRACE_SECONDS)
+        return _converse(argv, root, env, question, seconds + _GRACE_SECONDS, self.pulse)
 
     def _root(self, commit: str) -> Path:
         return self.folder / commit[:16] / "tree"
@@ -84,15 +87,19 @@ class Workshop:
         if (python := Path(self.recipe.python)).is_absolute():
             env["PATH"] = f"{python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
         if cards := ",".join(map(str, self.runner.gpus)):
-            env["ZE_AFFINITY_MASK" if self.runner.device == "xpu" else "CUDA_VISIBLE_DEVICES"] = (
-                cards
-            )
+            mask = "ZE_AFFINITY_MASK" if self.runner.device == "xpu" else "CUDA_VISIBLE_DEVICES"
+            env |= {mask: cards, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # as nvidia-smi numbers them
         return env
 
 
 @contextmanager
-def open_workshop(repository: Repository, runner: Runner, recipe: Recipe) -> Iterator[Workshop]:
-    """A workshop whose exports last until the block ends."""
+def open_workshop(
+    repository: Repository, runner: Runner, recipe: Recipe, pulse: Callable[[], None] = lambda: None
+) -> Iterator[Workshop]:
+    """A workshop whose exports last until the block ends.
+
+    `pulse` is called every few seconds of a set-up or run. Raising from it stops that at once.
+    """
     with tempfile.TemporaryDirectory(prefix="sheriff-", ignore_cleanup_errors=True) as name:
         folder, sandbox = Path(name).resolve(), None
         (folder / "probe.pyz").write_bytes(zipapp())
@@ -102,7 +109,7 @@ def open_workshop(repository: Repository, runner: Runner, recipe: Recipe) -> Ite
                 (folder / "probe.pyz", *pythons, *runner.mounts), recipe.device != "cpu"
             )
             sandbox.check()
-        yield Workshop(repository, runner, recipe, folder, sandbox)
+        yield Workshop(repository, runner, recipe, folder, sandbox, pulse)
 
 
 def find_python(runner: Runner) -> str:
@@ -128,16 +135,23 @@ def _installation(python: str) -> list[Path]:
 
 
 def _converse(
-    argv: list[str], cwd: Path, env: dict[str, str], question: bytes, seconds: float
+    argv: list[str],
+    cwd: Path,
+    env: dict[str, str],
+    question: bytes,
+    seconds: float,
+    pulse: Callable[[], None],
 ) -> bytes:
-    with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as errors:
-        probe = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=subprocess.PIPE, stdout=answer, stderr=errors
-        )
+    with (
+        tempfile.TemporaryFile() as asked,
+        tempfile.TemporaryFile() as answer,
+        tempfile.TemporaryFile() as errors,
+    ):
+        asked.write(question)
+        asked.seek(0)
+        probe = subprocess.Popen(argv, cwd=cwd, env=env, stdin=asked, stdout=answer, stderr=errors)
         try:
-            probe.communicate(question, seconds)
-        except subprocess.TimeoutExpired:
-            raise BadReport("The probe did not answer in time.") from None
+            _wait(probe, monotonic() + seconds, pulse)
         finally:
             _stop(probe)
         if probe.returncode:
@@ -146,6 +160,15 @@ def _converse(
             raise BadReport(f"The probe exited with status {probe.returncode}: {last}")
         answer.seek(0)
         return answer.read(MAX_REPORT_BYTES + 1)
+
+
+def _wait(probe: subprocess.Popen[bytes], deadline: float, pulse: Callable[[], None]) -> None:
+    while monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            probe.wait(_PULSE_SECONDS)
+            return
+        pulse()
+    raise BadReport("The probe did not answer in time.")
 
 
 def _stop(probe: subprocess.Popen[bytes]) -> None:

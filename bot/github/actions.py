@@ -1,5 +1,6 @@
 """GitHub Actions: runs, their jobs, and the jobs' logs."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -12,7 +13,8 @@ from pydantic import AliasPath, Field
 from bot.github.client import GitHub
 from bot.github.model import Model, Text
 
-OWN_WORKFLOW = "sheriff.yml"  # what Sheriff dispatches to confirm a failure
+# What Sheriff dispatches to confirm a failure. The file may have another name, but not the title.
+_OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
 
 
 class Step(Model):
@@ -62,6 +64,7 @@ class CiJob(Model):
 class Run(Model):
     id: int
     name: Text = ""
+    title: Text = Field("", validation_alias="display_title")
     workflow_id: int
     path: str
     event: str
@@ -74,7 +77,9 @@ class Run(Model):
 
     @property
     def is_sheriffs(self) -> bool:
-        return PurePosixPath(self.path.partition("@")[0]).name == OWN_WORKFLOW
+        if self.event == "workflow_dispatch" and _OWN_TITLE.fullmatch(self.title):
+            return True
+        return PurePosixPath(self.path.partition("@")[0]).name == _OWN_WORKFLOW
 
 
 def run(github: GitHub, run_id: int) -> Run:

@@ -160,13 +160,8 @@ def _as_json(confirmation: Confirmation) -> dict[str, object]:
 
 def _for_a_person(confirmation: Confirmation, repository: Repository) -> Iterator[Text]:
     verdict = confirmation.verdict
-    colour = (
-        "red"
-        if confirmation.blames
-        else "yellow"
-        if verdict in ("inconclusive", "needs-device")
-        else "green"
-    )
+    undecided = verdict in ("inconclusive", "needs-device")
+    colour = "red" if confirmation.blames else "yellow" if undecided else "green"
     yield Text.assemble((verdict, f"bold {colour}"), f": {_MEANINGS[verdict]}\n")
     for label, values in _facts(confirmation, repository).items():
         shown = [value for value in values if value]

@@ -6,7 +6,7 @@ from functools import cache
 from bot.confirm.probe.decision.comparison import Comparison, Ruling
 from bot.confirm.probe.decision.evidence import Evidence
 from bot.confirm.probe.decision.plan import decide
-from bot.confirm.probe.model import BLAMING, Device, Observation, Result, Run
+from bot.confirm.probe.model import Device, Observation, Result, Run
 
 CPU = Device("cpu", "x86_64")
 ERROR = "AssertionError: values differ"
@@ -40,17 +40,17 @@ def _step(counts):
     return Comparison("test", base, head, expected=True).step()
 
 
-def chance_of_blame(**rate):
+def chance_of(verdicts, **rate):
     """Exact: follows every sequence of passes and failures to its verdict."""
-    blamed, states = 0, {(0, 0, 0, 0): 1.0}
+    total, states = 0, {(0, 0, 0, 0): 1.0}
     while states:
         following = Counter()
         for counts, chance in states.items():
             if isinstance(step := _step(counts), Ruling):
-                blamed += chance * (step.verdict in BLAMING)
+                total += chance * (step.verdict in verdicts)
                 continue
             first = 0 if step == "base" else 2
             for place, share in ((first, 1 - rate[step]), (first + 1, rate[step])):
                 following[tuple(c + (n == place) for n, c in enumerate(counts))] += chance * share
         states = following
-    return blamed
+    return total

@@ -1,5 +1,5 @@
+import os
 import shutil
-import threading
 from collections import Counter
 from contextlib import ExitStack
 
@@ -43,6 +43,13 @@ def test_another_failure_than_the_logs_blames_nobody(project):
     assert "fails in another way (AssertionError: 41 != 42)" in found.reasons[0]
 
 
+def test_a_run_sees_the_set_ups_files_and_none_that_an_earlier_run_left(project):
+    leaves_files = "import os\nos.stat('built')\nos.mkdir('saved')\nopen('note', 'x')\n"
+    base, head = project.break_it(leaves_files + WRONG)
+    request = Request(base, head, (TEST,), "AssertionError: 41 != 42", max_runs=3)
+    assert project.confirm(request, setup="touch built").head == Tally(0, 2)
+
+
 def test_allowed_variables_reach_the_test_and_the_reproduction(project):
     source = "import os\ndef answer(): return 42 - ('PYTORCH_TEST_WITH_SLOW' in os.environ) + ('AWS_KEY' in os.environ)"
     base, head = project.break_it(source)
@@ -54,24 +61,27 @@ def test_allowed_variables_reach_the_test_and_the_reproduction(project):
     assert found.reproduction.startswith("PYTORCH_TEST_WITH_SLOW='1 2' ")
 
 
-def test_raising_from_progress_cancels_and_tidies_up(project, tmp_path, monkeypatch):
+def test_raising_from_progress_stops_a_build_and_tidies_up(project, tmp_path, monkeypatch):
     def cancel(progress):
-        stages.append(progress.stage)
-        if progress.observations:
-            raise InterruptedError
+        if note.read_text():
+            raise InterruptedError(progress.stage)
 
     (scratch := tmp_path / "scratch").mkdir()
+    (note := tmp_path / "pid").touch()
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
-    stages, (base, head) = [], project.break_it()
-    with pytest.raises(InterruptedError):
-        confirm(project.repository, Request(base, head, (TEST,)), runner(), cancel)
-    assert (stages, list(scratch.iterdir())) == (["building", "running", "running"], [])
+    monkeypatch.setattr("bot.confirm.workshop._PULSE_SECONDS", 0.05)
+    builder = runner(setup=f"echo $$ > {note}; exec sleep 3000")
+    with pytest.raises(InterruptedError, match="building"):
+        confirm(project.repository, Request(*project.break_it(), (TEST,)), builder, cancel)
+    assert list(scratch.iterdir()) == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.read_text()), 0)
 
 
 def test_a_machine_found_to_have_no_gpu_does_not_queue_for_one(project, tmp_path, monkeypatch):
     def take_every_gpu(progress):
         assert progress.stage != "queued"
-        if progress.observations:
+        if len(progress.observations) == 1:
             held.enter_context(hold_gpus([], on_wait=pytest.fail))
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
@@ -104,16 +114,15 @@ def test_bisection_follows_a_merge_to_a_base_on_its_side_branch(project):
     [([0], [1], False), ([0], [1, 0], True), ([], [1], True), ([1], [], True)],
 )
 def test_one_run_at_a_time_per_gpu(tmp_path, monkeypatch, held, wanted, waits):
-    def second_run():
-        with hold_gpus(wanted, on_wait=lambda: (events.append("waiting"), moved.set())):
-            events.append("second")
-            moved.set()
+    def wait():
+        calls.append("waiting")
+        if len(calls) == 3:
+            first.close()
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    events, moved, thread = [], threading.Event(), threading.Thread(target=second_run)
-    with hold_gpus(held, on_wait=pytest.fail):
-        thread.start()
-        moved.wait()
-        events.append("first ends")
-    thread.join()
-    assert events == (["waiting", "first ends", "second"] if waits else ["second", "first ends"])
+    monkeypatch.setattr("bot.confirm.gpu_lock._SECONDS_BETWEEN_TRIES", 0)
+    calls = []
+    with ExitStack() as first:
+        first.enter_context(hold_gpus(held, on_wait=pytest.fail))
+        with hold_gpus(wanted, wait):
+            assert len(calls) == 3 * waits

@@ -33,9 +33,11 @@ def test_a_test_reaches_its_toolchain_and_nothing_of_sheriffs(
 ):
     tools = tmp_path / "tools"  # Sheriff's files lie inside a mount, as they do under /usr/src/app
     (tools / "data").mkdir(parents=True)
-    for file in ("compiler", "app.pem", "data/clone", "sheriff.db", "../elsewhere"):
+    for file in ("compiler", "app.pem", "data/clone", "sheriff.db", ".env", "../elsewhere"):
         (tools / file).write_text("content")
-    monkeypatch.setenv("GITHUB_PRIVATE_KEY_FILE", str(tools / "app.pem"))
+    monkeypatch.chdir(tools)
+    monkeypatch.setenv("HOME", str(tools))
+    monkeypatch.setenv("GITHUB_PRIVATE_KEY_FILE", "~/app.pem ")
     monkeypatch.setenv("SHERIFF_DATA", str(tools / "data"))
     monkeypatch.setenv("DATABASE_URL", f"sqlite:///{tools}/sheriff.db")
     monkeypatch.setenv("OPERATORS_OWN", "value")
@@ -43,6 +45,7 @@ def test_a_test_reaches_its_toolchain_and_nothing_of_sheriffs(
         "toolchain": f"assert open('{tools}/compiler').read()",
         "own_files": "open('new', 'w')",
         "key": f"assert open('{tools}/app.pem').read()",
+        "settings": f"assert open('{tools}/.env').read()",
         "data": f"assert open('{tools}/data/clone').read()",
         "database": f"assert open('{tools}/sheriff.db').read()",
         "other_files": f"assert open('{tmp_path}/elsewhere').read()",

@@ -7,7 +7,6 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from .census.take import take_census
 from .model import Recipe, Run
 from .observe import observe, set_up
 from .process import take_charge
@@ -20,6 +19,8 @@ def main() -> None:
     if action == "set-up":
         json.dump(set_up(here, recipe, given["commit"]), sys.stdout)
     elif action == "census":
+        from .census.take import take_census  # every run would pay for it
+
         census = take_census(here, recipe, given["files"], given["devices"], given["ran"])
         json.dump(census, sys.stdout)
     else:

@@ -50,10 +50,11 @@ def _check_health(torch: Any, device: Device) -> None:
 
 def _ask_the_driver() -> Device:
     """For a project that doesn't use torch. Only NVIDIA's cards are found this way."""
-    if not shutil.which("nvidia-smi"):
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible in ("", "-1") or not shutil.which("nvidia-smi"):
         return _CPU
     query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+    if visible:
         query.append(f"--id={visible}")
     answer = subprocess.run(query, capture_output=True, text=True, check=False)
     if answer.returncode or not (cards := answer.stdout.splitlines()):

@@ -13,6 +13,7 @@ from .model import SUITE
 _UNITTEST = re.compile(r"([\w.]+) \(([\w.]+)\)(?: [\[(].*)?")
 _SCRIPT = re.compile(r"(\S+\.py) (?:-k )?([\w.]+)")
 _DECORATION = re.compile(r"^(FAIL|FAILED|ERROR):? +| \d+/\d+$")  # an outcome, or a shard
+_SUMMARY = re.compile(r"(?:FAILED|ERROR) (?:\[[\d.]+s\] )?([^[]+?(?:\[.*?\])?)(?: - .*)?")
 _FIXTURES = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 
@@ -65,7 +66,8 @@ def select(name: str, root: Path, directory: str = ".") -> Selector:
 
 def _as_node_id(name: str) -> str:
     """Or as a dotted name, where the log gives no file."""
-    text = _DECORATION.sub("", name.strip())
+    summary = _SUMMARY.fullmatch(name.strip())
+    text = _DECORATION.sub("", summary[1] if summary else name.strip())
     if found := _SCRIPT.fullmatch(text):
         return "::".join([found[1], *found[2].split(".")])
     if found := _UNITTEST.fullmatch(text):
@@ -84,11 +86,12 @@ def _split(test_id: str) -> list[str]:
 def _locate(path: str, root: Path, directory: str) -> tuple[str, ...]:
     """Logs name files from wherever the tests were started, and PyTorch's drop the `.py`."""
     relative = Path(path)
-    if relative.is_absolute():  # from the job's own workspace
-        tails = [Path(*relative.parts[cut:]) for cut in range(1, len(relative.parts))]
-        return next(((str(tail),) for tail in tails if str(tail) in _python_files(root)), ())
-    if ".." in relative.parts or len(path) > 250:
+    if any(len(part.encode()) > 250 for part in relative.parts):
         return ()
+    if relative.is_absolute() or ".." in relative.parts:  # from somewhere in another checkout
+        tails = [Path(*relative.parts[cut:]) for cut in range(1, len(relative.parts))]
+        inside = (tail for tail in tails if ".." not in tail.parts and (root / tail).exists())
+        return next(((str(tail),) for tail in inside), ())
     for folder in (".", directory, "test", "tests"):
         for candidate in (Path(folder, path), Path(folder, f"{path}.py")):
             if (root / candidate).exists():

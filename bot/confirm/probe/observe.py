@@ -24,7 +24,7 @@ def set_up(root: Path, recipe: Recipe, commit: str) -> str | None:
         return None
     environment = {**os.environ, **recipe.variables, "SHERIFF_COMMIT": commit}
     ending = supervise(["sh", "-ec", recipe.setup], root, environment, recipe.setup_timeout)
-    return None if ending.status == 0 else f"The set-up {ending}: {ending.last_line[:500]}"
+    return None if ending.status == 0 else f"The set-up {ending}{ending.last_words}"
 
 
 def observe(root: Path, recipe: Recipe, run: Run) -> Observation:
@@ -47,9 +47,10 @@ def _observe(tree: Tree, run: Run) -> Observation:
     if run.purpose == "device":
         return _check_device(tree, run)
     if tree.recipe.runs_python:
-        if run.purpose == "reproduce":
-            return _reproduce(tree, run)
-        return Observation(run, results=tuple(python.run_tests(tree, run)))
+        with tree.tidied():  # not for other tools, which build as they go
+            if run.purpose == "reproduce":
+                return _reproduce(tree, run)
+            return Observation(run, results=tuple(python.run_tests(tree, run)))
     results = tuple(template.run_test(tree, test) for test in run.tests)
     command = _typed(tree, tree.recipe.variables, template.command(tree, run.tests[0]))
     return Observation(run, results=results, command=command)
@@ -62,7 +63,7 @@ def _check_device(tree: Tree, run: Run) -> Observation:
     argv = [tree.python, "-m", f"{PACKAGE}.device", str(report), ask]
     ending = tree.run(argv, _DEVICE_SECONDS)
     device = Device(**json.loads(report.read_text())) if report.exists() else None
-    problem = f"The device's health check {ending}: {ending.last_line[:500]}"
+    problem = f"The device's health check {ending}{ending.last_words}"
     return Observation(run, device=device, problem=None if ending.status == 0 else problem)
 
 

@@ -39,6 +39,11 @@ class Ending:
     def last_line(self) -> str:
         return self.output.strip().rpartition("\n")[2].strip()
 
+    @property
+    def last_words(self) -> str:
+        """To end a sentence about the process with."""
+        return f": {self.last_line[:500]}" if self.last_line else "."
+
 
 def take_charge() -> None:
     """Make this process answerable for all that it starts, even if it is told to stop."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,3 +63,24 @@ class Tree:
         return supervise(
             argv, self.cwd, {**os.environ, **self.variables, **ours, **variables}, seconds
         )
+
+    @contextmanager
+    def tidied(self) -> Iterator[None]:
+        """Remove the files that a run adds, lest one unlucky run decide all the later ones.
+
+        Hypothesis, for one, saves a rare failure and replays it from then on.
+        """
+        before = set(_contents(self.root))
+        try:
+            yield
+        finally:
+            for path in set(_contents(self.root)) - before:
+                shutil.rmtree(path, ignore_errors=True)
+                with suppress(OSError):
+                    Path(path).unlink()
+
+
+def _contents(root: Path) -> Iterator[str]:
+    for parent, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        yield from (f"{parent}/{name}" for name in folders + files)

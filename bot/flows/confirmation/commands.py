@@ -33,6 +33,9 @@ def bisect(context: Context, asked: Asked, command: Bisect) -> None:
 
 
 def _answer(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
+    if begun := experiments.read(context, asked.purpose):  # CI may have moved on since
+        experiments.resume(context, begun)
+        return
     runners = _runners(context.config.runners, command.device)
     subject = find_subject(context, asked, command)
     runner, seen = _what_failed(context, subject.head, command, runners)

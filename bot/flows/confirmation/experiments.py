@@ -32,10 +32,14 @@ def start(
     approved them. If they belong to an open `pull`, the experiment waits behind trunk's, and the
     next push cancels it. A task that can't be done is not an error here: it ends as "failed".
     """
-    experiment = read(context, id)
-    if experiment is None:
-        new = _new(context, id, task, runner, notify, pull)
-        experiment = course.enforce_cap(context, store.add(context.database, new))
+    if experiment := read(context, id):
+        return resume(context, experiment)
+    new = _new(context, id, task, runner, notify, pull)
+    return resume(context, course.enforce_cap(context, store.add(context.database, new)))
+
+
+def resume(context: Context, experiment: Experiment) -> Experiment:
+    """Do whatever a `start` that was cut short left undone."""
     course.announce(context, experiment)
     if experiment.active:
         for job in _jobs(experiment):

@@ -106,8 +106,9 @@ class _Log:
     runs_kept: int = 0
 
     def report(self, stage: Stage, runs: Sequence[Observation]) -> None:
-        store.keep_runs(self.context.database, self.experiment, runs, self.runs_kept)
-        self.runs_kept = len(runs)
+        if len(runs) > self.runs_kept:
+            store.keep_runs(self.context.database, self.experiment, runs, self.runs_kept)
+            self.runs_kept = len(runs)
         # A wait for the GPU between two runs is not worth an edit to a comment.
         self.record(state=self.experiment.state if stage == "queued" else stage)
 

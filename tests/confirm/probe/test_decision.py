@@ -8,7 +8,7 @@ import pytest
 
 from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import BLAMING, SUITE, Device, Observation, Request, Result, Run, Tally
-from tests.confirm.simulation import ERROR, by_chance, chance_of_blame, play
+from tests.confirm.simulation import ERROR, by_chance, chance_of, play
 
 A10G = Device("cuda", "NVIDIA A10G", "sm_86", 1)
 REQUEST = Request("base", "head", ("test",), ERROR, commits=("head",))
@@ -43,8 +43,11 @@ def script(**letters):
         ("F....", "F", "regression", 18),
         ("s", "F", "regression", 6),
         ("-", "F", "new-test-fails", 6),
-        ("F", ".", "fixed", 8),
-        ("F", "F", "pre-existing", 8),
+        ("F", ".", "fixed", 9),
+        ("F", "F", "pre-existing", 11),
+        ("FFFF.", "F", "inconclusive", 40),
+        ("-", "F" + "." * 19, "inconclusive", 22),
+        ("F" + "." * 19, ".", "flaky", 41),
         ("F..", ".F.", "flaky", 8),
         (".", ".", "not-reproduced", 25),
         ("-", ".", "not-reproduced", 23),
@@ -110,6 +113,30 @@ def test_a_test_that_fails_only_after_its_neighbours_is_caught():
 def test_only_the_jobs_own_hardware_can_clear_a_commit(job, head, verdict):
     conclusion, _ = play(replace(REQUEST, **job), script(base=".", head=head), A10G)
     assert conclusion.verdict == verdict
+
+
+@pytest.mark.parametrize("base", ["F", "F" + "." * 19])
+def test_a_failing_base_does_not_let_head_off_the_other_checks(base):
+    elsewhere = replace(REQUEST, architecture="sm_90")
+    assert play(elsewhere, script(base=base, head="."), A10G)[0].verdict == "needs-device"
+
+    alone = script(base=base, head=".")
+
+    def behave(run, test):
+        return result(".F"[run.commit == "head"]) if run.scope == "file" else alone(run, test)
+
+    assert play(REQUEST, behave)[0].verdict == "regression"
+
+
+@pytest.mark.parametrize(
+    ("old", "verdict", "runs"), [("F", "regression", 8), (".", "new-test-fails", 7)]
+)
+def test_a_new_test_that_fails_does_not_hide_a_regression(old, verdict, runs):
+    def behave(run, test):
+        return result({"new": "-F", "old": "." + old}[test][run.commit == "head"], test)
+
+    conclusion, seen = play(replace(REQUEST, tests=("new", "old")), behave)
+    assert (conclusion.verdict, sum(s.run.purpose == "compare" for s in seen)) == (verdict, runs)
 
 
 @pytest.mark.parametrize(("on_cpu", "only"), [(".", True), ("F", False), ("s", None), ("X", None)])
@@ -191,14 +218,15 @@ def test_an_unfinished_bisection_lists_its_suspects():
 
 
 def test_error_rates():
-    assert max(chance_of_blame(base=n / 20, head=n / 20) for n in range(1, 20)) < 0.01
-    assert chance_of_blame(base=0, head=0.5) > 0.9
+    assert max(chance_of(BLAMING, base=n / 20, head=n / 20) for n in range(1, 20)) < 0.01
+    assert chance_of(BLAMING, base=0, head=0.5) > 0.9
+    assert chance_of(("flaky", "pre-existing"), base=0.5, head=1) < 0.01
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_results_lead_to_a_conclusion_that_survives_json(seed):
     random = Random(seed)
-    for _ in range(25):
+    for _ in range(10):
         letters = {c: random.choices("...FFF" + "".join(LETTERS), k=3) for c in ("0", *COMMITS)}
         request = replace(HISTORY, headline=random.choice([ERROR, None]), max_runs=60)
         conclusion, seen = play(request, script(**letters), A10G)

@@ -53,3 +53,5 @@ def test_a_project_without_torch_asks_the_driver(project, tmp_path, monkeypatch)
     project.commit({})
     device = project.observe(purpose="device", device=None, framework="cargo").device
     assert device == Device("cuda", "NVIDIA L4", "sm_89", 1, device.versions)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert project.observe(purpose="device", device=None, framework="cargo").device.kind == "cpu"

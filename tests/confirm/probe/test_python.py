@@ -84,6 +84,21 @@ def test_a_hang_names_its_test_and_leaves_no_process(project, tmp_path):
             os.kill(pid, 0)
 
 
+@BOTH
+def test_a_device_fault_does_not_spoil_the_next_test(project, framework):
+    source = """
+        import unittest
+        class T(unittest.TestCase):
+            def use_the_gpu(self):
+                if hasattr(T, "fault"): raise RuntimeError("CUDA error: " + T.fault)
+            def test_a(self): T.fault = "device-side assert triggered"; self.use_the_gpu()
+            def test_b(self): self.use_the_gpu()
+    """
+    project.commit({"test_x.py": source})
+    statuses = project.statuses("test_x.py::test_a", "test_x.py::test_b", framework=framework)
+    assert statuses == ["failed", "passed"]
+
+
 def test_a_crash_while_importing_does_not_make_other_tests_absent(project):
     project.commit({"test_a.py": "import os; os.abort()", "test_lab.py": CHECK, "lab.py": RIGHT})
     assert project.statuses("test_a.py", TEST) == ["uncollected", "unfinished"]

@@ -44,7 +44,7 @@ def test_it_runs_tests_and_decides_by_itself(project, tmp_path):
 
 def test_the_probe_needs_only_the_standard_library_of_python_3_9():
     archive, imported = ZipFile(io.BytesIO(zipapp())), set()
-    for name in archive.namelist():
+    for name in (name for name in archive.namelist() if name.endswith(".py")):
         for node in ast.walk(ast.parse(archive.read(name), feature_version=(3, 9))):
             if isinstance(node, ast.Import):
                 imported |= {alias.name for alias in node.names}

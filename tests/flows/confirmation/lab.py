@@ -26,6 +26,7 @@ PROJECT = GOOD | {
 }
 WORKFLOW = {".github/workflows/sheriff.yml": workflow_text()}
 LOG = f"=== short test summary info ===\nFAILED {TEST} - AssertionError: 5 != 6\n"
+UNDIAGNOSED = "diagnosis: {automatic: false}"  # a policy that halves the work of a red run
 
 _HEARD = []
 
@@ -91,17 +92,21 @@ class Lab:
 
     def asked(self):
         """The runner and the request of the one experiment that is under way."""
-        (experiment,) = store.active(self.sheriff.service.database, self.repo.full_name)
-        return experiment.runner, Request.from_json(experiment.task["request"])
+        (only,) = self.all_asked()
+        return only
 
-    def start(self, id="first", pull=None, **request):
+    def all_asked(self):
+        line = store.active(self.sheriff.service.database, self.repo.full_name)
+        return [(each.runner, Request.from_json(each.task["request"])) for each in line]
+
+    def start(self, id="first", pull=None, runner=0, **request):
         context = self.sheriff.context(self.repo)
         task = Confirm(
             request=Request(**{"base": self.good, "head": self.bad, "tests": (TEST,)} | request)
         )
         listen = Listen(repo=self.repo.full_name, experiment=id)
         pull = pull and pulls.get(context.github, pull.number)
-        experiments.start(context, id, task, context.config.runners[0], listen, pull)
+        experiments.start(context, id, task, context.config.runners[runner], listen, pull)
 
     def read(self, id="first"):
         return experiments.read(self.sheriff.context(self.repo), id)

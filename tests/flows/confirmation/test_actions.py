@@ -5,8 +5,8 @@ import time
 import pytest
 
 from bot.confirm.actions.parcel import workflow_text
-from bot.github import dispatch
-from tests.flows.confirmation.lab import BAD, Lab, in_actions
+from bot.github import actions, dispatch
+from tests.flows.confirmation.lab import BAD, UNDIAGNOSED, Lab, in_actions
 
 PATH = ".github/workflows/sheriff.yml"
 
@@ -27,7 +27,7 @@ def test_ci_s_build_is_reused_and_only_the_other_commit_is_built(sheriff, tmp_pa
         f'echo "$SHERIFF_COMMIT" $(cat dist/wheel) >> {tmp_path}/set-ups; env >> {tmp_path}/env'
     )
     settings = f"container: ci:1, artifact: wheel, install: '{record}', setup: 'mkdir dist; echo built > dist/wheel; {record}'"
-    lab = Lab(sheriff, in_actions(settings))
+    lab = Lab(sheriff, in_actions(settings), UNDIAGNOSED)
     lab.repo.add_run(lab.bad).add_artifact("wheel", {"dist/wheel": "reused"})
     lab.repo.add_run(lab.good, event="pull_request_target").add_artifact(
         "wheel", {"dist/wheel": "foreign"}
@@ -141,46 +141,47 @@ def test_pull_requests_wait_for_a_slot_and_a_push_frees_it(sheriff):
     assert lab.read("other").run_id == lab.dispatched[2].id
 
 
-@pytest.mark.parametrize(
-    ("conclusion", "artifact", "reason"),
-    [
-        (
-            "failure",
-            None,
-            "The workflow failed in its step `Fetch`, which says nothing about the tests.",
-        ),
-        ("success", None, "The run left no report. That blames nobody and clears nobody."),
-        ("success", {"report.jsonl": '{"verdict": "fixed"}\n'}, "The probe's report is malformed"),
-    ],
-)
-def test_a_run_without_a_sound_report_gives_no_verdict(sheriff, lab, conclusion, artifact, reason):
-    run = sent(lab)
-    run.jobs[0].start("runner-1")
-    run.jobs[0].finish(conclusion, steps=[("Fetch", conclusion)])
-    if artifact:
-        run.add_artifact("sheriff-report", artifact)
-    run.complete()
+def test_a_run_without_a_sound_report_gives_no_verdict(sheriff):
+    endings = {
+        "The workflow failed in its step `Fetch`, which says nothing about the tests.": ("failure", None),
+        "The run left no report. That blames nobody and clears nobody.": ("success", None),
+        "The probe's report is malformed": ("success", '{"verdict": "fixed"}\n'),
+    }  # fmt: skip
+    lab = Lab(sheriff, in_actions("at_once: 3"))
+    for number in range(len(endings)):
+        lab.start(str(number))
     sheriff.settle()
-    assert lab.progress().startswith(f"**No result.** {reason}")
-
-
-@pytest.mark.parametrize(
-    ("settings", "reason"),
-    [
-        ("workflow: gpu.yml", "The default branch has no `gpu.yml`. Commit what `sheriff workflow` prints as `.github/workflows/gpu.yml`, and ask again."),
-        ("ref: absent", "There is no branch `absent`. Create it from the default one, and ask again."),
-        ("ref: main", f"On `main`, tests could write caches that every branch restores. Add `cache-mode: none` to `{PATH}`, or give the runner `fleet` another `ref`."),
-    ],
-)  # fmt: skip
-def test_a_mistake_in_the_set_up_is_named(sheriff, settings, reason):
-    lab = Lab(sheriff, in_actions(settings))
-    lab.start()
+    for number, (conclusion, text) in enumerate(endings.values()):
+        (run,) = [run for run in lab.dispatched if run.id == lab.read(str(number)).run_id]
+        run.jobs[0].start("runner-1")
+        run.jobs[0].finish(conclusion, steps=[("Fetch", conclusion)])
+        if text:
+            run.add_artifact("sheriff-report", {"report.jsonl": text})
+        run.complete()
     sheriff.settle()
-    assert (lab.progress(), lab.dispatched) == (f"**No result.** {reason}", [])
+    for number, reason in enumerate(endings):
+        assert lab.progress(str(number)).startswith(f"**No result.** {reason}")
 
 
-def test_the_default_branch_will_do_if_the_workflow_has_no_cache(sheriff):
-    lab = Lab(
-        sheriff, in_actions("ref: main"), files={PATH: workflow_text() + "cache-mode: none\n"}
+def test_a_mistake_in_the_set_up_is_named(sheriff):
+    mistakes = {
+        "workflow: gpu.yml": "The default branch has no `gpu.yml`. Commit what `sheriff workflow` prints as `.github/workflows/gpu.yml`, and ask again.",
+        "ref: absent": "There is no branch `absent`. Create it from the default one, and ask again.",
+        "ref: main": f"On `main`, tests could write caches that every branch restores. Add `cache-mode: none` to `{PATH}`, or give the runner `r2` another `ref`.",
+    }
+    runners = (
+        f"{{name: r{n}, backend: actions, labels: lab, {m}}}" for n, m in enumerate(mistakes)
     )
+    lab = Lab(sheriff, f"runners: [{', '.join(runners)}]")
+    for number, mistake in enumerate(mistakes):
+        lab.start(mistake, runner=number)
+    sheriff.settle()
+    assert {m: lab.progress(m).removeprefix("**No result.** ") for m in mistakes} == mistakes
+    assert lab.dispatched == []
+
+
+def test_a_workflow_of_another_name_with_no_cache_may_run_on_the_default_branch(sheriff):
+    files = {".github/workflows/gpu.yml": workflow_text() + "cache-mode: none\n"}
+    lab = Lab(sheriff, in_actions("ref: main, workflow: gpu.yml"), files=files)
     assert sent(lab).branch == "main"
+    assert actions.runs_of(sheriff.context(lab.repo).github, lab.repo.branches["main"]) == []

@@ -5,8 +5,10 @@ from importlib.util import find_spec
 
 import pytest
 
+from bot.errors import TryLater
+from bot.flows.confirmation import experiments, from_ci
 from tests import scenarios
-from tests.flows.confirmation.lab import LOG, TEST, WORKFLOW, Lab, local, report
+from tests.flows.confirmation.lab import BAD, LOG, TEST, UNDIAGNOSED, WORKFLOW, Lab, local, report
 from tests.harness import AUTHOR, MAINTAINER
 
 UNSERVED = """
@@ -19,23 +21,24 @@ CUDA_JOB = "cuda13.0 / test (default, 1, 5, linux.g5.12xlarge.nvidia.gpu)"
 
 @pytest.fixture
 def lab(sheriff):
-    return Lab(sheriff, UNSERVED, broken=False)
+    return Lab(sheriff, UNSERVED, UNDIAGNOSED, broken=False)
 
 
 def test_a_torch_regression_goes_from_webhook_to_comment_through_each_back_end(sheriff, tmp_path):
     if not find_spec("torch"):
         pytest.skip("torch is not installed")
     sandbox = "bubblewrap" if shutil.which("bwrap") else "none"
+    both = "device: cpu, framework: pytest, env: {PYTEST_DISABLE_PLUGIN_AUTOLOAD: 1}"
     sheriff.configure(f"""
         runners:
-          - {{name: cpu, device: cpu, jobs: here, sandbox: {sandbox}}}
-          - {{name: fleet, device: cpu, jobs: there, backend: actions, labels: lab}}
+          - {{name: cpu, jobs: here, sandbox: {sandbox}, {both}}}
+          - {{name: fleet, jobs: there, backend: actions, labels: lab, {both}}}
     """)
     truth = scenarios.build("bf16-numpy", tmp_path)
     (test,), error = truth["failing_tests"], truth["message"]
     issues = {}
     for job in ("there", "here"):
-        repo = sheriff.watch(source=tmp_path)
+        repo = sheriff.watch(UNDIAGNOSED, source=tmp_path)
         repo.commit("main", WORKFLOW)
         repo.create_branch("sheriff-runs")
         repo.executes_runs = True
@@ -63,10 +66,9 @@ def test_a_torch_regression_goes_from_webhook_to_comment_through_each_back_end(s
 
 
 def test_bisection_starts_from_ci_s_results_and_names_the_pull_request(sheriff):
-    lab = Lab(sheriff, local(), broken=False)
+    lab = Lab(sheriff, local(), UNDIAGNOSED, broken=False)
     pull, repo = lab.propose(), lab.repo
     green = repo.commit("main", {"1": ""})
-    repo.commit("main", {"2": ""})
     pull.merge("rebase")
     culprit = repo.branches["main"]
     red = repo.commit("main", {"3": ""})
@@ -117,25 +119,19 @@ def test_the_failed_job_gives_the_tests_the_error_and_the_hardware(sheriff, lab)
     )
 
 
-@pytest.mark.parametrize(
-    ("words", "runner", "expects_the_error", "architecture"),
-    [
-        ("test_double", "a10g", True, "sm_86"),
-        ("test_double test_other", "a10g", False, "sm_86"),
-        ("test_other --device CUDA", "a10g", False, None),
-        ("--device mi300", "mi300", True, "sm_86"),
-    ],
-)
-def test_tests_and_devices_can_be_named(lab, words, runner, expects_the_error, architecture):
+def test_tests_and_devices_can_be_named(sheriff, lab):
+    expected = {  # the runner, whether the log's error is looked for, and the architecture
+        "test_double": ("a10g", True, "sm_86"),
+        "test_double test_other": ("a10g", False, "sm_86"),
+        "test_other --device CUDA": ("a10g", False, None),
+        "--device mi300": ("mi300", True, "sm_86"),
+    }
     pull = lab.propose()
     report(pull.add_run(), name=CUDA_JOB)
-    lab.ask(pull, f"!confirm {words}")
-    chosen, request = lab.asked()
-    assert (chosen, bool(request.headline), request.architecture) == (
-        runner,
-        expects_the_error,
-        architecture,
-    )
+    for words in expected:
+        sheriff.ask(pull, f"!confirm {words}")
+    asked = [(runner, bool(each.headline), each.architecture) for runner, each in lab.all_asked()]
+    assert asked == list(expected.values())
 
 
 def test_a_forks_code_runs_only_at_a_commit_that_a_maintainer_names(lab):
@@ -158,6 +154,17 @@ def test_a_forks_code_runs_only_at_a_commit_that_a_maintainer_names(lab):
     )
     lab.ask(pull, f"!confirm {lab.bad.upper()} {TEST}")
     assert lab.asked()[1].head == lab.bad
+
+
+def test_a_command_that_was_cut_short_is_finished_though_ci_has_moved_on(sheriff, lab, monkeypatch):
+    def die(*_):
+        monkeypatch.undo()
+        monkeypatch.setattr(from_ci, "failed_jobs", lambda *_: [])
+        raise TryLater("As if the worker had been killed.")
+
+    report(lab.repo.add_run(lab.repo.commit("main", BAD)), name=CUDA_JOB)
+    monkeypatch.setattr(experiments, "resume", die)
+    assert lab.ask(lab.repo.open_issue("Trunk is red"), "!confirm").startswith("**Queued**")
 
 
 def test_a_merged_pull_request_is_tested_as_it_landed(lab):

@@ -30,7 +30,7 @@ def test_the_caller_hears_of_the_result_and_a_second_start_does_nothing(sheriff)
     sheriff.settle()
     assert lab.heard() == heard
     assert heard[-1] == "finished"
-    assert [run.run.commit for run in lab.runs()[1:9]] == [lab.bad, lab.good] * 4
+    assert [run.run.commit for run in lab.runs()[1:]] == [lab.bad, lab.good] * 4 + [lab.bad]
     assert render("confirmation/evidence", confirmation=lab.read().confirmation) == (
         f"Tested on a CPU: 4/4 runs fail at `{lab.bad[:7]}`, 4/4 pass at its parent.\n\n"
         "<details><summary>Reproduce</summary>\n\n"
@@ -64,7 +64,8 @@ def test_a_runner_that_no_worker_serves_expires(sheriff):
     )
 
 
-def test_trunk_passes_pull_requests_and_a_push_cancels_only_its_own(sheriff, tmp_path):
+def test_trunk_passes_pull_requests_and_a_push_cancels_only_its_own(sheriff, tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.confirm.workshop._PULSE_SECONDS", 0.2)
     lab = Lab(sheriff, held_by(tmp_path / "gate"), broken=False)
     pull = lab.propose()
     lab.repo.commit("other", {"a": "a"})
@@ -78,7 +79,7 @@ def test_trunk_passes_pull_requests_and_a_push_cancels_only_its_own(sheriff, tmp
     lab.start("other", other)
     lab.start("trunk")
     pull.push({"b": "b"})
-    wait_until(lambda: "cancelled" in lab.heard("outdated"))
+    wait_until(lambda: "building" in lab.heard("trunk"))  # the build in hand was not waited for
     (tmp_path / "gate").touch()
     sheriff.settle()
     assert (

@@ -14,8 +14,8 @@ A10G = Device("cuda", "NVIDIA A10G", "sm_86", 1)
 FAILS, PASSES = Tally(failed=4), Tally(passed=4)
 
 
-def comment(verdict, reason="The counts.", suspects=(), **facts):
-    request = Request(BASE, HEAD, commits=(HEAD,))
+def comment(verdict, reason="The counts.", suspects=(), commits=(HEAD,), **facts):
+    request = Request(BASE, HEAD, commits=commits)
     facts = {"tests": ("test_a",), "device": A10G, "finding": None, "cause": None} | facts
     confirmation = Confirmation(verdict, (reason,), request=request, seconds=1, **facts)
     text = render(
@@ -52,6 +52,12 @@ def comment(verdict, reason="The counts.", suspects=(), **facts):
             {"head": FAILS, "reason": "4/4 runs fail at head; the base lacks the test."},
             "### Confirmed: this pull request adds `test_a`, which fails\n"
             "Tested on NVIDIA A10G (sm_86). 4/4 runs fail at head; the base lacks the test.",
+        ),
+        (
+            "new-test-fails",
+            {"head": FAILS, "commits": ("c" * 40, HEAD)},
+            "### Confirmed: this pull request makes `test_a` fail\n"
+            "Tested on NVIDIA A10G (sm_86). The counts.",
         ),
         (
             "fixed",
@@ -92,7 +98,7 @@ def comment(verdict, reason="The counts.", suspects=(), **facts):
             {"device": None, "reason": "The set-up exited with status 1: <b>"},
             "### No verdict: the runs neither blame nor clear this pull request\n"
             "The set-up exited with status 1: \\<b\\>\n\n"
-            "**Next:** put that right if you can, and ask again. Until then the failure stands.",
+            "**Next:** fix any fault named above, and ask again. Until then the failure stands.",
         ),
     ],
 )  # fmt: skip

@@ -12,6 +12,7 @@ from .odds import CONVINCING, NEGLIGIBLE, SUSPICIOUS, worse
 
 STEADY = 4  # so many like results in a row are taken for the rule
 PATIENCE = 20  # runs of one commit; they show a test that fails 15% of the time in 96% of cases
+_BROKEN = 7  # failures in a row at the base; a coin gives that many less than once in a hundred
 _STRIKES = 3  # runs that say nothing, before giving up on a commit
 
 _ACCELERATOR = re.compile(
@@ -42,6 +43,11 @@ class Comparison:
         """Both commits have passed steadily, and nothing has failed."""
         sides = (self.base, self.head)
         return len(self.head.passes) >= STEADY and not any(s.failures or s.others for s in sides)
+
+    @property
+    def clear_cut(self) -> bool:
+        """So far, head has always failed and the base has always passed."""
+        return len(self.head.failures + self.base.passes) == self.head.tries + self.base.tries
 
     @property
     def _rise(self) -> float:
@@ -84,10 +90,11 @@ class Comparison:
         if self.head.tries < PATIENCE:
             return "head"
         if head.failed:
-            return Ruling("flaky", f"{_fails(head)} at head; the base does not run the test.")
+            reason = f"Only {_fails(head)} at head, and the base does not run the test."
+            return Ruling("inconclusive", reason)
         return self._never_failed()
 
-    def _weigh(self, bar: float) -> Ruling | None:
+    def _weigh(self, bar: float) -> Ruling | Side | None:
         base, head, rose = self.base.tally, self.head.tally, self._rise
         if min(base.runs, head.runs) < STEADY:
             return None
@@ -102,11 +109,13 @@ class Comparison:
             return Ruling("flaky", self._counts())
         return None
 
-    def _always_fails(self) -> Ruling:
+    def _always_fails(self) -> Ruling | Side:
         for failure in self.head.failures + self.base.failures:
             if not self.expected and _blames_the_machine(failure):
                 reason = f"Neither commit can run the test here: {failure.headline}"
                 return Ruling("inconclusive", reason)
+        if len(self.base.failures) < _BROKEN and self.base.tries < PATIENCE:
+            return "base"
         return Ruling("pre-existing", self._counts())
 
     def _continue(self) -> Ruling | Side:
@@ -118,7 +127,7 @@ class Comparison:
             return "head"
         if self.head.others and not self.head.failures:
             return self._never_failed()
-        if self.base.failures and self._rise < SUSPICIOUS:
+        if self.base.failures and self.head.passes and self._rise < SUSPICIOUS:
             return Ruling("flaky", self._counts())
         if self.head.failures:
             return Ruling("inconclusive", f"{self._counts()} That could be chance.")

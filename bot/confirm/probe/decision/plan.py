@@ -73,7 +73,10 @@ def _compare(case: Case) -> Run | Conclusion:
     steps = {c.test: _step(case, c, len(erratic - {c.test})) for c in comparisons}
     rulings = {test: step for test, step in steps.items() if isinstance(step, Ruling)}
     runs = [step for step in steps.values() if isinstance(step, Run)]
-    if runs and not any(ruling.verdict in BLAMING for ruling in rulings.values()):
+    verdicts = {ruling.verdict for ruling in rulings.values()}
+    if "new-test-fails" in verdicts:  # only a regression in plain sight is still worth waiting for
+        runs = [run for run in runs if case.comparison(run.tests[0]).clear_cut]
+    if runs and "regression" not in verdicts:
         # Tests share a process, and the commit that is behind goes first.
         first = min(runs, key=lambda run: len(case.seen("compare", run.commit)))
         return replace(first, tests=tuple(r.tests[0] for r in runs if r.scope == first.scope))
@@ -88,19 +91,24 @@ def _compare(case: Case) -> Run | Conclusion:
 
 
 def _step(case: Case, comparison: Comparison, rivals: int) -> Ruling | Run:
-    step = comparison.step(rivals)
-    gap = _hardware_gap(case, comparison.head.passes[0].headline) if comparison.quiet else None
-    if gap and step != "base":  # more passes on the wrong hardware would add nothing
-        reason = f"{len(comparison.head.passes)} runs pass at head. {gap}"
-        return _after_whole_file(case, comparison.test, Ruling("needs-device", reason))
+    step, test, head = comparison.step(rivals), comparison.test, comparison.head
+    verdict = step.verdict if isinstance(step, Ruling) else None
+    clears = verdict in ("not-reproduced", "flaky", "fixed") and not head.failures
+    # More passes on the wrong hardware would add nothing.
+    if clears or (comparison.quiet and step != "base"):
+        skips = "" if verdict == "fixed" else head.passes[0].headline  # what was fixed did run
+        if gap := _hardware_gap(case, skips):
+            reason = f"{len(head.passes)} runs pass at head. {gap}"
+            return _after_whole_file(case, test, Ruling("needs-device", reason))
     if not isinstance(step, Ruling):
         commit = case.request.base if step == "base" else case.request.head
-        return Run("compare", commit, (comparison.test,), case.scope(comparison.test))
-    if step.verdict != "not-reproduced":
+        return Run("compare", commit, (test,), case.scope(test))
+    # A fix is a claim about the test alone, unless a log shows that head failed.
+    if not clears or (verdict == "fixed" and not comparison.expected):
         return step
-    if comparison.test not in case.request.tests:
+    if verdict == "not-reproduced" and test not in case.request.tests:
         step = Ruling("inconclusive", "The test failed among others, but never again.")
-    return _after_whole_file(case, comparison.test, step)
+    return _after_whole_file(case, test, step)
 
 
 def _after_whole_file(case: Case, test: str, ruling: Ruling) -> Ruling | Run:

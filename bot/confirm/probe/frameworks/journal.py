@@ -5,6 +5,7 @@ from __future__ import annotations
 import faulthandler
 import json
 import os
+import re
 from pathlib import Path
 from time import time
 
@@ -14,6 +15,11 @@ from ..process import DUMP_STACKS
 
 ORDERS = "SHERIFF_PROBE_ORDERS"
 _KEPT_CHARACTERS = 12_000
+# After one of these, every use of the GPU in that process fails in the same way.
+_DEVICE_FAULT = re.compile(
+    r"(?:CUDA|HIP) error: (?:device-side assert|an illegal|misaligned address|unspecified launch)"
+    r"|UR_RESULT_ERROR_DEVICE_LOST"
+)
 
 
 class Journal:
@@ -26,6 +32,7 @@ class Journal:
         self._selectors = [Selector(**selector) for selector in orders["selectors"]]
         self._done = set(orders["done"])
         self._pid = os.getpid()
+        self._spoilt = False
         self._file = os.open(orders["journal"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         faulthandler.register(DUMP_STACKS, os.dup(2))
 
@@ -44,6 +51,15 @@ class Journal:
             )
         headline = headline.strip().partition("\n")[0][:500]
         self.write("outcome", id=test_id, status=status, headline=headline, output=output)
+        self._spoilt |= status == "failed" and bool(_DEVICE_FAULT.search(output))
+
+    def finish_test(self) -> None:
+        """After a device fault, leave the other tests to a new process, or they would share it."""
+        self.write("finished")
+        if self._spoilt and self._scope == "alone":
+            self.check_imports()
+            self.write("spoilt")
+            os._exit(1)
 
     def check_imports(self) -> None:
         if foreign := foreign_module(self._root):

@@ -65,7 +65,7 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 
 def pytest_runtest_logfinish() -> None:
-    _journal.write("finished")
+    _journal.finish_test()
 
 
 def pytest_sessionfinish() -> None:

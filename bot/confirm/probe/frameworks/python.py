@@ -44,8 +44,9 @@ def run_tests(tree: Tree, run: Run) -> list[Result]:
     selectors = [select(test, tree.root, tree.recipe.directory) for test in run.tests]
     present = [selector for selector in selectors if selector.files or selector.name == SUITE]
     record, deadline = _Record(), time.monotonic() + tree.recipe.timeout
-    while present and _attempt(tree, run, present, record, deadline - time.monotonic()):
-        pass
+    for _ in range(MAX_TESTS if present else 0):
+        if not _attempt(tree, run, present, record, deadline - time.monotonic()):
+            break
     results = [_summarise(selector, record, run) for selector in selectors]
     if any(result.status == "absent" for result in results) and not _has_pytest(tree):
         why = "looked with unittest, not pytest"
@@ -79,7 +80,7 @@ def stated_error(ending: Ending) -> str:
 def _attempt(
     tree: Tree, run: Run, selectors: list[Selector], record: _Record, seconds: float
 ) -> bool:
-    """Start one process. True if it crashed in a test, and left others to run."""
+    """Start one process. True if a test put an end to it, and left others to run."""
     orders, journal = tree.scratch / "orders.json", tree.scratch / "journal.jsonl"
     journal.write_text("")
     facts = {"root": str(tree.root), "journal": str(journal), "scope": run.scope}
@@ -91,12 +92,12 @@ def _attempt(
     steps = [entry for entry in entries if entry["event"] not in ("outcome", "foreign")]
     if not steps and not record.outcomes:
         _failed_to_start(tree, selectors, record, ending)
-    elif victim := _victim(steps, record, ending):
+        return False
+    spoilt = any(step["event"] == "spoilt" for step in steps)
+    if victim := None if spoilt else _victim(steps, record, ending):
         record.add(_death(tree, victim, ending))
-        crashes = sum(result.status == "crashed" for result in record.outcomes.values())
-        left = set(record.collected or ()) - set(record.outcomes)
-        return ending.status is not None and bool(left) and crashes < MAX_TESTS
-    return False
+    left = set(record.collected or ()) - set(record.outcomes)
+    return bool((spoilt or victim) and left) and ending.status is not None
 
 
 def _victim(steps: list[dict[str, Any]], record: _Record, ending: Ending) -> str | None:
@@ -151,8 +152,8 @@ def _failed_to_start(
 ) -> None:
     """A conftest.py that can't be imported is the commit's doing. Anything else is not."""
     if "while loading conftest" not in ending.output:
-        detail = next((line for line in ending.output.splitlines() if "error:" in line), "")
-        raise Unusable(f"The test runner {ending} before it began: {detail or ending.last_line}")
+        errors = (f": {line}" for line in ending.output.splitlines() if "error:" in line)
+        raise Unusable(f"The test runner {ending} before it began{next(errors, ending.last_words)}")
     for file in {file for selector in selectors for file in selector.files or (".",)}:
         record.add(_death(tree, file, ending))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import re
 import sys
 import traceback
 import unittest
@@ -23,7 +24,7 @@ class _Recorder(unittest.TestResult):
         self._journal.write("started", id=self._ids[id(test)])
 
     def stopTest(self, test: Any) -> None:
-        self._journal.write("finished")
+        self._journal.finish_test()
 
     def addSuccess(self, test: Any) -> None:
         self._record(test, "passed")
@@ -54,9 +55,7 @@ class _Recorder(unittest.TestResult):
             # A fixture, named like "setUpClass (module.Class)", speaks for all its tests.
             owner = str(test).partition("(")[2].rstrip(")")
             for test_id in self._ids.values():
-                if f".{owner}." in "." + test_id.replace(".py::", ".").replace("::", ".").replace(
-                    "/", "."
-                ):
+                if f".{owner}." in "." + re.sub(r"\.py::|::|/", ".", test_id):
                     self._journal.outcome(test_id, status, headline, output)
 
 
