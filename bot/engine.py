@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, StepOptions
 
 from bot.store import workers
 from bot.store.database import Database
@@ -21,6 +21,9 @@ _APPLICATION = "sheriff"
 _VERSION = "1"  # by default DBOS hashes the source, and leaves other versions' jobs unrun
 _HEARTBEAT_SECONDS = 3
 _PRESUMED_DEAD_SECONDS = 30
+_MOST_STARTS = 10  # a job that keeps killing its worker takes the other jobs down too
+# A step raises only when the database won't take its next ticket. Without this, the job is lost.
+_PERSISTENT: StepOptions = {"retries_allowed": True, "max_attempts": 60, "max_interval_seconds": 60}
 
 log = logging.getLogger(__name__)
 
@@ -98,12 +101,14 @@ class Worker:
 
         @DBOS.workflow(name="job")
         def job(ticket: dict[str, Any]) -> str:
-            return DBOS.run_step({"name": "perform"}, perform, Ticket(**ticket))
+            step: StepOptions = {"name": "perform", **_PERSISTENT}
+            return DBOS.run_step(step, lambda: perform(_unless_lethal(Ticket(**ticket))))
 
         @DBOS.workflow(name="tick")
         def tick(when: Any, stored: dict[str, Any]) -> None:
             ticket = Ticket(**stored)
-            DBOS.run_step({"name": "put"}, queue.put, replace(ticket, id=f"{ticket.id}@{when}"))
+            due = replace(ticket, id=f"{ticket.id}@{when}")
+            DBOS.run_step({"name": "put", **_PERSISTENT}, queue.put, due)
 
         self._tick = tick
 
@@ -151,13 +156,36 @@ class Worker:
         workers.beat(self._database, self._id, time.time() + _PRESUMED_DEAD_SECONDS)
 
     def _keep_watch(self) -> None:
+        last_beat = wary_until = time.time()
         while not self._stopping.is_set():
             try:
                 self._beat()
                 now = time.time()
-                if dead := workers.dead(self._database, now):
-                    DBOS.recover_workflows(dead)
-                    workers.forget(self._database, dead, now)
+                if now - last_beat > _PRESUMED_DEAD_SECONDS / 2:
+                    # What silenced this worker, an outage say, may have silenced the others.
+                    wary_until = now + _PRESUMED_DEAD_SECONDS
+                last_beat = now
+                if now >= wary_until:
+                    self._adopt(now)
             except Exception:
                 log.exception("The heartbeat failed")
             self._stopping.wait(_HEARTBEAT_SECONDS)
+
+    def _adopt(self, now: float) -> None:
+        if dead := workers.dead(self._database, now):
+            DBOS.recover_workflows(dead)  # which only logs a job that it fails to recover
+            if not DBOS.list_workflows(status="PENDING", executor_id=dead, limit=1):
+                workers.forget(self._database, dead, now)
+
+
+def _unless_lethal(ticket: Ticket) -> Ticket:
+    """DBOS would restart the job a hundred times, and then drop it without a word."""
+    (status,) = DBOS.list_workflows(workflow_ids=[ticket.id], load_input=False, load_output=False)
+    if (status.recovery_attempts or 0) <= _MOST_STARTS or ticket.failure:
+        return ticket
+    log.error("%s: gave up, as no worker has lived to finish it", ticket.id)
+    return replace(
+        ticket,
+        failure=f"Sheriff was stopped {_MOST_STARTS} times while working on this, perhaps for lack "
+        f"of memory. Its operator will find the job in the log, as `{ticket.id}`.",
+    )

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Self
 
 from bot import engine
@@ -36,10 +38,7 @@ class Service:
         """Check the settings and migrate the database. No connection is left open for a fork."""
         import_all("bot.flows")
         config, credentials = load_config(environment.config), credentials_from(environment)
-        try:
-            environment.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise BadInput(f"SHERIFF_DATA: {environment.data}: {error.strerror}.") from error
+        _make_writable(environment.data)
         database = Database(environment.database_url)
         database.migrate()
         engine.migrate(environment.database_url)
@@ -75,12 +74,12 @@ class Service:
         """Run a job, and return how it went, for the record."""
         cause = ticket.id.partition("#")[0]
         try:
-            outcome = self._attempt(ticket, cause)
+            level, outcome = logging.INFO, self._attempt(ticket, cause)
         except Exception as error:
             if not isinstance(error, BadInput | TryLater):
                 log.exception("%s failed", ticket.id)
-            outcome = self._recover(ticket, cause, error)
-        log.info("%s: %s", ticket.id, outcome)
+            level, outcome = logging.WARNING, self._recover(ticket, cause, error)
+        log.log(level, "%s: %s", ticket.id, outcome)
         return outcome
 
     def _attempt(self, ticket: Ticket, cause: str) -> str:
@@ -114,3 +113,13 @@ class Service:
                 if not ticket.failure:
                     self.queue.put(replace(ticket, id=f"{cause}#tell-1", attempt=1, failure=reason))
                 return f"gave up: {reason}"
+
+
+def _make_writable(data: Path) -> None:
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        TemporaryFile(dir=data).close()
+    except OSError as error:
+        raise BadInput(
+            f"Can't write in {data}: {error.strerror}. Set SHERIFF_DATA to a writable folder."
+        ) from error

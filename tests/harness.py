@@ -1,5 +1,6 @@
 """Sheriff in the test's own process: the real web app, queue and worker, on the local GitHub."""
 
+import gc
 import itertools
 import logging
 import sqlite3
@@ -20,8 +21,8 @@ from bot.service import Service
 from handlers.web import create_app
 
 MAINTAINER, AUTHOR, STRANGER = "maintainer", "author", "stranger"
-_UNFINISHED = """SELECT workflow_uuid, name, status, queue_name FROM workflow_status
-    WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
+_UNFINISHED = """SELECT workflow_uuid, name, status, queue_name, queue_partition_key
+    FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
 
 
 class _Job(NamedTuple):
@@ -29,6 +30,7 @@ class _Job(NamedTuple):
     workflow: str
     status: str
     lane: str
+    key: str
 
     @property
     def is_follow_up(self):
@@ -67,11 +69,13 @@ class Sheriff:
         github.webhook_url = f"{self.url}/webhook"
 
     def __enter__(self):
-        logging.getLogger("bot.service").addFilter(self._note_fault)
+        for name in ("bot.service", "handlers.events.router"):
+            logging.getLogger(name).addFilter(self._note_fault)
         threading.Thread(target=self._web.serve_forever, args=[0.1], daemon=True).start()
         self.worker = self.service.work({})
         self._lanes = _get_dbos_instance()._listening_queues  # DBOS rereads it every second
         self._take(lanes_for(self.service.config))
+        gc.freeze()  # or each collection walks the libraries and GitHub's description again
         return self
 
     def __exit__(self, *error):
@@ -161,7 +165,8 @@ class Sheriff:
             for job in delayed:
                 DBOS.set_workflow_delay(job.id, delay_until_epoch_ms=0)
             _get_dbos_instance()._sys_db.transition_delayed_workflows()
-        for lane in {job.lane for job in jobs if job.lane and job.status != "PENDING"}:
+        held = {(job.lane, job.key) for job in jobs if job.status == "PENDING"}
+        for lane in {job.lane for job in jobs if job.lane and (job.lane, job.key) not in held}:
             DBOS.wake_queue(lane)
 
     def _take(self, lanes):

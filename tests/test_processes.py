@@ -8,6 +8,8 @@ import sqlite3
 import subprocess
 import sys
 import sysconfig
+import threading
+import time
 import venv
 from pathlib import Path
 
@@ -74,6 +76,24 @@ def test_the_procfiles_processes_work_apart_and_a_killed_workers_job_is_adopted(
         assert worker.returncode == 0
     assert pr.comments[1].body.startswith("Created branch ")
     assert len(sheriffs_pulls(pr.repo)) == pr.body.count("Cherry-picked to") == 1
+
+
+def test_ctrl_c_hands_a_running_job_to_the_next_server(github, pr, tmp_path):
+    env, serve = (
+        settings(github, tmp_path, CONFIG),
+        [BIN / "sheriff", "serve", "--host", "127.0.0.1"],
+    )
+    stuck, freed = threading.Event(), threading.Event()
+    github.fail("GET", "/collaborators/", 500, when=lambda: stuck.set() or not freed.wait(120))
+    with serving(github, serve, env, tmp_path) as server:
+        pr.comment(MAINTAINER, f"!cherry-pick --onto {RELEASE}")
+        wait_for(stuck.is_set, "the job")
+        os.killpg(server.pid, signal.SIGINT)
+        assert server.wait() == 0
+    freed.set()
+    with sqlite3.connect(tmp_path / "data" / "sheriff.db") as database:
+        ((alive_until,),) = database.execute("SELECT alive_until FROM workers")
+    assert alive_until <= time.time() + 1
 
 
 def test_a_wheel_serves_diagnoses_and_picks_outside_the_checkout(github, pr, tmp_path):

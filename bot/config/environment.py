@@ -1,10 +1,12 @@
 """The settings that come from environment variables: secrets, and where things are."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from bot.errors import BadInput
 
@@ -30,14 +32,15 @@ class Environment:
                 "A GitHub App needs both GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE "
                 "(or GITHUB_PRIVATE_KEY), but only one is set."
             )
+        beside_the_data = f"sqlite:///{quote(os.fsencode(data))}/sheriff.db"
         return cls(
             app_id=app_id,
             private_key=private_key,
             token=given.get("GITHUB_TOKEN"),
             webhook_secret=given.get("GITHUB_WEBHOOK_SECRET"),
             api_url=_api_url(given.get("GITHUB_API_URL", "https://api.github.com")),
-            database_url=_database_url(given.get("DATABASE_URL", f"sqlite:///{data}/sheriff.db")),
-            config=Path(given["SHERIFF_CONFIG"]) if "SHERIFF_CONFIG" in given else None,
+            database_url=_database_url(given.get("DATABASE_URL", beside_the_data)),
+            config=Path(config).expanduser() if (config := given.get("SHERIFF_CONFIG")) else None,
             data=data,
         )
 
@@ -46,23 +49,33 @@ def _private_key(given: Mapping[str, str]) -> str | None:
     if key := given.get("GITHUB_PRIVATE_KEY"):
         return key.replace("\\n", "\n")  # as hosts with one-line settings store it
     if path := given.get("GITHUB_PRIVATE_KEY_FILE"):
+        if "PRIVATE KEY" in path:  # the next message would print it
+            raise BadInput(
+                "GITHUB_PRIVATE_KEY_FILE holds a key, not a file's name. Use GITHUB_PRIVATE_KEY."
+            )
         try:
             return Path(path).expanduser().read_text(errors="replace")
         except OSError as error:
-            raise BadInput(f"GITHUB_PRIVATE_KEY_FILE: {path}: {error.strerror}.") from error
+            raise BadInput(
+                f"{path:.200}: {error.strerror}. Set GITHUB_PRIVATE_KEY_FILE to the .pem file."
+            ) from error
     return None
 
 
 def _api_url(url: str) -> str:
     if not url.startswith(("https://", "http://")):
         raise BadInput(f"GITHUB_API_URL is {url!r}. Write it as https://HOST/api/v3.")
+    if re.match(r"https?://(www\.)?github\.com(/|$)", url):
+        raise BadInput(f"GITHUB_API_URL is {url!r}, which is not the API. Leave it unset.")
     return url.rstrip("/")
 
 
 def _database_url(url: str) -> str:
     scheme, _, rest = url.partition("://")
     if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+        if rest.partition("?")[0].count("@") > 1:  # the rest would be logged as a host's name
+            raise BadInput("DATABASE_URL holds two @ signs. Write the password's as %40.")
         return f"postgresql+psycopg://{rest}"
-    if scheme == "sqlite":
+    if scheme == "sqlite" and re.match("/(?!:memory:).", rest):
         return url
-    raise BadInput("DATABASE_URL must start with postgresql:// or sqlite:///.")
+    raise BadInput("DATABASE_URL must start with postgresql://, or be sqlite:///FILE.")

@@ -1,5 +1,6 @@
 """config.yaml as a whole."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,6 +32,9 @@ class Config(Section):
         runners = [runner.name for runner in self.runners]
         if twice := next((name for name in runners if runners.count(name) > 1), None):
             raise ValueError(f"runners: two are named '{twice}'; rename one")
+        names = Counter(name.lower() for name in self.repositories)
+        if twice := next((name for name in names if names[name] > 1), None):
+            raise ValueError(f"repositories: '{twice}' appears twice, in other case; merge the two")
         for repo, policy in self.repositories.items():
             if policy.cherry_pick.test_on not in (None, *runners):
                 raise ValueError(

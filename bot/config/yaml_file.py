@@ -54,6 +54,8 @@ def read(path: Path, model: type[S]) -> S:
         raise BadInput(f"{path}{_syntax_mistake(error)}.") from error
     except yaml.YAMLError as error:
         raise BadInput(f"{path} is not plain text in UTF-8. Save it as that.") from error
+    except RecursionError:
+        raise BadInput(f"{path} is nested too deeply. Is it the right file?") from None
     except ValidationError as error:
         raise BadInput(f"{path}: {_mistake(error.errors()[0]).rstrip('.')}") from error
 

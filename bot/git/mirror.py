@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import logging
 import re
 import shutil
 from base64 import b64encode
@@ -19,6 +20,9 @@ _UNREACHABLE = re.compile(
     "|Authentication failed|expected flush"
 )
 _ABSENT = re.compile("couldn't find remote ref|not our ref|unadvertised object")
+_FORBIDDEN = re.compile("returned error: 403|repository '.*' not found")
+
+log = logging.getLogger(__name__)
 
 
 class PushRejected(BadInput):
@@ -128,7 +132,13 @@ def _local_ref(url: str, source: str) -> str:
 
 
 def _check(done: Output) -> None:
+    if done.status and _FORBIDDEN.search(done.errors):
+        raise BadInput(
+            "GitHub won't let Sheriff fetch from that repository. "
+            "Install the App on it, with access to Contents, and ask again."
+        )
     if done.status and _UNREACHABLE.search(done.errors):
+        log.warning("git: %s", done.errors)  # it may be a proxy, or a certificate
         raise TryLater("git could not reach GitHub.")
     if done.status:
         raise GitFailed(done.errors)

@@ -20,7 +20,8 @@ class Refused(BadInput):
     """GitHub said no, and would say so again."""
 
     def __init__(self, status: int, reason: str) -> None:
-        remedy = " Grant the App the permission that it lacks." if status == 403 else ""
+        lacking = status == 403 and "not accessible" in reason  # and not locked, or archived
+        remedy = " Grant the App the permission that it lacks." if lacking else ""
         super().__init__(f"GitHub answered {status}: {reason.rstrip('.')}.{remedy}")
         self.status = status
         self.reason = reason
@@ -88,7 +89,11 @@ class Api:
         self, verb: str, path: str, query: dict[str, Any] | None = None, body: Any = None
     ) -> tuple[dict[str, Any], Any]:
         with _sorted_failures():
-            return self._requester.requestJsonAndCheck(verb, path, query, input=body)
+            headers, data = self._requester.requestJsonAndCheck(verb, path, query, input=body)
+            # A write to a renamed repository gets a 307, which PyGithub passes off as a success.
+            if isinstance(data, dict) and data.get("message") == "Moved Permanently":
+                return self._requester.requestJsonAndCheck(verb, headers["location"], input=body)
+            return headers, data
 
 
 @contextmanager

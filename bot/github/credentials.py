@@ -10,7 +10,7 @@ from jwt.algorithms import RSAAlgorithm
 
 from bot.config.environment import Environment
 from bot.errors import BadInput, TryLater
-from bot.github.api import Api, NotFound
+from bot.github.api import Api, NotFound, Unauthorized
 
 _MARGIN = timedelta(minutes=10)  # enough for a long fetch that starts on an old token
 
@@ -52,7 +52,17 @@ class AppCredentials:
 
     @cached_property
     def login(self) -> str:
-        return f"{Api(self.api_url, self._auth).get('/app')['slug']}[bot]"
+        try:
+            return f"{Api(self.api_url, self._auth).get('/app')['slug']}[bot]"
+        except NotFound as error:
+            raise BadInput(
+                f"GitHub knows no App with the id {self._auth.app_id}. "
+                "Check GITHUB_APP_ID and GITHUB_API_URL."
+            ) from error
+        except Unauthorized as error:
+            raise Unauthorized(
+                f"{error} Check that the private key is this App's, and that the clock is right."
+            ) from error
 
     def token(self, repo: str) -> str:
         held = self._tokens.get(repo)
@@ -68,7 +78,8 @@ class AppCredentials:
         try:
             installation = app.get(f"/repos/{repo}/installation")
         except NotFound as error:
-            raise BadInput(f"The App is not installed on {repo}. Install it there.") from error
+            # Asking for the login first tells a wrong id from a missing installation.
+            raise BadInput(f"{self.login} is not installed on {repo}. Install it there.") from error
         granted = app.post(f"/app/installations/{installation['id']}/access_tokens")
         return granted["token"], datetime.fromisoformat(granted["expires_at"])
 

@@ -17,7 +17,15 @@ class Database:
     def __init__(self, url: str) -> None:
         self._sqlite = url.startswith("sqlite")
         patience = {"timeout": 30} if self._sqlite else {"connect_timeout": 5}
-        self._engine = sa.create_engine(url, connect_args=patience, pool_pre_ping=not self._sqlite)
+        try:
+            address = sa.make_url(url)
+        except (ValueError, sa.exc.ArgumentError):  # whose message may quote the password
+            raise BadInput(
+                "DATABASE_URL can't be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME."
+            ) from None
+        self._engine = sa.create_engine(
+            address, connect_args=patience, pool_pre_ping=not self._sqlite
+        )
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -43,7 +51,7 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date. Several processes may try at once."""
-        from alembic import command, config  # slow to import, and needed only here
+        from alembic import command, config, util  # slow to import, and needed only here
 
         try:
             with self.transaction() as connection:
@@ -51,10 +59,16 @@ class Database:
                 alembic = config.Config(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "bot.store:migrations")
                 command.upgrade(alembic, "heads")
-        except sa.exc.OperationalError as error:
+        except sa.exc.DatabaseError as error:
             reason = str(error.orig).partition("\n")[0]
             raise BadInput(
-                f"The database can't be opened: {reason}. Check DATABASE_URL."
+                f"The database {self._engine.url.database} can't be used: {reason}. "
+                "Check DATABASE_URL and SHERIFF_DATA."
+            ) from error
+        except util.CommandError as error:
+            raise BadInput(
+                f"The database is a newer Sheriff's, or another program's ({error}). "
+                "Upgrade Sheriff, or check DATABASE_URL."
             ) from error
         self._engine.dispose()  # connections must not cross a fork
 

@@ -1,4 +1,5 @@
-import os
+import signal
+import socket
 from collections.abc import Mapping
 
 import click
@@ -6,9 +7,10 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from bot.engine import Worker
+from bot.errors import BadInput
 from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
-from handlers.startup import open_service
+from handlers.startup import open_service, stop_and_exit
 from handlers.web import create_app
 
 
@@ -33,12 +35,25 @@ def serve(host: str, port: int, labels: tuple[str, ...]) -> None:
     """Run the web server and a worker together."""
     service = open_service()
     lanes = lanes_for(service.config) | device_lanes(service.config, labels)
-    _Server(service, lanes, f"{host}:{port}").run()
+    _Server(service, lanes, f"fd://{_listen(host, port).detach()}").run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """gunicorn would try for five seconds, and not say what to do."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host.strip("[]"), port), family=family)
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise BadInput(
+            f"Can't listen on {host}, port {port}: {reason}. Choose another --port or --host."
+        ) from error
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, service: Service, lanes: Mapping[str, int], address: str) -> None:
         self._service, self._lanes, self._address = service, lanes, address
+        self._app = create_app(service)
         self._worker: Worker | None = None
         super().__init__()
 
@@ -51,10 +66,13 @@ class _Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         """Called after the fork, which threads would not survive."""
+        # Ctrl-C arrives twice, from the terminal and from gunicorn's master. Under gunicorn's own
+        # handler, the second would cut short the exit that the first began.
+        for request in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(request, signal.getsignal(signal.SIGTERM))
         self._worker = self._service.work(self._lanes)
-        return create_app(self._service)
+        return self._app
 
     def _stop_jobs(self, arbiter: object, process: object) -> None:
         if self._worker:
-            self._worker.stop()
-            os._exit(0)
+            stop_and_exit(self._worker)

@@ -1,11 +1,11 @@
-import os
+import logging
 import signal
 import threading
 
 import click
 
 from bot.flows.lanes import device_lanes, lanes_for
-from handlers.startup import open_service
+from handlers.startup import open_service, stop_and_exit
 
 
 @click.command()
@@ -24,6 +24,6 @@ def worker(labels: tuple[str, ...]) -> None:
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: stop.set())
     running = service.work(lanes)
+    logging.getLogger(__name__).info("Taking work from: %s", ", ".join(lanes))
     stop.wait()
-    running.stop()
-    os._exit(0)
+    stop_and_exit(running)

@@ -1,8 +1,12 @@
 """Finds the handlers for a webhook."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
+
+from pydantic import ValidationError
 
 from bot.config.file import Config
 from bot.config.policy import Policy
@@ -11,6 +15,8 @@ from handlers.events.payloads import Envelope, Event
 
 E = TypeVar("E", bound=Event)
 Handler = Callable[[E, Policy], Iterable[Job]]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,14 +40,46 @@ def on(kind: type[E], *actions: str) -> Callable[[Handler[E]], Handler[E]]:
 
 
 def jobs_for(event: str, body: bytes, config: Config) -> list[Job]:
-    """Raises ValidationError unless the body is JSON in the event's shape."""
+    """One handler's failure is logged, and costs the others nothing.
+
+    Raises ValidationError if the body isn't JSON, or is in a shape that no handler can read.
+    """
     envelope = Envelope.model_validate_json(body)
     policy = config.policy(envelope.repo or "")
     if policy is None:
+        if envelope.repo:
+            _say_ignored(envelope.repo)
         return []
-    return [
-        job
+    routes = [
+        route
         for route in _ROUTES
         if route.kind.event == event and (not route.actions or envelope.action in route.actions)
-        for job in route.handler(route.kind.model_validate_json(body), policy)
     ]
+    payloads = _read(body, dict.fromkeys(route.kind for route in routes))
+    jobs: list[Job] = []
+    for route in routes:
+        if payload := payloads.get(route.kind):
+            try:
+                jobs += list(route.handler(payload, policy))
+            except Exception:
+                log.exception("%s failed on a %s event", route.handler.__name__, event)
+    return jobs
+
+
+def _read(body: bytes, kinds: Iterable[type[Event]]) -> dict[type[Event], Event]:
+    payloads, misfits = {}, []
+    for kind in kinds:
+        try:
+            payloads[kind] = kind.model_validate_json(body)
+        except ValidationError as misfit:
+            misfits.append(misfit)
+    if misfits and not payloads:
+        raise misfits[0]
+    for each in misfits:
+        log.error("A payload is not in the shape of %s", each.title, exc_info=each)
+    return payloads
+
+
+@cache  # once for each: an App may be installed on a whole organisation
+def _say_ignored(repo: str) -> None:
+    log.warning("Ignoring %s, which config.yaml does not list under `repositories:`.", repo)

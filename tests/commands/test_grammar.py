@@ -27,6 +27,8 @@ def commands(comment):
         "!cherry-pick --onto `release/2.7`, “Release/2.8”",
         "\ufeff  !cherry‑pick\u00a0--onto\trelease/2.7 Release/2.8  ",
         "!cherry-pick --onto release/2.7 Release/2.8\n--\nSent from a phone",
+        "<details>\n\nA log\n\n</details>\n\n!cherry-pick --onto release/2.7 Release/2.8",
+        "<!-- <details> -->\n\n!cherry-pick --onto release/2.7 Release/2.8",
         "> May we have this?\n\n!cherry-pick --onto release/2.7 Release/2.8",
         "!cherry-pick --onto release/2.7 Release/2.8\n!cherry-pick --onto release/2.7 Release/2.8",
     ],
@@ -48,6 +50,8 @@ def test_a_command_as_people_type_it(comment):
         "Say `\n!cherry-pick --onto a\n` to it",
         "<!--\n!cherry-pick --onto a\n-->",
         "Hello <!--\n!cherry-pick --onto a\n-->",
+        "<blockquote>\n\n!cherry-pick --onto a\n\n</blockquote>",
+        "<details><summary>Earlier</summary>\n\n!cherry-pick --onto a",
         "You could say !cherry-pick --onto a",
         "![help](https://example.com/a.png)",
         "!deploy staging",
@@ -99,9 +103,15 @@ def test_a_mistake_is_named(arguments, message):
     assert str(refusal.value) == f"{message} {USAGE}"
 
 
-def test_a_misspelt_command_gets_a_suggestion():
-    with pytest.raises(BadInput, match=r"There is no `!cherrypick`\. Did you mean `!cherry-pick`"):
-        commands("!cherrypick --onto a")
+@pytest.mark.parametrize("typed", ["cherrypick", "cherry_pick", "Cherry pick"])
+def test_a_misspelt_command_gets_a_suggestion(typed):
+    with pytest.raises(BadInput, match=r"There is no `!cherry\w*`\. Did you mean `!cherry-pick`"):
+        commands(f"!{typed} --onto a")
+
+
+@pytest.mark.parametrize("comment", ["!help.", "!help!", "!help?"])
+def test_a_command_may_end_as_a_sentence_does(comment):
+    assert [command.word for command in commands(comment)] == ["help"]
 
 
 def test_a_line_past_the_limit_is_refused():

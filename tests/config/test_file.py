@@ -57,6 +57,8 @@ def test_a_bare_name_gets_the_defaults(load, content):
         ),
         ("runners: [{name: a}, {name: a}]", ": runners: two are named 'a'; rename one"),
         (CLEAN + "      test_on: a100\n", ": repositories.acme/lab.cherry_pick.test_on: there is no runner named 'a100'; add it under runners"),
+        (CLEAN + "  Acme/Lab:\n", ": repositories: 'acme/lab' appears twice, in other case; merge the two"),
+        pytest.param("[" * 1000, " is nested too deeply. Is it the right file?", id="deep"),
         ("runners: a100", ": runners: write a list here, as in [one, two]"),
         (CLEAN + "  acme/lab:\n", ", line 5: 'acme/lab' appears twice; merge the two."),
         ("repositories:\n\tacme/lab:", ", line 2: found character '\\t' that cannot start any token; check the indentation (spaces, not tabs) and quote values that hold punctuation."),
@@ -100,7 +102,11 @@ def test_variables_as_hosts_store_them():
         ({"GITHUB_APP_ID": "7"}, "needs both GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE"),
         ({"GITHUB_PRIVATE_KEY_FILE": "absent.pem"}, "absent.pem: No such file"),
         ({"GITHUB_API_URL": "git.example.com"}, "Write it as https://HOST/api/v3"),
+        ({"GITHUB_API_URL": "https://github.com/"}, "which is not the API"),
         ({"DATABASE_URL": "mysql://db"}, "must start with postgresql://"),
+        ({"DATABASE_URL": "sqlite:///:memory:"}, "or be sqlite:///FILE"),
+        ({"DATABASE_URL": "postgres://me:p@ss@db/x"}, "Write the password's as %40"),
+        ({"GITHUB_PRIVATE_KEY_FILE": "-----BEGIN RSA PRIVATE KEY-----"}, "holds a key, not a"),
     ],
 )
 def test_a_bad_variable_is_named(variables, message):

@@ -1,6 +1,8 @@
 """The bare repository behind a repository, through git's plumbing."""
 
+import contextlib
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -11,6 +13,11 @@ ZERO = "0" * 40
 _DOMAIN = "@users.noreply.example.com"
 _FIELDS = "%H%x00%T%x00%P%x00%an%x00%ae%x00%at%x00%cn%x00%ce%x00%ct%x00%B"
 _STATUSES = {"A": "added", "D": "removed", "R": "renamed", "T": "changed", "M": "modified"}
+# Questions about commits that are named by id, whose answers never change.
+_TIMELESS = re.compile(
+    r"(cat-file blob|diff-tree|log|merge-base|merge-tree|rev-parse)"
+    r"( -(?!-all|-branches|-tags)\S*| [0-9a-f]{40}(\.\.[0-9a-f]{40}|\^\{commit\}|:\S+)?)+"
+)
 _CONFIG = """
 [gc]
     auto = 0
@@ -78,6 +85,7 @@ def environment(author="GitHub", committer="GitHub"):
 class Git:
     def __init__(self, folder):
         self.folder = folder
+        self._answers = {}
 
     @classmethod
     def create(cls, folder, source=None):
@@ -100,13 +108,27 @@ class Git:
 
     def attempt(self, *arguments, stdin=b"", **identities):
         command = ["git", *map(str, arguments)]
+        asked = " ".join(command[1:])
+        if known := self._answers.get((asked, stdin)):
+            return known
         env = environment(**identities)
-        return subprocess.run(command, cwd=self.folder, env=env, input=stdin, capture_output=True)
+        done = subprocess.run(command, cwd=self.folder, env=env, input=stdin, capture_output=True)
+        if not done.returncode and _TIMELESS.fullmatch(asked):
+            self._answers[asked, stdin] = done
+        return done
 
     def refs(self, *under):
-        under = under or ("refs/heads", "refs/tags")
-        lines = self("for-each-ref", "--format=%(refname) %(objectname)", *under)
-        return dict(line.split(" ") for line in lines.split("\n") if line)
+        """As `for-each-ref` lists them, but from the files: nothing is asked for more often."""
+        found, packed = {}, self.folder / "packed-refs"
+        if packed.exists():
+            rows = re.findall(r"(?m)^(\w{40}) (.+)", os.fsdecode(packed.read_bytes()))
+            found = {ref: sha for sha, ref in rows}
+        for folder, _, names in os.walk(self.folder / "refs"):
+            for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
+                with contextlib.suppress(FileNotFoundError):  # deleted just now
+                    found[str(path.relative_to(self.folder))] = path.read_text().strip()
+        wanted = tuple(f"{each}/" for each in under or ("refs/heads", "refs/tags"))
+        return {ref: found[ref] for ref in sorted(found) if ref.startswith(wanted)}
 
     def resolve(self, revision):
         """The commit that a branch, tag or id names, or None."""

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from bot.engine import Queue
+from handlers.events import router
+from handlers.events.payloads import CommentEvent
 from handlers.web import create_app
 from tests.harness import MAINTAINER
 
@@ -86,7 +88,22 @@ def test_a_delivery_that_cannot_be_stored_gets_503(sheriff, tmp_path):
     assert create_app(sheriff.service).test_client().get("/healthz").status_code == 200
 
 
-def test_a_repository_that_is_not_listed_is_ignored(sheriff):
+class Fussy(CommentEvent):
+    absent: int
+
+
+@pytest.mark.parametrize("kind", [CommentEvent, Fussy])
+def test_one_features_fault_loses_no_other_features_jobs(sheriff, monkeypatch, kind):
+    monkeypatch.setattr(router, "_ROUTES", list(router._ROUTES))
+    router.on(kind)(lambda event, policy: 1 / 0 if event.sender == MAINTAINER else ())
+    issue, _ = help_request(sheriff)
+    assert len(sheriff.comments(issue)) == 1
+    assert sheriff.faults
+    sheriff.faults.clear()
+
+
+def test_a_repository_that_is_not_listed_is_ignored(sheriff, caplog):
     repo = sheriff.github.create_repository("acme/unlisted")
     repo.grant(MAINTAINER, "write")
     assert sheriff.ask(repo.open_issue("A question"), "!help") is None
+    assert caplog.text.count("Ignoring acme/unlisted, which config.yaml does not list") == 1

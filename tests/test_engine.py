@@ -1,0 +1,59 @@
+"""No job is lost, whatever becomes of its worker or of the database."""
+
+import sqlalchemy as sa
+
+from bot.flows.commands import AnswerCommand, Asked
+from bot.store import workers
+from tests.harness import MAINTAINER
+
+
+def orphan(sheriff, worker, starts):
+    """An issue whose `!help` was being answered by a worker that has been killed."""
+    issue = sheriff.watch().open_issue("A question")
+    ticket = AnswerCommand(
+        repo=issue.repo.full_name,
+        asked=Asked(number=issue.number, on_pull=False, by=MAINTAINER, purpose="reply"),
+        line="!help",
+        position=0,
+        comment_id=issue.comment(MAINTAINER, "Hello").id,
+        by_author=False,
+    ).ticket(worker)
+    sheriff.service.queue.put(ticket, delay=3600)
+    taken = """UPDATE workflow_status SET status = 'PENDING', executor_id = :worker,
+        recovery_attempts = :starts WHERE workflow_uuid = :id"""
+    with sheriff.service.database.transaction() as connection:
+        connection.execute(sa.text(taken), {"worker": worker, "starts": starts, "id": ticket.id})
+    workers.beat(sheriff.service.database, worker, alive_until=0)
+    return issue
+
+
+def test_a_job_that_keeps_killing_its_worker_ends_in_a_reply(sheriff):
+    unlucky, lethal = orphan(sheriff, "first", starts=9), orphan(sheriff, "second", starts=10)
+    sheriff.settle()
+    assert "Lists the commands" in sheriff.comments(unlucky)[0]
+    assert sheriff.comments(lethal)[0].startswith("Sheriff was stopped 10 times while working")
+
+
+def test_a_dead_worker_is_remembered_until_its_jobs_are_adopted(sheriff, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("dbos._recovery._recover_workflow", lambda *_: 1 / 0)
+        issue = orphan(sheriff, "third", starts=1)
+        sheriff.worker._adopt(now=1)
+        assert "third" in workers.dead(sheriff.service.database, now=1)
+    sheriff.worker._adopt(now=1)
+    sheriff.settle()
+    assert len(sheriff.comments(issue)) == 1
+
+
+def test_a_job_whose_retry_cannot_be_stored_is_not_lost(sheriff, monkeypatch):
+    put, outages = sheriff.service.queue.put, [OSError("The database is restarting")]
+
+    def unreliable(ticket, delay=0):
+        if "#" in ticket.id and outages:
+            raise outages.pop()
+        put(ticket, delay)
+
+    monkeypatch.setattr(sheriff.service.queue, "put", unreliable)
+    issue = sheriff.watch().open_issue("A question")
+    assert sheriff.ask(issue, "!help me").startswith("`me` is not expected here.")
+    assert outages == []
