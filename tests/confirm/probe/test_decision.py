@@ -39,7 +39,7 @@ def script(**letters):
     ("base", "head", "verdict", "runs"),
     [
         (".", "F", "regression", 8),
-        (".", "F.", "regression", 21),
+        (".", "F.", "regression", 22),
         ("F....", "F", "regression", 18),
         ("s", "F", "regression", 6),
         ("-", "F", "new-test-fails", 6),
@@ -54,10 +54,10 @@ def script(**letters):
         (".", "g", "needs-device", 1),
         (".", "s", "inconclusive", 1),
         (".", "-", "inconclusive", 1),
-        (".", "X", "inconclusive", 5),
-        ("X", "F", "inconclusive", 6),
-        ("?", "F", "inconclusive", 6),
-        (".", "?", "inconclusive", 5),
+        (".", "X", "inconclusive", 6),
+        ("X", "F", "inconclusive", 5),
+        ("?", "F", "inconclusive", 5),
+        (".", "?", "inconclusive", 6),
         ("F", "...X", "inconclusive", 40),
         (".", "F" + "." * 19, "inconclusive", 40),
     ],
@@ -73,11 +73,19 @@ def test_commits_alternate_and_the_command_is_run_last():
     conclusion, observations = play(REQUEST, script(base=".", head="F"))
     assert [(seen.run.purpose, seen.run.commit) for seen in observations] == [
         ("device", "head"),
-        *[("compare", "head"), ("compare", "base")] * 4,
+        *[("compare", "head"), ("compare", "base")] * 2,
+        *[("compare", "base"), ("compare", "head")] * 2,
         ("reproduce", "head"),
     ]
     assert (conclusion.base, conclusion.head) == (Tally(passed=4), Tally(failed=4))
     assert conclusion.reproduction == "run it"
+
+
+@pytest.mark.parametrize("rhythm", ["F.", ".F", "F..", "FF.", "FF..", ".FF.", "F..F", "F..."])
+def test_a_test_that_fails_in_a_rhythm_whatever_the_commit_is_flaky(rhythm):
+    beats = cycle(rhythm)
+    conclusion, _ = play(REQUEST, lambda run, test: result(next(beats)))
+    assert conclusion.verdict == "flaky"
 
 
 def test_a_command_that_does_not_reproduce_is_not_offered():

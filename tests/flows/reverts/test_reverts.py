@@ -72,7 +72,7 @@ def test_a_revert_is_not_legitimate_if_the_parent_fails_in_the_same_way(sheriff)
     assert comment.startswith(
         f"### The revert is not legitimate: `{TEST}` fails without this PR too"
     )
-    assert "4/4 fail at its parent" in comment
+    assert "7/7 fail at its parent" in comment
     assert "Look at" not in comment
 
 

@@ -121,7 +121,10 @@ class Comparison:
     def _continue(self) -> Ruling | Side:
         # While nothing fails, only head's runs can bear out a failure that CI saw there.
         enough = STEADY if self.quiet else PATIENCE
-        if self.base.tries < min(self.head.tries, enough):
+        # The lead changes every two pairs. In strict turns, a test that fails every other time,
+        # on state outside the commit, would always fail at the same one.
+        base_leads = self.head.tries // 2 % 2
+        if self.base.tries < min(self.head.tries + base_leads, enough):
             return "base"
         if self.head.tries < PATIENCE:
             return "head"
