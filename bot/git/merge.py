@@ -2,18 +2,24 @@
 
 import os
 import re
+import signal
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
+from bot.errors import BadInput
 from bot.git.objects import RawCommit, read_objects, write_commits
 from bot.git.repository import GitFailed, Repository
 
 _NOBODY = b"Sheriff <sheriff@localhost> 0 +0000"
 # Where a file collides with a folder or a link, git moves it aside under its side's label.
 _MOVED_ASIDE = re.compile(r"~(?:target|incoming)-0-g[0-9a-f]+$")
+
+
+class Unmergeable(BadInput):
+    """git failed one of its own assertions. That is this merge's doing, not the clone's."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,15 @@ def _merge_in(
         *(f"target-0-g{ours}", f"incoming-0-g{theirs}"),
         env={"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(folder / ".git" / "no-index")},
         cwd=folder,
-        allow=(0, 1),
+        allow=(0, 1, -signal.SIGABRT),
     )
+    if done.status == -signal.SIGABRT:
+        raise Unmergeable(
+            "git crashes on this merge, as it can on tangled renames. Make the change by hand."
+        )
     fields = iter(os.fsdecode(done.data).split("\0"))
-    if not (tree := next(fields)):
+    # Before 2.45, git takes a tree that it can't read for an empty one, and carries on.
+    if not (tree := next(fields)) or "error: Could not read" in done.errors:
         raise GitFailed(f"git merge-tree exited {done.status}: {done.errors}")
     unmerged = list(takewhile(bool, fields))
     mentioned = list(_mentioned_paths(fields))

@@ -50,6 +50,12 @@ def pull_request_of(repository: Repository, sha: str, home: str, tip: str) -> Pu
     return PullRef(pull.repository or home, pull.number) if pull else None
 
 
+def landing_of(repository: Repository, sha: str, tip: str) -> str:
+    """The commit by which `sha` came to the branch at `tip`: a merge, or else itself."""
+    merge = _merge_of(repository, sha, tip)
+    return merge.sha if merge else sha
+
+
 def _merge_of(repository: Repository, sha: str, tip: str) -> Commit | None:
     """The merge by which a commit joined the branch's first-parent line."""
     later = {c.sha: c for c in repository.log("--ancestry-path", tip, f"^{sha}", "--")}

@@ -55,11 +55,13 @@ def pick(
     onto: str,
     *,
     trunk: str | None,
+    landed_on: str | None = None,
     force: bool = False,
     committer: Identity = SHERIFF,
 ) -> Pick:
-    """Apply `commits` in order, leaving out those that `onto` has. Reverts are sought on `trunk`.
+    """Apply `commits` in order, leaving out those that `onto` has.
 
+    Reverts are sought on `trunk`, and on the branch that they `landed_on` (a full id), if another.
     `force` picks what was reverted or seems to be there, though never as an empty commit.
     """
     sources, [target_tip, trunk_tip] = resolve_all(repository, commits, onto, trunk or onto)
@@ -79,8 +81,9 @@ def pick(
     wanted = {step.source for step in steps if step.outcome != Outcome.ALREADY_THERE}
     if not wanted:
         return Pick(Outcome.ALREADY_THERE, evidence=steps[-1].commit, steps=tuple(steps))
-    if trunk and not force and (refused := _reverted(repository, sources, wanted, trunk_tip)):
-        return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
+    for branch in filter(None, () if force else (trunk and trunk_tip, landed_on)):
+        if refused := _reverted(repository, sources, wanted, branch):
+            return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
     return _examine(repository, [c for c in changes if c.sha in wanted], start, tip, steps)
 
 

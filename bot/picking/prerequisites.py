@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cmp_to_key
 from itertools import combinations
 
-from bot.git.merge import Merge
+from bot.git.merge import Merge, Unmergeable
 from bot.git.objects import read_objects
 from bot.git.patches import Span, changed_paths, changed_spans, line_history
-from bot.git.repository import GitFailed, Repository
+from bot.git.repository import Repository
 from bot.picking.apply import Change, Tip, read_changes
 from bot.picking.history import History
 
@@ -45,7 +45,7 @@ class _Trials:
     def applies(self, chain: Sequence[Change]) -> bool:
         try:
             return not self.conflicts(chain)
-        except GitFailed:  # git aborts on a few tangles of renames; a guess mustn't sink the pick
+        except Unmergeable:  # a guess mustn't sink the pick
             return False
 
     def conflicts(self, chain: Sequence[Change]) -> tuple[str, ...]:

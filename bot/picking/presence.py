@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bot.git.merge import Merge, merge_trees
+from bot.git.merge import Merge, Unmergeable, merge_trees
 from bot.git.repository import Commit, Repository
 from bot.picking.apply import Change, Tip, read_changes
 from bot.picking.history import History
@@ -27,7 +27,10 @@ def is_undone(repository: Repository, commit: Commit, branch: str) -> bool:
         return False
     [change], tip = read_changes(repository, [commit.sha], branch)
     is_empty = change.before and change.before.tree == change.stored.tree
-    return not is_empty and tip.is_unchanged_by(change.undo(repository, tip.tree))
+    try:
+        return not is_empty and tip.is_unchanged_by(change.undo(repository, tip.tree))
+    except Unmergeable:
+        return False
 
 
 def is_there_as_one(repository: Repository, changes: Sequence[Change], tip: Tip) -> bool:

@@ -10,6 +10,7 @@ import click
 
 from bot.errors import BadInput
 from bot.git.branches import configured_identity, create_branch
+from bot.git.merge import Unmergeable
 from bot.git.repository import GitFailed, Repository
 from bot.picking import pick as picking
 from bot.picking.pick import Outcome, Pick
@@ -54,18 +55,23 @@ def pick(
     """
     repository = Repository.open(repo)
     try:
-        # Every name is resolved first, so that a misspelt one leaves nothing half done.
+        # Branches are made last, so that a failure leaves nothing half done.
         commits = [repository.resolve(revision) for revision in revisions]
         tips = [repository.resolve(target) for target in targets]
         trunk = repository.find("HEAD") if trunk is None else repository.resolve(trunk)
         committer = configured_identity(repository)
         results = []
         for target, tip in zip(targets, tips, strict=True):
-            made = picking.pick(
-                repository, commits, tip, trunk=trunk, force=force, committer=committer
-            )
-            result = _Result(target, made)
-            results.append(result if dry_run else _on_a_branch(repository, result, commits, tip))
+            try:
+                made = picking.pick(
+                    repository, commits, tip, trunk=trunk, force=force, committer=committer
+                )
+            except Unmergeable as crash:
+                raise BadInput(f"Can't pick onto {target}: {crash}") from crash
+            results.append(_Result(target, made))
+        if not dry_run:
+            pairs = zip(results, tips, strict=True)
+            results = [_on_a_branch(repository, result, commits, tip) for result, tip in pairs]
     except GitFailed as failure:
         raise BadInput(f"Can't pick in {repo}: {failure}") from failure
 

@@ -10,6 +10,7 @@ from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.errors import BadInput, TryLater
 from bot.flows.sync.run import Report, branches_named, dry_run, sync_branch
+from bot.git.repository import GitFailed
 from bot.picking.sync.rows import State
 from bot.service import Service
 
@@ -35,6 +36,9 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
             reports.append((name, (dry_run if only_plan else sync_branch)(context, each)))
     except TryLater as outage:
         raise BadInput(f"{outage} Run it again later; nothing is done twice.") from outage
+    except GitFailed as failure:
+        context.mirror.discard_if_damaged()
+        raise BadInput(f"{failure}. Run it again; a damaged clone is made anew.") from failure
     (_print_json if as_json else _print)(reports)
     states = {row.state for _, report in reports for row in report.rows}
     return int(bool(states & {State.FAILED, State.CONFLICTED}))

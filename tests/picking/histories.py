@@ -4,10 +4,21 @@ import os
 import subprocess
 from itertools import count
 
+import pytest
+from git import Git
+
 from bot.git.repository import Repository
 from bot.picking.pick import pick
 
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+# The files at the start, the target's change, and a change that git crashes on when picked there.
+TANGLE = (
+    {"tools/hello": "hello\n", "world": "world\n"},
+    {"tools/hello": None, "hello": "hello\n", "world": None},
+    {"world": None, "tools/world": "world\n"},
+)
+crashes_git = pytest.mark.skipif(Git().version_info >= (2, 50), reason="a newer git may cope")
 
 
 def git(folder, *args, stdin=b"", check=True):

@@ -1,8 +1,9 @@
 import pytest
 
 from bot.errors import BadInput
+from bot.git.merge import merge_commits
 from bot.git.objects import Identity
-from bot.git.repository import Repository
+from bot.git.repository import GitFailed, Repository
 from bot.picking.names import UndefinedName
 from bot.picking.pick import pick
 from tests.picking.histories import Project, git, lines
@@ -144,3 +145,11 @@ def test_a_blobless_clone_gives_the_same_answer(project, tmp_path):
 def test_a_name_that_is_no_commit_is_refused(project, name):
     with pytest.raises(BadInput, match="No commit is named"):
         pick(project.repository, ["main"], name, trunk="main")
+
+
+def test_a_tree_that_the_clone_has_lost_is_not_merged_as_an_empty_one(project):
+    theirs = project.commit("main", "Add b", {"b": "b\n"})
+    tree = project.git("rev-parse", f"{theirs}^{{tree}}")
+    (project.folder / "objects" / tree[:2] / tree[2:]).unlink()
+    with pytest.raises(GitFailed):
+        merge_commits(project.repository, project.commit("release", "Add c", {"c": "c"}), theirs)

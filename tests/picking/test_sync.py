@@ -6,7 +6,7 @@ from bot.picking.sync.backlog import backlog
 from bot.picking.sync.carry import carry
 from bot.picking.sync.reverts import Regret, reverted_on_trunk
 from bot.picking.sync.upstream import merge_upstream
-from tests.picking.histories import lines
+from tests.picking.histories import TANGLE, crashes_git, lines
 
 
 def land(project, name, branch="main"):
@@ -176,3 +176,26 @@ def test_a_forks_patches_are_carried_to_the_next_release(project):
     assert project.git("diff", "--name-only", "next", made.commit).split() == ["kept", "last"]
     again = carry(project.repository, "release", made.commit, **options)
     assert (again.commit, again.rows) == (None, made.rows)
+
+
+@pytest.mark.parametrize(("backported", "regrets"), [("wrong", 1), ("right", 0)])
+def test_a_backport_that_resembles_both_landings_is_told_by_its_lines(project, backported, regrets):
+    versions = {word: {"b": lines(l1=word)} for word in ("wrong", "right")}
+    project.revert("main", project.commit("main", "Fix (#7)", versions["wrong"]), {"b": None})
+    project.commit("main", "Fix (#7)", versions["right"])
+    project.commit("release", "[1.x] Fix (#7)", versions[backported])
+    assert len(reverted_on_trunk(project.repository, "release", trunk="main")) == regrets
+
+
+@crashes_git
+def test_a_patch_that_crashes_git_is_left_out_of_a_carry(project):
+    start, theirs, patch = TANGLE
+    project.branch("release", project.commit("main", "Start again", start))
+    project.commit("main", "Upstream's", theirs)
+    project.commit("release", "Tangled", patch)
+    land(project, "after", "release")
+    made = carry(project.repository, "release", "main", upstream=["main"])
+    assert [(row.fate, row.conflicts) for row in made.rows] == [
+        ("conflicted", ("tools/world", "world")),
+        ("carried", ()),
+    ]

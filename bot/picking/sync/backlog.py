@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.errors import BadInput
+from bot.git.merge import Unmergeable
 from bot.git.repository import Commit, Repository
 from bot.picking.apply import read_changes
 from bot.picking.history import History
@@ -68,4 +69,7 @@ def _standing(
 def _has_content(repository: Repository, commits: list[Commit], branch: str) -> bool:
     changes, tip = read_changes(repository, [commit.sha for commit in commits], branch)
     merges = (change.apply(repository, tip.tree) for change in changes)
-    return all(map(tip.is_unchanged_by, merges)) or is_there_as_one(repository, changes, tip)
+    try:
+        return all(map(tip.is_unchanged_by, merges)) or is_there_as_one(repository, changes, tip)
+    except Unmergeable:  # its pick will say so, in a row of its own
+        return False

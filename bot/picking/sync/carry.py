@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bot.git.merge import Merge, Unmergeable
 from bot.git.objects import SHERIFF, Identity
-from bot.git.patches import read_patches
+from bot.git.patches import changed_paths, read_patches
 from bot.git.repository import Commit, Repository
 from bot.picking import likeness, messages
 from bot.picking.apply import read_changes
@@ -73,7 +74,10 @@ def carry(
         if patch.sha in skipped:
             rows.append(_row(patch, Fate.SKIPPED, skipped[patch.sha]))
             continue
-        merge = change.apply(repository, tip.tree)
+        try:
+            merge = change.apply(repository, tip.tree)
+        except Unmergeable:  # left for a person, as a conflict in all of its files would be
+            merge = Merge(tip.tree, tuple(sorted(changed_paths(repository, [patch])[patch.sha])))
         if holder := already_there(repository, patch, merge, tip, target):
             by_fork = holder in forks_own and patch.sha in repository.commit(holder).message
             rows.append(_row(patch, Fate.CARRIED if by_fork else Fate.UPSTREAMED, holder))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.git.patches import read_patches
 from bot.git.repository import Commit, Repository
-from bot.picking import messages
+from bot.picking import likeness, messages
 from bot.picking.history import History
 from bot.picking.lineage import Lineage
 from bot.picking.messages import Reversal
@@ -37,13 +38,23 @@ def reverted_on_trunk(repository: Repository, branch: str, *, trunk: str) -> tup
         held, reland = target.holder(source), relands[source]
         if held is None or held in covered or is_undone(repository, held, tip):
             continue
-        if reland and target.holder(reland) not in (None, held):
+        if reland and _has_correction(repository, target.holder(reland), held, reland):
             continue
         covered |= {held, *repository.merged_by(held)}
         regrets.append(
             Regret(source.sha, held.sha, reverts[source].sha, reland.sha if reland else None)
         )
     return tuple(sorted(regrets, key=lambda regret: upstream.position(regret.revert)))
+
+
+def _has_correction(
+    repository: Repository, copy: Commit | None, held: Commit, reland: Commit
+) -> bool:
+    """A backport made by hand may pass for a copy of both landings. Then its lines decide."""
+    if copy != held:
+        return copy is not None
+    patches = read_patches(repository, [held, reland])
+    return likeness.is_same(patches[held.sha], patches[reland.sha])
 
 
 def _suspects(repository: Repository, tip: str, trunk: str) -> list[Commit]:

@@ -1,8 +1,8 @@
 """What a sync reports: one row for each thing that it did, or did not do, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 Chore = Literal["pick", "revert", "merge", "carry"]
 
@@ -27,3 +27,6 @@ class Row:
     pull: int | None = None  # Sheriff's
     evidence: str = ""  # an address
     details: tuple[str, ...] = ()  # conflicted files, an error, or whatever `why` refers to
+
+    def failed(self, problem: object) -> Self:
+        return replace(self, state=State.FAILED, details=(str(problem),))
