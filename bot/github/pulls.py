@@ -20,9 +20,9 @@ def from_branch(github: GitHub, branch: str, owner: str | None = None) -> list[P
     return [Pull.model_validate(pull) for pull in github.pages("/pulls", head=head, state="all")]
 
 
-def into(github: GitHub, branch: str) -> list[Pull]:
-    """Every pull request ever opened against this branch, newest first."""
-    return [Pull.model_validate(pull) for pull in github.pages("/pulls", base=branch, state="all")]
+def into(github: GitHub, branch: str, state: str = "all") -> list[Pull]:
+    """The pull requests against this branch, newest first."""
+    return [Pull.model_validate(pull) for pull in github.pages("/pulls", base=branch, state=state)]
 
 
 def create(

@@ -24,6 +24,7 @@ _proposals = sa.Table(
     sa.Column("conflicts", sa.JSON, nullable=False),
     sa.Column("basis", sa.Text, nullable=False),
     sa.Column("order", sa.JSON(none_as_null=True)),
+    sa.Column("landing", sa.Text),
     sa.Index("proposals_by_target", "repo", "target"),
 )
 
@@ -37,6 +38,7 @@ class Record:
     conflicts: list[str]
     basis: str  # while a fresh attempt has the same one, there is nothing to push
     order: dict[str, Any] | None = None  # of a pick that is tried again when the target moves
+    landing: str | None = None  # the last of trunk's commits that it brings to the target
 
 
 def note_push(database: Database, repo: str, branch: str, sha: str, cause: str) -> None:
@@ -63,4 +65,4 @@ def onto(database: Database, repo: str, target: str) -> list[Record]:
 
 def _records(database: Database, repo: str, **equal: object) -> list[Record]:
     rows = database.select(_proposals, repo=repo.lower(), **equal)
-    return [Record(row.number, row.target, row.conflicts, row.basis, row.order) for row in rows]
+    return [Record(r.number, r.target, r.conflicts, r.basis, r.order, r.landing) for r in rows]

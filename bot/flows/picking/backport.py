@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from string import Template
 
@@ -14,12 +15,15 @@ from bot.flows.picking.announce import announce
 from bot.flows.picking.order import Order
 from bot.flows.picking.picked_tests import TryPickedTests
 from bot.flows.picking.source import Source, fetch_tip
+from bot.github import comments
 from bot.github.model import Pull
 from bot.picking import naming
 from bot.picking.landed import pull_request_of
 from bot.picking.messages import PullRef
 from bot.picking.pick import Outcome, Pick, pick
 from bot.store.proposals import Record, save
+
+REVERTED_SINCE = "reverted-since"  # the comment that says if a pick's original still stands
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,24 @@ def branch_for(context: Context, order: Order) -> str:
     return naming.branch_name(template, order.target, order.number, order.upstream)
 
 
+def is_superseded(context: Context, pull: Pull, commits: Sequence[str]) -> bool:
+    """It picked an earlier landing of a pull request that has since landed again as `commits`."""
+    record = proposals.record_of(context, pull)
+    return record is not None and record.landing != commits[-1]
+
+
 def try_pick(context: Context, order: Order, source: Source) -> Trial:
     onto, repository = fetch_tip(context, context.github, order.target), context.mirror.repository
+    trunk, landed_on = source.trunk, None
+    if not source.is_for_trunk:  # a backport is no better than its original, which trunk may revert
+        default = context.mirror.fetch_branch(source.repo.default_branch, source.repo.clone_url)
+        trunk, landed_on = default or trunk, trunk
 
     def attempt(*commits: str) -> Pick:
-        who = proposals.committer(context)
-        return pick(repository, commits, onto, trunk=source.trunk, force=order.force, committer=who)
+        who, force = proposals.committer(context), order.force
+        return pick(
+            repository, commits, onto, trunk=trunk, landed_on=landed_on, force=force, committer=who
+        )
 
     def identified(commit: str) -> Prerequisite:
         pull = pull_request_of(repository, commit, source.repo.full_name, source.trunk)
@@ -102,12 +118,15 @@ def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
     pull = proposals.propose(context, proposal, existing)
     if proposals.record_of(context, pull) is None:
         announce(context, order, trial.source, pull)
+    elif is_superseded(context, pull, trial.source.commits):
+        comments.put(context.github, pull.number, REVERTED_SINCE, render("picking/landed_again"))
     if context.policy.cherry_pick.test_on and not conflicts:
         head = context.mirror.fetch_branch(trial.branch) or trial.pick.commit
         repo = context.github.name
         context.enqueue(TryPickedTests(repo=repo, number=pull.number, base=trial.onto, head=head))
     again = asdict(order) if conflicts else None
-    record = Record(pull.number, order.target, list(conflicts), basis_of(context, trial), again)
+    basis, landing = basis_of(context, trial), trial.source.commits[-1]
+    record = Record(pull.number, order.target, list(conflicts), basis, again, landing)
     save(context.database, context.github.name, record)
     return pull
 

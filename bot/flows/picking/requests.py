@@ -11,6 +11,7 @@ from bot.flows.job import Context
 from bot.flows.picking import backport
 from bot.flows.picking.order import Order
 from bot.flows.picking.repick import publish_and_watch
+from bot.flows.picking.rivals import Rivals
 from bot.flows.picking.source import Source, fetch_source, upstream_pull
 from bot.github import pulls
 from bot.github.api import NotFound
@@ -18,6 +19,8 @@ from bot.github.model import Pull
 from bot.picking.history import History
 from bot.picking.targets import Target, choose_targets
 from bot.store import waiting_picks
+
+BY_LABEL = "label/"  # how the purpose of a reply to a label starts
 
 
 @answers(CherryPick)
@@ -28,7 +31,9 @@ def cherry_pick(context: Context, asked: Asked, command: CherryPick) -> None:
     allowed = context.policy.cherry_pick.targets
     targets = choose_targets(command.onto, context.mirror.branches(), allowed, source.pull.base.ref)
     if source.commits:
-        paragraphs = [_paragraph(context, command, source, target) for target in targets]
+        # Labels can be put on hundreds of pull requests at once, and the sync knows them too.
+        may_queue = asked.purpose.startswith(BY_LABEL) and source.is_for_trunk
+        paragraphs = [_paragraph(context, command, source, each, may_queue) for each in targets]
         asked.reply(context, render("picking/reply", paragraphs=paragraphs))
         waiting_picks.forget(context.database, context.github.name, asked.number, asked.purpose)
     else:
@@ -69,52 +74,77 @@ def _wait_for_merge(
     asked.reply(context, render("picking/waiting", targets=targets, pull=source.pull))
 
 
-def _paragraph(context: Context, command: CherryPick, source: Source, target: Target) -> str:
+def _paragraph(
+    context: Context, command: CherryPick, source: Source, target: Target, may_queue: bool
+) -> str:
     if target.problem:
         return render("commands/failed", reason=target.problem)
     options = command.model_dump(exclude={"source", "onto"})
     order = Order(source.pull.number, target.name, source.upstream, **options)
     try:
-        return _pick_onto(context, order, source)
+        return _pick_onto(context, order, source, may_queue)
     except BadInput as problem:
         return render("picking/failed", target=target.name, reason=problem)
 
 
-def _pick_onto(context: Context, order: Order, source: Source) -> str:
-    branch = backport.branch_for(context, order)
-    earlier = next(iter(pulls.from_branch(context.github, branch)), None)
+def _pick_onto(context: Context, order: Order, source: Source, may_queue: bool) -> str:
+    def existing(pull: Pull, why: str = "") -> str:
+        return render("picking/existing", order=order, pull=pull, why=why)
+
+    earlier = next(
+        iter(pulls.from_branch(context.github, backport.branch_for(context, order))), None
+    )
     open_pull = earlier if earlier and earlier.state == "open" else None
-    if open_pull and not _may_redo(context, order, open_pull):
-        return render("picking/existing", order=order, pull=open_pull)
+    if open_pull and not _may_redo(context, order, source, open_pull):
+        superseded = backport.is_superseded(context, open_pull, source.commits)
+        return existing(open_pull, "superseded" if superseded else "")
     if context.policy.is_frozen(order.target) and not order.force:
         raise BadInput("The branch is frozen. To pick anyway, ask with `--force`.")
     trial = backport.try_pick(context, order, source)
-    if earlier and not order.force and trial.pick.commit and _stands(context, earlier, trial.onto):
-        return render("picking/existing", order=order, pull=earlier)
-    pull = (
-        publish_and_watch(context, trial, open_pull)
-        if backport.can_publish(context, trial)
-        else None
-    )
+    if trial.pick.commit and not (open_pull or order.force):
+        if earlier and _stands(context, earlier, trial):
+            return existing(earlier)
+        others = pulls.into(context.github, order.target, state="open")
+        if rival := _rival(Rivals(context, order.target, others), source):
+            return existing(rival, "rival")
+        count = sum(pull.author == context.github.login for pull in others)
+        if may_queue and _is_full(context, order.target, count):
+            return render("picking/queued", target=order.target, count=count)
+    publishable = backport.can_publish(context, trial)
+    pull = publish_and_watch(context, trial, open_pull) if publishable else None
     return render("picking/result", trial=trial, pull=pull, repo=context.github.repo)
 
 
-def _may_redo(context: Context, order: Order, pull: Pull) -> bool:
-    """This very request was interrupted, or it brings the prerequisites that a conflict needs."""
+def _may_redo(context: Context, order: Order, source: Source, pull: Pull) -> bool:
+    """Nobody has touched it, and it was interrupted, is out of date, or lacks its prerequisites."""
     cause = proposals.pushed_for(context, pull.head.ref, pull.head.sha)
-    if cause in (None, context.cause):
-        return cause is not None
-    record = proposals.record_of(context, pull)
-    return record is None or (order.with_prerequisites and bool(record.conflicts))
-
-
-def _stands(context: Context, earlier: Pull, onto: str) -> bool:
-    """A person closed it, or merged it in a shape that git no longer knows for the same change."""
-    if earlier.state == "open":
+    if cause is None or pull.base.ref != order.target:
         return False
+    record = proposals.record_of(context, pull)
+    if record is None or cause == context.cause:
+        return True
+    needs_more = order.with_prerequisites and bool(record.conflicts)
+    return needs_more or backport.is_superseded(context, pull, source.commits)
+
+
+def _stands(context: Context, earlier: Pull, trial: backport.Trial) -> bool:
+    """A person closed it, or merged it in a shape that git no longer knows for the same change."""
+    if not earlier.merged_at:
+        return True
     repository = context.mirror.repository
-    merged = earlier.merged_at and repository.find(earlier.merge_commit_sha or "")
-    if not merged:
-        return not earlier.merged_at
+    merged = repository.find(earlier.merge_commit_sha or "")
+    if not merged or backport.is_superseded(context, earlier, trial.source.commits):
+        return False
     commit = repository.commit(merged)
-    return History(repository, onto, [commit]).holder(commit) is not None
+    return History(repository, trial.onto, [commit]).holder(commit) is not None
+
+
+def _rival(rivals: Rivals, source: Source) -> Pull | None:
+    by_hand = rivals.by_hand(source.repo.full_name, source.pull.number, source.pull.title)
+    return rivals.carrying(source.commits[-1]) or by_hand
+
+
+def _is_full(context: Context, target: str, count: int) -> bool:
+    """Only where a schedule will come back for what has to wait."""
+    settings = context.policy.sync.get(target)
+    return bool(settings and settings.schedule and count >= settings.max_open_prs)

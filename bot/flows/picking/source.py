@@ -22,6 +22,11 @@ class Source:
     def name(self) -> str:
         return f"{self.upstream or ''}#{self.pull.number}"
 
+    @property
+    def is_for_trunk(self) -> bool:
+        base = self.pull.base.ref
+        return base == self.repo.default_branch or base.startswith("gh/")
+
 
 def upstream_pull(context: Context, url: str) -> tuple[str | None, int]:
     """The repository (None for ours) and the number in a pull request's address."""

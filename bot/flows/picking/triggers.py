@@ -5,7 +5,7 @@ from bot.comments.render import render
 from bot.errors import BadInput
 from bot.flows.commands import Asked
 from bot.flows.job import Context, Job
-from bot.flows.picking.requests import cherry_pick
+from bot.flows.picking.requests import BY_LABEL, cherry_pick
 from bot.github import pulls
 from bot.store import waiting_picks
 
@@ -19,7 +19,7 @@ class PickByLabel(Job):
 
     @property
     def asked(self) -> Asked:
-        return Asked(number=self.number, on_pull=True, by=self.by, purpose=f"label/{self.target}")
+        return Asked(number=self.number, on_pull=True, by=self.by, purpose=BY_LABEL + self.target)
 
     @property
     def key(self) -> str:

@@ -1,13 +1,14 @@
 """The pull requests that a label or a milestone marks for a branch."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 from bot.flows.job import Context
 from bot.flows.picking.source import landed_commits
 from bot.github import issues, pulls
 from bot.github.client import GitHub
-from bot.github.model import Issue
+from bot.github.model import Issue, Pull
 from bot.picking.naming import target_of_label
 from bot.store import syncs
 
@@ -24,7 +25,8 @@ class Marks:
         labels = frozenset(
             label
             for label in issues.label_names(context.github)
-            if label.lower() in named or target_of_label(template, label) == branch
+            if label.lower() in named
+            or (target_of_label(template, label) or "").lower() == branch.lower()
         )
         known = issues.milestones(context.github) if settings.milestones else {}
         return cls(labels, {title: known[title] for title in settings.milestones if title in known})
@@ -62,8 +64,14 @@ def landings(context: Context, marked: dict[int, Issue], trunk: str) -> dict[int
         if commits is None or not present.issuperset(commits):
             pull = pulls.get(github, number)
             commits = list(landed_commits(context, github, pull, trunk))
-            # It may have landed since we fetched trunk, so only a backport's "nothing" is final.
-            if commits or pull.base.ref in context.policy.sync:
+            # It may have landed since we fetched trunk, so not every "nothing" is final.
+            if commits or pull.base.ref in context.policy.sync or _is_abandoned(pull):
                 syncs.note_landing(database, github.name, number, str(issue.closed_at), commits)
         found[number] = commits
     return found
+
+
+def _is_abandoned(pull: Pull) -> bool:
+    """A merge bot that closes first pushes within moments."""
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    return pull.merged_at is None and pull.closed_at is not None and pull.closed_at < yesterday

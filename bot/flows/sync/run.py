@@ -38,18 +38,33 @@ class Report:
 
 
 def dry_run(context: Context, branch: str) -> Report:
-    rows = _rows(context, branch, only_plan=True)
+    rows = _rows(Round.begin(context, branch, only_plan=True))
     return Report(branch, rows, _text(context, branch, rows, first=False))
 
 
 def sync_branch(context: Context, branch: str, scheduled: bool = False) -> Report:
     """The first scheduled run only publishes its plan, even if it is interrupted and repeated."""
+    last = syncs.last(context.database, context.github.name, branch)
+    planned_by = (last and last.planned_by) or (context.cause if scheduled else None)
+    try:
+        sync = Round.begin(context, branch, only_plan=planned_by == context.cause)
+    except BadInput as problem:
+        return _report_failure(context, branch, str(problem))
+    return _report(context, branch, _rows(sync), planned_by)
+
+
+def _report_failure(context: Context, branch: str, reason: str) -> Report:
+    """What the last run found stays on show. A run that saw nothing does not count as the plan."""
+    last = syncs.last(context.database, context.github.name, branch)
+    known = [Row(**row) for row in last.rows if row["subject"]] if last else []
+    planned_by = last.planned_by if last else None
+    return _report(context, branch, [_failure("pick", reason), *known], planned_by)
+
+
+def _report(context: Context, branch: str, rows: list[Row], planned_by: str | None) -> Report:
     database, repo = context.database, context.github.name
     last = syncs.last(database, repo, branch)
-    planned_by = (last and last.planned_by) or (context.cause if scheduled else None)
-    first = planned_by == context.cause
-    rows = _rows(context, branch, only_plan=first)
-    text = _text(context, branch, rows, first)
+    text = _text(context, branch, rows, first=planned_by == context.cause)
     title, last_seen = f"Sync of {branch}", last.issue if last else None
     issue = issues.put(context.github, f"sync/{branch}", title, text, last_seen)
     syncs.save(
@@ -58,22 +73,25 @@ def sync_branch(context: Context, branch: str, scheduled: bool = False) -> Repor
     return Report(branch, rows, text, issue.html_url)
 
 
-def _rows(context: Context, branch: str, only_plan: bool) -> list[Row]:
-    try:
-        sync = Round.begin(context, branch, only_plan)
-    except BadInput as problem:
-        return [_failure("pick", problem)]
+def _rows(sync: Round) -> list[Row]:
     rows: list[Row] = []
     for chore, do in _CHORES.items():
         try:
             rows.extend(do(sync))
         except BadInput as problem:
             rows.append(_failure(chore, problem))
+    reverts = {row.pull for row in rows if row.chore == "revert" and row.pull}
+    rows = [row for row in rows if row.chore == "revert" or row.pull not in reverts]
+    # These take places too: picks that were asked for, and what is no longer needed.
+    shown = {row.pull for row in rows}
+    for pull in (each for each in sync.opened if each.number not in shown):
+        row = Row("pick", pull.title, pull.html_url, State.OPEN, why="unlisted")
+        rows.append(sync.standing(row, pull))
     return rows
 
 
-def _failure(chore: Chore, problem: BadInput) -> Row:
-    return Row(chore, "", "", State.FAILED, details=(str(problem),))
+def _failure(chore: Chore, problem: object) -> Row:
+    return Row(chore, "", "", State.FAILED).failed(problem)
 
 
 def _text(context: Context, branch: str, rows: list[Row], first: bool) -> str:
@@ -114,14 +132,19 @@ class SyncBranches(Job):
         return self.asked is None
 
     def run(self, context: Context) -> None:
-        branches = [branch for branch in self.branches if branch in context.policy.sync]
-        reports = [sync_branch(context, branch, self.asked is None) for branch in branches]
+        reports = [sync_branch(context, each, self.unasked) for each in self._still_listed(context)]
         if self.asked:
             self.asked.reply(context, render("sync/reply", reports=reports))
 
     def give_up(self, context: Context, reason: str) -> None:
         if self.asked:
             self.asked.refuse(context, reason)
+        else:
+            for branch in self._still_listed(context):
+                _report_failure(context, branch, reason)
+
+    def _still_listed(self, context: Context) -> list[str]:
+        return [branch for branch in self.branches if branch in context.policy.sync]
 
 
 @answers(Sync)

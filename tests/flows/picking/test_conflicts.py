@@ -57,12 +57,6 @@ def test_by_setting_a_conflict_gets_only_a_reply(sheriff, repo, second, tmp_path
     assert repo.git("log", "--format=%s", f"{RELEASE}..{BRANCH}") == "Triple the scale (#2)"
 
 
-def test_where_there_are_no_drafts_the_check_still_fails(sheriff, repo, second):
-    repo.allows_drafts = False
-    sheriff.ask(second, PICK)
-    assert (repo.pull(3).draft, check_on(repo, repo.pull(3))) == (False, ["failure"])
-
-
 def test_prerequisites_are_picked_on_request_into_the_same_pull_request(sheriff, repo, second):
     sheriff.ask(second, PICK)
     assert sheriff.ask(second, f"{PICK} --with-prerequisites").endswith(
@@ -116,10 +110,12 @@ def test_a_draft_hears_that_trunk_reverted_its_change(sheriff, repo, second):
     assert notice.endswith("This pull request can be closed.")
 
 
-def test_commits_after_a_conflict_are_not_dropped(sheriff, repo):
+def test_commits_after_a_conflict_are_kept_and_the_check_fails_even_without_drafts(sheriff, repo):
+    repo.allows_drafts = False
     repo.commit(RELEASE, {"ops.py": "SCALE = 0\n"}, "Only for the release")
     pr = propose(repo, "Rework", {"ops.py": "SCALE = 2\n"}, {"later": "x\n"})
     pr.merge("rebase")
     sheriff.ask(pr, PICK)
+    assert (repo.pull(2).draft, check_on(repo, repo.pull(2))) == (False, ["failure"])
     assert repo.git("show", f"{repo.pull(2).head_sha}:later") == "x"
     assert "SCALE = 0" in repo.git("show", f"{repo.pull(2).head_sha}:ops.py")

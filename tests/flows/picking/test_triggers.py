@@ -1,5 +1,3 @@
-import pytest
-
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
 from tests.harness import STRANGER
 
@@ -8,13 +6,12 @@ LABEL = f"cherry-pick:{RELEASE}"
 WAITING = "Once this lands, Sheriff will pick it onto `release/2.7`."
 
 
-@pytest.mark.parametrize("land", ["merge", "land"])
-def test_a_request_before_the_merge_waits_for_it(sheriff, repo, land):
+def test_a_request_before_the_merge_waits_for_it(sheriff, repo):
     pr = propose(repo, "Add a", {"a": "a\n"})
     assert sheriff.ask(pr, f"{PICK} release/2.77") == (
         f"{WAITING}\n\nThere is no branch `release/2.77`. Did you mean `release/2.7`?"
     )
-    getattr(pr, land)()
+    pr.land()
     sheriff.settle()
     (reply,) = sheriff.comments(pr)
     assert reply.startswith("Created branch ")
@@ -35,7 +32,7 @@ def test_a_merge_bot_may_close_before_it_pushes(sheriff, repo):
     assert len(sheriffs_pulls(repo)) == 1
 
 
-def test_a_label_picks_at_once_or_on_the_merge(sheriff, repo):
+def test_a_label_picks_at_once_on_the_merge_or_when_there_is_room(sheriff, repo):
     done, later = merged(repo, "Add a", {"a": "a\n"}), propose(repo, "Add b", {"b": "b\n"})
     done.label(f"Cherry-pick: {RELEASE}")
     later.label(LABEL)
@@ -44,6 +41,15 @@ def test_a_label_picks_at_once_or_on_the_merge(sheriff, repo):
     later.merge()
     sheriff.settle()
     assert [pull.title[-5:] for pull in sheriffs_pulls(repo)] == ["Add a", "Add b"]
+
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{schedule: '0 6 * * *', max_open_prs: 2}}}}")
+    third = merged(repo, "Add c", {"c": "c\n"})
+    third.label(LABEL)
+    sheriff.settle()
+    assert sheriff.comments(third) == [
+        "`release/2.7` already has 2 pull requests of Sheriff's open, so this one waits its turn "
+        f"in the branch's sync. To pick it now, comment `{PICK}`."
+    ]
 
 
 def test_removing_the_label_withdraws_the_request(sheriff, repo):

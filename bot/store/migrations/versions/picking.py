@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("conflicts", sa.JSON, nullable=False),
         sa.Column("basis", sa.Text, nullable=False),
         sa.Column("order", sa.JSON(none_as_null=True)),
+        sa.Column("landing", sa.Text),
     )
     op.create_index("proposals_by_target", "proposals", ["repo", "target"])
     op.create_table(
