@@ -155,12 +155,12 @@ class Worker:
     def _beat(self) -> None:
         workers.beat(self._database, self._id, time.time() + _PRESUMED_DEAD_SECONDS)
 
-    def _keep_watch(self) -> None:
-        last_beat = wary_until = time.time()
+    def _keep_watch(self, clock: Callable[[], float] = time.time) -> None:
+        last_beat = wary_until = clock()
         while not self._stopping.is_set():
             try:
                 self._beat()
-                now = time.time()
+                now = clock()
                 if now - last_beat > _PRESUMED_DEAD_SECONDS / 2:
                     # What silenced this worker, an outage say, may have silenced the others.
                     wary_until = now + _PRESUMED_DEAD_SECONDS

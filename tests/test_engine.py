@@ -1,7 +1,10 @@
 """No job is lost, whatever becomes of its worker or of the database."""
 
+from unittest.mock import Mock
+
 import sqlalchemy as sa
 
+from bot.engine import Worker
 from bot.flows.commands import AnswerCommand, Asked
 from bot.store import workers
 from tests.harness import MAINTAINER
@@ -43,6 +46,13 @@ def test_a_dead_worker_is_remembered_until_its_jobs_are_adopted(sheriff, monkeyp
     sheriff.worker._adopt(now=1)
     sheriff.settle()
     assert len(sheriff.comments(issue)) == 1
+
+
+def test_after_an_outage_the_other_workers_get_time_to_show_that_they_live():
+    times = [0, 1, 4, 100, 110, 120, 130]
+    worker = Mock(**{"_stopping.is_set.side_effect": [False] * 6 + [True]})
+    Worker._keep_watch(worker, iter(times).__next__)
+    assert [call.args[0] for call in worker._adopt.call_args_list] == [1, 4, 130]
 
 
 def test_a_job_whose_retry_cannot_be_stored_is_not_lost(sheriff, monkeypatch):

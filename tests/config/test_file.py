@@ -28,6 +28,7 @@ def load(tmp_path, monkeypatch):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("'", ""),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.replace("acme/lab", "Acme/Lab"),
         f"---\n{CLEAN}runners:\n#  - name: a100\n",
     ],
