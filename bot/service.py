@@ -17,7 +17,7 @@ from bot.errors import BadInput, TryLater
 from bot.flows import retries
 from bot.flows.job import JOBS, Context, Job
 from bot.flows.trunk.pause import held_back
-from bot.git.repository import GitFailed
+from bot.git.repository import OLDEST_GIT, GitFailed, git_version
 from bot.github.client import GitHub
 from bot.github.credentials import Credentials, credentials_from
 from bot.store.database import Database
@@ -50,6 +50,8 @@ class Service:
             yield "GITHUB_WEBHOOK_SECRET is not set, so every webhook will be refused."
         if not (self.environment.app_id or self.environment.token):
             yield "Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or no job can reach GitHub."
+        if git_version() < OLDEST_GIT:
+            yield "Install git 2.39 or later, or no cherry-pick or revert can be made."
         if not self.config.repositories:
             yield "List a repository under `repositories:` in config.yaml; all others are ignored."
 

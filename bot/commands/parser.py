@@ -115,6 +115,7 @@ def _value(parameter: Parameter, words: list[str]) -> Any:
     arg = parameter.arg
     if arg.commas:  # a list typed as a sentence; no such name ends in a full stop
         words = [name for word in words for part in word.split(",") if (name := part.rstrip("."))]
+        words = [word for word in words if word.lower() != "and" or word is words[-1]]
     if not words:
         raise _Mistake(f"`{arg.flags[0]}` needs a value.")
     if arg.choices:

@@ -16,6 +16,7 @@ from bot.github import comments
 from bot.github.api import Refused
 
 MOST_COMMANDS = 10  # in one comment
+_MOST_FOR_OUTSIDERS = 2  # each reply spends one of the 500 writes that GitHub allows an hour
 
 
 class Asked(BaseModel):
@@ -69,6 +70,8 @@ class AnswerCommand(Job):
 
     def run(self, context: Context) -> None:
         if self.asked.by == context.github.login:
+            return None
+        if self.position >= _MOST_FOR_OUTSIDERS and not context.github.can_write(self.asked.by):
             return None
         if self.position >= MOST_COMMANDS:
             raise BadInput(

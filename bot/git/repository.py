@@ -14,6 +14,7 @@ from bot.errors import BadInput
 # GitPython adds to our own environment, so what git must not see has to be blanked by name.
 SECRETS = ("GITHUB_PRIVATE_KEY", "GITHUB_TOKEN", "GITHUB_WEBHOOK_SECRET", "DATABASE_URL")
 QUIET = dict.fromkeys(SECRETS, "") | {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+OLDEST_GIT = (2, 39)
 
 
 class GitFailed(Exception):
@@ -137,6 +138,10 @@ class Repository:
         """A file as it is in a commit, if it is there."""
         found = self.run("cat-file", "blob", f"{sha}:{path}", allow=(0, 128))
         return None if found.status else found.data
+
+
+def git_version() -> tuple[int, ...]:
+    return Git().version_info
 
 
 def _git(

@@ -1,5 +1,6 @@
 """The `sheriff` command. Each subcommand is a module here, imported only when it is called."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -48,6 +49,9 @@ def main() -> None:
         _refuse(str(mistake))
     except click.Abort:
         sys.exit(130)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(os.EX_SOFTWARE)  # Python's own 1 would read as "the change is to blame"
 
 
 def _refuse(reason: str) -> None:

@@ -20,6 +20,7 @@ def commands(comment):
         "Thanks!\r\n!cherry-pick --onto release/2.7 Release/2.8\r\nBye\r\n",
         "! cherry-pick --onto release/2.7 Release/2.8",
         "!cherry-pick --onto release/2.7,Release/2.8",
+        "!cherry-pick --onto release/2.7 and Release/2.8",
         "!cherry-pick --onto release/2.7 , Release/2.8.",
         "!cherry-pick —onto release/2.7, Release/2.8",
         "!cherry-pick –onto release/2.7 Release/2.8",

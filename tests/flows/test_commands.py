@@ -52,6 +52,12 @@ def test_commands_past_the_limit_get_one_refusal(sheriff, issue):
     )
 
 
+def test_an_outsider_cannot_draw_a_flood_of_replies(sheriff, issue):
+    issue.comment(STRANGER, "\n".join(f"!help {number}" for number in range(5)))
+    sheriff.settle()
+    assert len(sheriff.comments(issue)) == 2
+
+
 def test_a_pasted_hidden_id_is_not_mistaken_for_the_reply(sheriff, issue):
     probe = issue.comment(STRANGER, "Hello")
     step = issue.comment(STRANGER, "Hello again").id - probe.id
