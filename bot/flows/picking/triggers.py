@@ -7,6 +7,7 @@ from bot.flows.commands import Asked
 from bot.flows.job import Context, Job
 from bot.flows.picking.requests import BY_LABEL, cherry_pick
 from bot.github import pulls
+from bot.picking.naming import target_of_label
 from bot.store import waiting_picks
 
 
@@ -29,7 +30,7 @@ class PickByLabel(Job):
         """For a label's removal too: events come in any order, so the present state decides."""
         labels = pulls.get(context.github, self.number).labels
         if all(label.name != self.label for label in labels):
-            self._withdraw(context)
+            _withdraw(context, self.asked)
         elif self.by and context.github.can_write(self.by):
             cherry_pick(context, self.asked, CherryPick(onto=(self.target,)))
         elif self.by:
@@ -39,11 +40,6 @@ class PickByLabel(Job):
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
-
-    def _withdraw(self, context: Context) -> None:
-        if self.asked.purpose in waiting_picks.on(context.database, self.repo, self.number):
-            self.asked.reply(context, render("picking/withdrawn", target=self.target))
-            waiting_picks.forget(context.database, self.repo, self.number, self.asked.purpose)
 
 
 class PickWaiting(Job):
@@ -59,7 +55,10 @@ class PickWaiting(Job):
     def run(self, context: Context) -> None:
         for asked, command in self._requests(context):
             try:
-                cherry_pick(context, asked, command)
+                if _has_lost_its_label(context, asked):  # that event may be late, or lost
+                    _withdraw(context, asked)
+                else:
+                    cherry_pick(context, asked, command)
             except BadInput as problem:
                 self._refuse(context, asked, str(problem))
 
@@ -74,3 +73,22 @@ class PickWaiting(Job):
     def _refuse(self, context: Context, asked: Asked, reason: str) -> None:
         asked.refuse(context, reason)
         waiting_picks.forget(context.database, self.repo, self.number, asked.purpose)
+
+
+def _has_lost_its_label(context: Context, asked: Asked) -> bool:
+    if not asked.purpose.startswith(BY_LABEL):
+        return False
+    template, labels = (
+        context.policy.cherry_pick.label,
+        pulls.get(context.github, asked.number).labels,
+    )
+    targets = {target_of_label(template, label.name) for label in labels}
+    return asked.purpose.removeprefix(BY_LABEL) not in targets
+
+
+def _withdraw(context: Context, asked: Asked) -> None:
+    database, repo = context.database, context.github.name
+    if asked.purpose in waiting_picks.on(database, repo, asked.number):
+        target = asked.purpose.removeprefix(BY_LABEL)
+        asked.reply(context, render("picking/withdrawn", target=target))
+        waiting_picks.forget(database, repo, asked.number, asked.purpose)

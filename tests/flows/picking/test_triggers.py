@@ -53,15 +53,15 @@ def test_a_label_picks_at_once_on_the_merge_or_when_there_is_room(sheriff, repo)
 
 
 def test_removing_the_label_withdraws_the_request(sheriff, repo):
-    pr = propose(repo, "Add a", {"a": "a\n"})
-    pr.label(LABEL)
+    heard, unheard = (propose(repo, f"Add {name}", {name: "x\n"}) for name in "ab")
+    heard.label(LABEL), unheard.label(LABEL)
     sheriff.settle()
-    pr.unlabel(LABEL)
-    pr.merge()
+    heard.unlabel(LABEL)
+    unheard.labels.remove(LABEL)  # with no event
+    unheard.merge()
     sheriff.settle()
-    assert sheriff.comments(pr) == [
-        "The label was removed, so this will not be picked onto `release/2.7`."
-    ]
+    withdrawn = ["The label was removed, so this will not be picked onto `release/2.7`."]
+    assert sheriff.comments(heard) == sheriff.comments(unheard) == withdrawn
     assert sheriffs_pulls(repo) == []
 
 
