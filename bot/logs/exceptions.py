@@ -21,10 +21,15 @@ _WRAPPER = re.compile(
     r"|ExceptionGroup: |EngineDeadError|exited unexpectedly|Error building extension"
     r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.(?:returncode|exitcode)\b"
     r"|failed with (?:exit|return) code|ProcessExitedException|assert False$|zero exit code but got"
+    r"|executing the following cell:$|[Ll]ook (?:at the errors? )?above"
 )
 # Programs catch these as a matter of course, and then raise what they mean.
 _CONTROL_FLOW = re.compile(r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b")
 _NO_MESSAGE = re.compile(r"[\w.]+:?$")
+# Triton, Numba and TT-Metal say where, or in which pass, and only then what is wrong.
+_ONLY_WHERE = re.compile(r": at \d+:\d+:|Failed in \w+ mode pipeline|: tt::exception$")
+_BEFORE_REASON = re.compile(r"(?:E )?\s*(?:\^+|info:)$|.*Failed in \w+ mode pipeline \(.*\)$")
+_CARET = re.compile(r"\s*\^+$")
 _BOILERPLATE = re.compile(
     r"To execute this test|This message can be suppressed|The above exception|During handling"
     r"|Traceback \(|File \"|[-=_*^~ ]+$|##\[|Set TORCH|For debugging consider|Compile with `TORCH"
@@ -69,13 +74,35 @@ def root_of(log: Log, chain: Sequence[Raised]) -> tuple[int, list[int]]:
     telling = [each for each in chain if not is_wrapper(log[each.at])] or chain[:1]
     root = next((each for each in telling[:-1] if _explains(log, each)), telling[-1])
     message = _message(log, root)
-    headline = root.at
-    if is_wrapper(log[root.at]):
-        headline = next((index for index in message if _is_cause(log, index)), root.at)
-    elif message and _NO_MESSAGE.match(_bare(log[root.at])) and log[root.at].endswith(":"):
-        headline = message[0]
     others = [each.at for each in reversed(chain) if each != root]
-    return headline, [root.at, *others[:1], *message[:4], *others[1:3]]
+    evidence = [root.at, *others[:1], *_syntax_place(log, root), *message[:4], *others[1:3]]
+    return _headline(log, root, message), evidence
+
+
+def _headline(log: Log, raised: Raised, message: list[int]) -> int:
+    """An exception's first line may only lead up to what is wrong."""
+    line, further = log[raised.at], range(raised.at + 1, min(raised.stop, raised.at + 40))
+    if is_wrapper(line):
+        lines: Sequence[int] = further if line.endswith(":") else message
+        return next((index for index in lines if _is_cause(log, index)), raised.at)
+    if _ONLY_WHERE.search(line):
+        lines = [index for index in further if _BEFORE_REASON.match(log[index - 1])]
+        return next((index for index in lines if _is_said(log, index, raised)), raised.at)
+    if message and _NO_MESSAGE.match(_bare(line)) and line.endswith(":"):
+        return message[0]
+    return raised.at
+
+
+def _is_said(log: Log, index: int, raised: Raised) -> bool:
+    """Whether this line can be a part of the exception's message."""
+    text, marked = _bare(log[index]), log[raised.at].startswith("E ")
+    return bool(text) and not _BOILERPLATE.match(text) and (log[index][0] == "E" or not marked)
+
+
+def _syntax_place(log: Log, raised: Raised) -> list[int]:
+    """A syntax error means little without the file and the line that are printed above it."""
+    above = range(raised.at - 3, raised.at)
+    return list(above) if _CARET.match(log[raised.at - 1]) and "Syntax" in log[raised.at] else []
 
 
 def _explains(log: Log, raised: Raised) -> bool:

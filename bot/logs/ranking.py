@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import log2
 
 from bot.logs.cues import is_remark, is_summary
+from bot.logs.exceptions import is_wrapper
 from bot.logs.passes import BUILD_PASSED, SOMETHING_PASSED
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
@@ -43,7 +44,9 @@ def with_alternatives(log: Log, part: range, ranked: Sequence[Sighting]) -> Sigh
     shapes = {_shape(log[index]): None for index in shown}
     others = []
     for each in ranked[1:200]:
-        if each.weight > first.weight / 2 and (shape := _shape(log[each.at])) not in shapes:
+        if each.weight <= first.weight / 2 or is_wrapper(log[each.at]):
+            continue
+        if (shape := _shape(log[each.at])) not in shapes:
             shapes[shape] = None
             others.append(each.at)
     others = others[:_MAX_ALTERNATIVES]

@@ -51,7 +51,7 @@ _CRASH = _Grade(
 )
 _REPORT = _Grade(
     "FAILED|FAIL:|FAILURE|: error|: fatal error|_ test|_ Test|E   |RERUN|<<< ERROR|***Failed"
-    "|undefined reference|CMake Error",
+    "|undefined reference|CMake Error|Test Failed at|Error During Test",
     before=1,
     after=1,
     quota=50,

@@ -11,7 +11,7 @@ from bot.diagnosis.causes.catalogue import data_file, patterns_in
 from bot.logs.failure import Failure
 
 CAUSES = built_in_causes()
-KEYS = {"title", "infrastructure", "advice", "signs", "arguable", "hints", "unless", "yields_to", "examples", "counter_examples", "details"}  # fmt: skip
+KEYS = {"title", "infrastructure", "advice", "signs", "arguable", "proof", "hints", "unless", "yields_to", "examples", "counter_examples", "details"}  # fmt: skip
 
 
 def failure(text, at=0):
@@ -72,6 +72,10 @@ def test_causes_are_found_by_id():
         ("Failed to initialize NVML: Driver/library version mismatch", True),
         ("RuntimeError: CUDA error: uncorrectable ECC error encountered", True),
         ("HTTPError: 503 Server Error: Service Unavailable for url: https://example.com/a", True),
+        ("HTTPError: HTTP Error 503: Service Unavailable\nDownloading https://example.com/a", True),
+        ("HTTPError: HTTP Error 500: Internal Server Error", False),
+        ("HTTPError: 502 Server Error: Bad Gateway for url: http://gateway:8000/v1", False),
+        ("AssertionError: 'ok' != 'Driver/library version mismatch'", False),
         ("OSError: [Errno 28] No space left on device", False),
         ("RuntimeError: Found no NVIDIA driver on your system.", False),
         ("curl: (6) Could not resolve host: exmaple.com", False),
@@ -95,6 +99,7 @@ def test_only_a_headline_beyond_argument_excuses_a_failure(text, excuses):
         ("RuntimeError: bad shape\nFAILED test_a.py::test_errors[illegal memory access]", 0),
         ("AssertionError: Regex pattern did not match.\nE   Expected regex: 'out of device memory'", 0),
         ("assert 'no kernel image' in 'fine'", 0),
+        ("assert 'unknown' == 'CUDA driver version is insufficient'", 0),
     ],
 )  # fmt: skip
 def test_an_error_that_is_only_mentioned_is_not_the_cause(text, at):

@@ -56,6 +56,7 @@ class Cause:
     advice: str = field(repr=False)
     signs: str = field(repr=False)  # lines that state this cause
     arguable: str = field(default="", repr=False)  # signs that the change may have brought about
+    proof: str = field(default="", repr=False)  # if given, an excuse needs such a line too
     hints: str = field(default="", repr=False)  # lines that count only when no cause has a sign
     unless: str = field(default="", repr=False)  # lines that count for nothing
     yields_to: tuple[str, ...] = field(default=(), repr=False)  # causes that this one can mask
@@ -83,6 +84,7 @@ def load(id: str) -> Cause:
         advice=rule["advice"],
         signs=any_pattern_in(signs + arguable),
         arguable=any_pattern_in(arguable),
+        proof=any_pattern_in(rule.get("proof", "")),
         hints=any_pattern_in(rule.get("hints", "")),
         unless=any_pattern_in(rule.get("unless", "")),
         yields_to=tuple(rule.get("yields_to", ())),

@@ -29,7 +29,7 @@ def classify(failure: Failure, extra_rules: Sequence[Cause] = ()) -> Cause | Non
     cause = _with_sign(_masked_by(cause), report) or cause
     if cause.id == "numeric-tolerance" and not comparison_in(report).could_be_rounding:
         return load("wrong-result")
-    if cause.infrastructure and not _is_beyond_argument(cause, headline):
+    if cause.infrastructure and not _is_beyond_argument(cause, headline, report):
         return _without_excuse(cause)
     return cause
 
@@ -67,8 +67,12 @@ def _shows(cause: Cause, pattern: str, text: str) -> bool:
     return not cause.unless or patterns.found(pattern, patterns.without_lines(cause.unless, text))
 
 
-def _is_beyond_argument(cause: Cause, headline: str) -> bool:
-    return _shows(cause, cause.signs, headline) and not _shows(cause, cause.arguable, headline)
+def _is_beyond_argument(cause: Cause, headline: str, report: str) -> bool:
+    if not _shows(cause, cause.signs, headline) or _shows(cause, cause.arguable, headline):
+        return False
+    if _with_sign([_CATCH_ALL], headline):  # a failed comparison, say, which only quotes the error
+        return False
+    return not cause.proof or _shows(cause, cause.proof, report)
 
 
 @cache

@@ -39,7 +39,9 @@ _FRAME = re.compile(r"\s+(?:at \S+\(|\.\.\. \d+ )")
 _NOT_TRACE = re.compile(r"(?!\s+(?:at |\.\.\. \d+ |Suppressed: )|\s*Caused by:)")
 _WENT_WRONG = re.compile(r"\* What went wrong:")
 _WENT_WRONG_END = re.compile(r"\* (?:Try|Exception is):|BUILD FAILED")
+_ENFORCER_RULE = re.compile(r"\[(?:WARNING|ERROR)\] Rule \d+: \S+ failed with message:$")
 _POINTS_ELSEWHERE = re.compile(
+    r"Look above for|"
     r"failing tests|Compilation (?:failed|failure|error)|non-zero exit|test failures"
     r"|See (?:the|log)|violations were found|failed with \d+ bugs"
     r"|Command execution failed|You have \d+ \w+ violation"
@@ -85,6 +87,9 @@ def read_traces(log: Log) -> Iterator[Sighting]:
 
 def read_builds(log: Log) -> Iterator[Sighting]:
     """The build tool's own account, which is the cause unless it points to a compiler or tests."""
+    for at, _ in log.find(_ENFORCER_RULE):
+        if len(lines := log.filled(at, at + 4)) > 1 and not log[lines[1]].startswith("[INFO]"):
+            yield Sighting(lines[1], range(at, lines[1] + 1), Weight.FATAL, "maven", None, lines)
     for at, _ in log.find(_WENT_WRONG):
         if lines := log.filled(at + 1, log.until(_WENT_WRONG_END, at + 1, 40)):
             yield _verdict(log, _innermost(log, lines), lines, "gradle")

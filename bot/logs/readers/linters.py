@@ -32,6 +32,14 @@ _NEXT_HOOK = re.compile(
 _SPHINX_WARNING = re.compile(r".*:(?:\d+:)? (?:WARNING|ERROR|CRITICAL): |WARNING: ")
 _SPHINX_FAILED = re.compile(r"build finished with problems|.*arnings? treated as errors?")
 _SPHINX_START = re.compile(r"Running Sphinx v")
+_STRICT = re.compile(
+    r"(?P<javac>.*warnings found and -Werror specified)|Aborted with \d+ warnings in strict mode"
+    r"|ESLint found too many warnings"
+)
+_STRICT_WARNING = re.compile(
+    r"\[WARNING\] \S+\.java:|\S+\.java:\d+: warning: |WARNING +- |\s+\d+:\d+ +warning "
+)
+_STRICT_REACH = 60
 
 
 def read(log: Log) -> Iterator[Sighting]:
@@ -42,6 +50,7 @@ def read(log: Log) -> Iterator[Sighting]:
         frames = (Frame(file[0], int(found["line"])),) if file else ()
         yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", lead_in=3, frames=frames)
     yield from _sphinx(log)
+    yield from _fatal_warnings(log)
 
 
 def read_hooks(log: Log) -> Iterator[Sighting]:
@@ -50,6 +59,14 @@ def read_hooks(log: Log) -> Iterator[Sighting]:
         output = range(at + 1, log.until(_NEXT_HOOK, at + 1, 2000))
         evidence = log.filled(at, min(at + 8, output.stop))
         yield Sighting(at, range(at, at + 1), Weight.ERROR + 10, "hook", None, evidence, 0, output)
+
+
+def _fatal_warnings(log: Log) -> Iterator[Sighting]:
+    """javac, MkDocs and ESLint fail on warnings when told to, without calling them errors."""
+    for end, found in log.find(_STRICT):
+        reader = "compiler" if found["javac"] else "lint"
+        for at, _ in log.find(_STRICT_WARNING, end - _STRICT_REACH, end):
+            yield Sighting(at, range(at, at + 1), Weight.BUILD, reader, None, [end])
 
 
 def _sphinx(log: Log) -> Iterator[Sighting]:

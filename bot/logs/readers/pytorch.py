@@ -9,6 +9,8 @@ from bot.logs.readers.pytest import running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
+_MAX_FILE_OUTPUT = 200
+_FILE_OUTPUT = re.compile(r"PRINTING LOG FILE of ")
 _RECOVERED = re.compile(r"The following tests failed and then succeeded when run in a new process")
 _RETRY_PASSED = re.compile(r"Test succeeded in new process")
 _RETRY = re.compile(r"Retrying single test|Got exit code -?\d+, retrying|Retrying\.\.\.$")
@@ -33,7 +35,8 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
         yield Sighting.harmless(range(at, log.until(_CACHE_LOG_END, at + 1, 20_000)))
     for at, found in log.find(_TIMED_OUT):
         test = found["test"] or running_test(log, at)
-        yield Sighting(at, range(at, at + 1), Weight.TEST, "run_test", test)
+        file = [index for index, _ in log.find(_FILE_OUTPUT, at - _MAX_FILE_OUTPUT, at)][-1:]
+        yield Sighting(at, range(at, at + 1), Weight.TEST, "run_test", test, file)
     for at, _ in log.find(_SIGNAL):
         test = running_test(log, at)
         yield Sighting(at, range(at, at + 1), Weight.ERROR, "run_test", test, lead_in=12)

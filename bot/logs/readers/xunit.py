@@ -1,4 +1,4 @@
-"""Minitest, RSpec, PHPUnit and .NET, which print a failed test's message under its name."""
+"""Runners that print a failed test's message under its name, or beside it."""
 
 import re
 from collections.abc import Iterator
@@ -6,22 +6,46 @@ from collections.abc import Iterator
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
-_MINITEST = re.compile(r"(?P<test>[A-Z][\w:]*#test_.+?)(?: \[\S+:\d+\])?:$")
+_TITLES = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<test>[A-Z][\w:]*#test_.+?)(?: \[\S+:\d+\])?:$",  # Minitest
+        r"\s*\d+\) (?P<test>[\w\\]+::\w.*)",  # PHPUnit
+        r"\s+Failed (?P<test>\S+(?:\(.*\))?) \[.+\]$",  # .NET
+        r"(?=.* at \S+\.jl:)(?P<test>\S.*): (?:Test Failed|Error During Test) at ",  # Julia
+        r"\[info\] +- (?P<test>.+) \*{3} FAILED \*{3}",  # ScalaTest
+        r"\s*── (?:Failure|Error) \(.*?\): (?P<test>.+?) ─+$",  # testthat
+        r"\s+\d+\) test (?P<test>.+ \([A-Z][\w.]*\))$",  # ExUnit
+    )
+)
 _NUMBERED = re.compile(r"\s*\d+\) (?P<test>\S.*)")
-_PHPUNIT_NAME = re.compile(r"[\w\\]+::\w")
-_DOTNET = re.compile(r"\s+Failed (?P<test>\S+(?:\(.*\))?) \[.+\]$")
-_LABEL = re.compile(r"\s*(?:Error Message:$|Failure/Error:)")
-_END = re.compile(r"\s*(?:\d+\) |(?:Failure|Error):$|Failed\b|Finished in|FAILURES!|ERRORS!|##\[)")
+_RSPEC_LABEL = re.compile(r"\s*Failure/Error:")
+_XCTEST = re.compile(r"\S+\.(?:swift|mm?):\d+: error: (?P<test>-\[.+?\]|\w+\.test\w*) : ")
+_LIT = re.compile(r"\*{20} TEST '(?P<test>.+)' FAILED \*{20}")
+_LIT_END = re.compile(r"\*{20}|##\[")
+_PREAMBLE = re.compile(
+    r"\s*(?:Error Message:$|Test threw exception$|Got exception outside|\S+\.exs:\d+$)"
+)
+_END = re.compile(
+    r"\s*(?:\d+\) |(?:Failure|Error):$|Failed\b|Finished in|FAILURES!|ERRORS!|##\[|── |\[info\] +- "
+    r"|Stacktrace:|.*: (?:Test Failed|Error During Test) at )"
+)
 
 
 def read(log: Log) -> Iterator[Sighting]:
-    numbered = (
-        (at, found)
-        for at, found in log.find(_NUMBERED)
-        if _PHPUNIT_NAME.match(found["test"]) or _LABEL.match(log[at + 1])
-    )
-    for at, found in (*log.find(_MINITEST), *log.find(_DOTNET), *numbered):
+    rspec = (each for each in log.find(_NUMBERED) if _RSPEC_LABEL.match(log[each[0] + 1]))
+    for at, found in (*(each for title in _TITLES for each in log.find(title)), *rspec):
         report = range(at, log.until(_END, at + 2, 12))
         lines = log.filled(at + 1, report.stop)
-        headline = next((index for index in lines if not log[index].endswith("Message:")), at)
-        yield Sighting(headline, report, Weight.TEST, "xunit", found["test"], lines)
+        headline = next((index for index in lines if not _is_preamble(log, index)), at)
+        yield Sighting(headline, report, Weight.TEST, "xunit", found["test"], [*lines, at])
+    for at, found in log.find(_XCTEST):
+        yield Sighting(at, range(at, at + 1), Weight.TEST, "xunit", found["test"])
+    for at, found in log.find(_LIT):
+        report = range(at, log.until(_LIT_END, at + 1, 2000))
+        yield Sighting(at, report, Weight.TEST, "lit", found["test"], output=report[1:])
+
+
+def _is_preamble(log: Log, index: int) -> bool:
+    """Julia quotes the expression that threw before it says what was thrown."""
+    return bool(_PREAMBLE.match(log[index])) or log[index - 1].endswith("Test threw exception")
