@@ -104,15 +104,21 @@ def assess(facts: CiFacts, blame: Blamer, rules: Sequence[Cause] = ()) -> Assess
 
 def _cases(job: JobFacts, rules: Sequence[Cause]) -> Iterator[Case]:
     for symptom in symptoms(job.readings, rules):
-        if job.timed_out and not symptom.is_telling:
-            continue
-        if job.unstable:
-            verdict = Verdict(Ground.MARKED_UNSTABLE)
-        elif symptom.infrastructure:
-            verdict = Verdict(Ground.MACHINE)
-        else:
-            verdict = judge(symptom.key, symptom.failure.test, job.precedents)
-        yield Case(job, symptom, verdict)
+        if symptom.is_telling or not job.timed_out:
+            yield Case(job, symptom, _verdict(job, symptom))
+
+
+def _verdict(job: JobFacts, symptom: Symptom) -> Verdict:
+    if job.unstable:
+        return Verdict(Ground.MARKED_UNSTABLE)
+    if symptom.infrastructure:
+        return Verdict(Ground.MACHINE)
+    if witness := job.precedents.outages.get(symptom.failure.headline):
+        return Verdict(Ground.OUTAGE, witness)
+    verdict = judge(symptom.key, symptom.failure.test, job.precedents)
+    if symptom.may_be_machine and verdict.outcome is Outcome.NEW:  # the base ran at another time
+        return Verdict(Ground.MAY_BE_MACHINE, verdict.witness)
+    return verdict
 
 
 def _explains_job(case: Case) -> bool:

@@ -39,6 +39,7 @@ class Ground(Enum):
     SAME_ON_BASE = auto()
     PASSED_ON_RERUN = auto()
     MACHINE = auto()
+    OUTAGE = auto()  # it may be the machine's, and unrelated changes have it too
     MARKED_UNSTABLE = auto()
     BASE_OUTDATED = auto()
     BASE_RUNNING = auto()
@@ -46,6 +47,7 @@ class Ground(Enum):
     ABSENT_ON_BASE = auto()
     LOOKUP_FAILED = auto()
     TOO_VAGUE = auto()
+    MAY_BE_MACHINE = auto()
     FLAKY_BUT_SUSPECT = auto()
     AHEAD_IN_QUEUE = auto()  # a change that has yet to land has it too
 
@@ -57,6 +59,7 @@ _OUTCOMES = {
     Ground.SAME_ON_BASE: Outcome.BROKEN_ON_TRUNK,
     Ground.PASSED_ON_RERUN: Outcome.FLAKY,
     Ground.MACHINE: Outcome.INFRASTRUCTURE,
+    Ground.OUTAGE: Outcome.INFRASTRUCTURE,
     Ground.MARKED_UNSTABLE: Outcome.UNSTABLE,
 }
 
@@ -89,6 +92,7 @@ class Precedents:
     base: tuple[BaseResult, ...] | None = ()  # None if the lookup failed
     flaky: Mapping[str, Witness] = field(default_factory=dict)  # others' re-runs cured these
     repeated: frozenset[str] = frozenset()  # an earlier attempt at this commit had these too
+    outages: Mapping[str, Witness] = field(default_factory=dict)  # by headline
 
 
 @dataclass(frozen=True)

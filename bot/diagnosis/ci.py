@@ -67,6 +67,7 @@ class Symptom:
     cause: str | None
     key: str | None  # to compare it by
     infrastructure: bool
+    may_be_machine: bool = False  # its cause can lie with the runner, whether or not it must
 
     @property
     def is_telling(self) -> bool:
@@ -97,4 +98,4 @@ def _symptoms(readings: Sequence[Reading], rules: Sequence[Cause]) -> Iterator[S
                 cause = classify(failure, rules) if may_excuse else None
                 excuses[failure.headline] = bool(cause and cause.infrastructure)
             key = comparable(failure, finding.cause)
-            yield Symptom(failure, finding.cause, key, excuses[failure.headline])
+            yield Symptom(failure, finding.cause, key, excuses[failure.headline], may_excuse)

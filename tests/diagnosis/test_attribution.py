@@ -45,6 +45,7 @@ CRASH = failure("Segmentation fault (core dumped)")
 LAST_WORDS = failure("Running the suite")
 SCRIPT = failure("subprocess.CalledProcessError: Command 'x' returned 1", "test_a")
 DRIVER = failure("Failed to initialize NVML: Driver/library version mismatch")
+DISK = failure("OSError: [Errno 28] No space left on device", "test_a")
 PASSES = BaseResult(THERE)
 PASSED_BEFORE = BaseResult(THERE, current=False)
 RUNNING = BaseResult(THERE, running=True, conclusive=False)
@@ -72,6 +73,8 @@ RUNNING = BaseResult(THERE, running=True, conclusive=False)
         (LAST_WORDS, Precedents((failing_with(LAST_WORDS),)), Ground.TOO_VAGUE, "unknown", "unknown"),
         (SCRIPT, Precedents((PASSES,)), Ground.BASE_PASSES, "new", "new"),
         (SCRIPT, Precedents((replace(PASSES, tests=frozenset({"test_a"})),)), Ground.TOO_VAGUE, "unknown", "unknown"),
+        (DISK, Precedents((PASSES,)), Ground.MAY_BE_MACHINE, "unknown", "unknown"),
+        (DISK, Precedents((PASSES,), outages={DISK.headline: THERE}), Ground.OUTAGE, "infrastructure", "infrastructure"),
         (DRIVER, Precedents(None), Ground.MACHINE, "infrastructure", "infrastructure"),
     ],
 )  # fmt: skip

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from typing import BinaryIO, cast
 
 from bot.diagnosis.diagnose import read
 from bot.diagnosis.reports import likeness
@@ -42,7 +41,7 @@ def read_reports(github: GitHub, artifact: Artifact, source: str) -> list[Readin
         return _note(artifact, f"it is over the limit of {_MOST_MIB} MiB")
     try:
         with artifacts.download(github, artifact.id) as stream:
-            readings = read(cast(BinaryIO, stream), source=artifact.name)
+            readings = read(stream, source=artifact.name)
     except NotFound:
         return _note(artifact, "it has expired")
     except BadInput as refusal:

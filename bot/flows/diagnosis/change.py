@@ -71,6 +71,12 @@ class Change:
         """Whether a failure at this commit of `base_histories` is the base branch's own."""
         return True
 
+    def is_unrelated_to(self, sha: str) -> bool:
+        """Whether that commit holds none of this change's commits."""
+        mirror = self.context.mirror
+        shared = mirror.fetch_commit(sha) and mirror.repository.merge_base(sha, self._commit.sha)
+        return bool(shared and self.bases and mirror.repository.is_ancestor(shared, self.bases[0]))
+
     def blame(self, finding: Finding) -> Blame | None:
         try:
             return blame(finding, self._diff, self._source)

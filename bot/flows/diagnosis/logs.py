@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, cast
 
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.diagnose import noise_in, read
@@ -30,8 +29,7 @@ def read_log(
     """Each failure's `source` is the job's title. Raises TryLater if GitHub is unwell."""
     try:
         with actions.log(github, job.id) as stream:
-            log = cast(BinaryIO, stream)
-            return read(log, rules=rules, source=job.title, step=_step(job), noise=noise)
+            return read(stream, rules=rules, source=job.title, step=_step(job), noise=noise)
     except NotFound as error:
         if error.status == 410:
             return Unread("Its log has expired. Re-run the job to get a new one.")
@@ -46,7 +44,7 @@ def read_noise(github: GitHub, passing: CiJob) -> frozenset[str]:
     """What looks like a failure even when the job passes; nothing, if the log is lost."""
     try:
         with actions.log(github, passing.id) as stream:
-            return noise_in(cast(BinaryIO, stream))
+            return noise_in(stream)
     except BadInput:
         return frozenset()
 

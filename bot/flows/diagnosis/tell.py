@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.comments.secrets import masked
+from bot.confirm.probe.census.model import Collision
 from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import State
@@ -26,15 +27,19 @@ def title(assessment: Assessment, one_job: bool = False) -> Markdown:
     return render("diagnosis/title", **facts, Outcome=Outcome, State=State)
 
 
-def details(change: Change, assessment: Assessment) -> Markdown:
+def details(
+    change: Change, assessment: Assessment, collisions: Sequence[Collision] = ()
+) -> Markdown:
     """All that follows the title."""
-    repo_url = change.context.github.repo.html_url
+    repo = change.context.github.repo
     return render(
         "diagnosis/assessment",
         assessment=assessment,
         sha=change.sha,
         branch=change.branch,
-        files=f"{repo_url}/blob/{change.sha}",
+        files=f"{repo.html_url}/blob/{change.sha}",
+        repo=repo,
+        collisions=collisions,
         can_confirm=bool(change.context.config.runners),
         from_fork=bool(change.pull and change.pull.from_fork),
         Outcome=Outcome,
@@ -42,8 +47,13 @@ def details(change: Change, assessment: Assessment) -> Markdown:
     )
 
 
-def comment(change: Change, assessment: Assessment, one_job: bool = False) -> str:
-    return f"### {title(assessment, one_job)}\n{details(change, assessment)}"
+def comment(
+    change: Change,
+    assessment: Assessment,
+    one_job: bool = False,
+    collisions: Sequence[Collision] = (),
+) -> str:
+    return f"### {title(assessment, one_job)}\n{details(change, assessment, collisions)}"
 
 
 def put_check(change: Change, assessment: Assessment) -> None:

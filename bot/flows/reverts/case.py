@@ -89,7 +89,7 @@ def _with_precedents(
     ignored_ids = {link.id for link in links.within(ignored, context.github.repo.html_url)}
     found = []
     for charge in charges:
-        shards = _shards(charge.job, at_parent)
+        shards = _of_its_workflow(charge.job, _shards(charge.job, at_parent))
         # Every test that fails now must have failed then, or the change may have broken the rest.
         if same := _showing(context, charge.finding, shards, all):
             charge = replace(charge, on_parent="same-failure", parent_job=same)
@@ -105,6 +105,12 @@ def _with_precedents(
 def _shards(job: CiJob, others: Iterable[CiJob]) -> list[CiJob]:
     name = job_names.base_name(job.name)
     return [other for other in others if job_names.base_name(other.name) == name]
+
+
+def _of_its_workflow(job: CiJob, namesakes: list[CiJob]) -> list[CiJob]:
+    """Another workflow may run the same job, but every workflow has its own "build"."""
+    same = [other for other in namesakes if other.workflow_name == job.workflow_name]
+    return same or (namesakes if " " in job_names.base_name(job.name) else [])
 
 
 def _showing(

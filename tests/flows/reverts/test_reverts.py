@@ -143,3 +143,9 @@ def test_a_pull_request_that_never_landed_is_not_run(sheriff):
     assert sheriff.ask(pr, revert_comment(job), by=AUTOREVERT).startswith(
         "### The revert is unproven\nSheriff can't find the commit that this landed as."
     )
+
+
+def test_a_namesake_in_another_workflow_does_not_speak_for_the_parent(sheriff):
+    lab = Landed(sheriff, NO_RUNNER)
+    lab.repo.add_run(lab.pr.base_sha, "docs").add_job("test", log=TRACEBACK)
+    assert lab.autorevert().startswith("### The revert is unproven")
