@@ -17,6 +17,8 @@ CONFIG = f"""
 repositories:
   acme/kernels:
   acme/lab:
+    trunk:
+      watch: false  # here another bot does the reverting
     sync:
       {RELEASE}:
         milestones: ["2.7.1"]

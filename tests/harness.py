@@ -91,7 +91,9 @@ class Sheriff:
         return repo
 
     def set_policy(self, repo, policy):
-        parsed = Policy.model_validate(yaml.safe_load(policy))
+        """Trunk is watched only if the policy has a `trunk` key: most tests' CI is scenery."""
+        given = {"trunk": {"watch": False}} | (yaml.safe_load(policy) or {})
+        parsed = Policy.model_validate(given)
         self.service.config.repositories[repo.full_name] = parsed
 
     def configure(self, text):
@@ -166,7 +168,7 @@ class Sheriff:
                 DBOS.set_workflow_delay(job.id, delay_until_epoch_ms=0)
             _get_dbos_instance()._sys_db.transition_delayed_workflows()
         held = {(job.lane, job.key) for job in jobs if job.status == "PENDING"}
-        for lane in {job.lane for job in jobs if job.lane and (job.lane, job.key) not in held}:
+        for lane in {job.lane for job in jobs if (job.lane, job.key) not in held} & {*self._lanes}:
             DBOS.wake_queue(lane)
 
     def _take(self, lanes):

@@ -17,7 +17,7 @@ def _handle(given: str) -> str:
 
 
 class TrunkPolicy(Section):
-    watch: bool = False  # false: leave a red trunk alone; `!revert` still works
+    watch: bool = True  # false: leave a red trunk alone; `!revert` still works
     action: Literal["comment", "revert"] = "comment"  # what a proven culprit gets
     culprits_per_day: int = Field(3, ge=0)  # in any 24 hours; further ones get an issue instead
     on_call: Several[Annotated[str, AfterValidator(_handle)]] = ()  # mentioned in each issue
