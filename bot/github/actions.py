@@ -87,11 +87,14 @@ def run(github: GitHub, run_id: int) -> Run:
 
 
 def runs_of(github: GitHub, sha: str) -> list[Run]:
-    """The newest run of each workflow for each event and branch, less Sheriff's own."""
+    """The newest run of each workflow for each event and branch, less Sheriff's own.
+
+    A run that was skipped, as on a label, does not hide the one before it, which may have failed.
+    """
     found = map(Run.model_validate, github.pages("/actions/runs", "workflow_runs", head_sha=sha))
     newest = {
         (each.workflow_id, each.event, each.head_branch): each
-        for each in sorted(found, key=lambda each: each.id)
+        for each in sorted(found, key=lambda each: (each.conclusion != "skipped", each.id))
         if not each.is_sheriffs
     }
     return list(newest.values())

@@ -18,7 +18,7 @@ from bot.flows.diagnosis.memory import worth_retrying
 from bot.flows.diagnosis.reading import Reader
 from bot.flows.diagnosis.runs import jobs_in
 from bot.flows.diagnosis.unstable import UnstableJobs
-from bot.github import actions, checks, gate
+from bot.github import actions, checks
 from bot.github.actions import CiJob, Run
 from bot.github.api import Refused
 
@@ -50,7 +50,7 @@ class Gatherer:
     @cached_property
     def runs(self) -> list[Run]:
         github, ignored = self._context.github, self._context.policy.gate.ignore
-        runs = gate.unskipped(github, actions.runs_of(github, self._change.sha))
+        runs = actions.runs_of(github, self._change.sha)
         return [run for run in runs if not is_named((run.name, _file(run)), ignored)]
 
     @property
