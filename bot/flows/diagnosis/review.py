@@ -10,6 +10,7 @@ from functools import partial
 
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
+from bot.flows.booking import book
 from bot.flows.diagnosis import history, tell
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.gather import Gatherer
@@ -188,10 +189,7 @@ class ReportOnQueue(Job):
 
 
 def book_review(context: Context, sha: str, after: float = 0) -> None:
-    repo, now = context.github.name, time.time()
-    gap = context.policy.diagnosis.update_seconds
-    if due := reviews.book(context.database, repo, sha, context.cause, now + after, gap):
-        context.enqueue(ReviewCommit(repo=repo, sha=sha, due=due), delay=max(due - time.time(), 0))
+    book(context, sha, lambda due: ReviewCommit(repo=context.github.name, sha=sha, due=due), after)
 
 
 def examine(change: Change) -> Assessment:

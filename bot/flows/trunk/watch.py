@@ -2,6 +2,7 @@
 
 import time
 
+from bot.flows.booking import book
 from bot.flows.job import Context, Job
 from bot.flows.trunk.discover import Discovery
 from bot.flows.trunk.follow import Inquiry
@@ -69,11 +70,8 @@ class FollowBreakage(_Watching):
 
 
 def _book_look(context: Context, run_id: int, after: float = 0) -> None:
-    repo, now, gap = context.github.name, time.time(), context.policy.diagnosis.update_seconds
-    if due := reviews.book(
-        context.database, repo, _booking(run_id), context.cause, now + after, gap
-    ):
-        context.enqueue(LookAtRun(repo=repo, run_id=run_id, due=due), delay=max(due - now, 0))
+    repo = context.github.name
+    book(context, _booking(run_id), lambda due: LookAtRun(repo=repo, run_id=run_id, due=due), after)
 
 
 def _booking(run_id: int) -> str:
