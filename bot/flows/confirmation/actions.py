@@ -40,6 +40,9 @@ class FollowRun(Job):
 
     def run(self, context: Context) -> None:
         experiment, pause = self._read(context), _SECONDS_BETWEEN_LOOKS
+        if course.is_held(context, experiment):
+            _wake_next(context, experiment)
+            return
         try:
             if experiment.active:
                 _advance(context, experiment)
@@ -161,7 +164,7 @@ def _wind_up(context: Context, experiment: Experiment) -> bool:
 
 
 def _wake_next(context: Context, experiment: Experiment) -> None:
-    line = store.active(context.database, experiment.repo, experiment.runner)
+    line = course.line_for(context, experiment.runner)
     if following := next((each for each in line if not each.dispatched_at), None):
         context.enqueue(FollowRun.of(following))
 

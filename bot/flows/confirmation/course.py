@@ -6,8 +6,9 @@ from typing import Any
 from bot.config.runners import Runner
 from bot.errors import BadInput
 from bot.flows.confirmation.tasks import Outcome, Task
-from bot.flows.job import JOBS, Context
+from bot.flows.job import JOBS, Context, Job
 from bot.store import experiments as store
+from bot.store import pauses
 from bot.store.experiments import Experiment, State
 
 _DAY = 24 * 3600
@@ -25,8 +26,25 @@ def move(context: Context, experiment: Experiment, **changes: Any) -> Experiment
 
 def announce(context: Context, experiment: Experiment) -> None:
     """The caller's job runs once for each revision, however often that is announced."""
-    job = JOBS[experiment.notify["name"]].model_validate(experiment.notify["payload"])
-    context.queue.put(job.ticket(f"experiment/{experiment.id}/{experiment.revision}"))
+    cause = f"experiment/{experiment.id}/{experiment.revision}"
+    context.queue.put(_listener(experiment).ticket(cause))
+
+
+def is_held(context: Context, experiment: Experiment) -> bool:
+    """Nobody asked for it, no runner has it yet, and the repository is paused."""
+    given = experiment.claimed_by or experiment.dispatched_at
+    waiting = experiment.active and not given and _listener(experiment).unasked
+    return waiting and pauses.get(context.database, experiment.repo) is not None
+
+
+def line_for(context: Context, runner: str) -> list[Experiment]:
+    """What the runner has, or may be given, in the order of their turns."""
+    line = store.active(context.database, context.github.name, runner)
+    return [each for each in line if not is_held(context, each)]
+
+
+def _listener(experiment: Experiment) -> Job:
+    return JOBS[experiment.notify["name"]].model_validate(experiment.notify["payload"])
 
 
 def begin(context: Context, experiment: Experiment, moment: float) -> Experiment:

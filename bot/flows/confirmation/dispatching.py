@@ -31,7 +31,7 @@ def title_of(experiment: Experiment) -> str:
 
 def has_its_turn(context: Context, experiment: Experiment, runner: Runner) -> bool:
     """GitHub serves its queue in order, so pull requests wait here, where trunk can pass them."""
-    line = store.active(context.database, experiment.repo, runner.name)
+    line = course.line_for(context, runner.name)
     if experiment.pull and any(not each.pull and not each.dispatched_at for each in line):
         return False
     peers = [each for each in line if bool(each.pull) == bool(experiment.pull)]

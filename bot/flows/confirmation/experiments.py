@@ -20,6 +20,7 @@ from bot.flows.job import Context, Job
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.store import experiments as store
+from bot.store import pauses
 from bot.store.experiments import Experiment
 
 
@@ -45,6 +46,20 @@ def resume(context: Context, experiment: Experiment) -> Experiment:
         for job in _jobs(experiment):
             context.queue.put(job.ticket("experiment"))
     return experiment
+
+
+def end_pause(context: Context) -> None:
+    """Lift the pause. What it held has lost its jobs, and its wait for a runner begins again."""
+    database, repo = context.database, context.github.name
+    deadline = time.time() + context.policy.confirmation.wait_minutes * 60
+    for experiment in store.active(database, repo):
+        if course.is_held(context, experiment):
+            store.change(database, experiment, deadline=deadline)
+    pauses.end(database, repo)
+    for experiment in store.active(database, repo):
+        if not (experiment.claimed_by or experiment.dispatched_at):
+            for job in _jobs(experiment):
+                context.enqueue(job)
 
 
 def read(context: Context, id: str) -> Experiment | None:

@@ -48,7 +48,7 @@ class TakeTurn(Job):
         return next((each for each in line if each.claimed_by == context.cause), None)
 
     def _claim(self, context: Context) -> Experiment | None:
-        line = store.active(context.database, self.repo, self.runner)
+        line = course.line_for(context, self.runner)
         return next((e for e in line if store.claim(context.database, e, context.cause)), None)
 
 
@@ -65,6 +65,8 @@ class KeepDeadline(Job):
     def run(self, context: Context) -> None:
         experiment = store.get(context.database, self.repo, self.experiment)
         assert experiment
+        if course.is_held(context, experiment):
+            return
         if not experiment.active:
             course.announce(context, experiment)  # in case whoever ended it died just then
         elif (left := experiment.deadline - time.time()) > 0:

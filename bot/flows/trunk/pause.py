@@ -6,6 +6,7 @@ from bot.commands.pause import Pause
 from bot.commands.resume import Resume
 from bot.comments.render import render
 from bot.flows.commands import Asked, answers
+from bot.flows.confirmation import experiments
 from bot.flows.job import JOBS, Context, Job
 from bot.store import pauses
 
@@ -39,7 +40,7 @@ def pause(context: Context, asked: Asked, command: Pause) -> None:
 @answers(Resume)
 def resume(context: Context, asked: Asked, command: Resume) -> None:
     database, repo = context.database, context.github.name
-    pauses.end(database, repo)
+    experiments.end_pause(context)
     oldest = time.time() - _DAYS_KEPT * 86_400
     for place, held in enumerate(pauses.held(database, repo)):
         if held.held_at >= oldest and held.name in JOBS:
