@@ -35,10 +35,10 @@ def bisect(case: Case, conclusion: Conclusion) -> Run | Conclusion:
         reason = "Bisection ends among commits that can't be tested."
     else:
         at, before = ours[step.last], ours[step.last - 1]
-        reason = (
-            f"{at.failed}/{at.runs} runs fail at the culprit, "
-            f"and {before.failed}/{before.runs} at its parent."
-        )
+        parent = f"{before.passed}/{before.runs} pass"
+        if not conclusion.base.runs:  # a run that lacks the test has counted as a pass
+            parent = f"{before.failed or 'none'} of {before.runs} fail"
+        reason = f"{at.failed}/{at.runs} runs fail at the culprit, and {parent} at its parent."
         return replace(conclusion, culprit=line[step.last], reasons=(*conclusion.reasons, reason))
     suspects = line[step.first : step.last + 1]
     return replace(conclusion, suspects=suspects, reasons=(*conclusion.reasons, reason))
