@@ -8,14 +8,15 @@ from pathlib import PurePosixPath
 
 from bot.diagnosis.attribution import Precedents
 from bot.diagnosis.bot_comments import is_one_of
-from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named
+from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named, symptoms
 from bot.diagnosis.job_names import device_kind, sounds_like_summary
 from bot.flows.diagnosis import history
 from bot.flows.diagnosis.baseline import Baselines
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.logs import Unread
 from bot.flows.diagnosis.memory import worth_retrying
-from bot.flows.diagnosis.reading import Reader
+from bot.flows.diagnosis.outages import widespread
+from bot.flows.diagnosis.reading import Reader, rules_of
 from bot.flows.diagnosis.runs import jobs_in
 from bot.flows.diagnosis.unstable import UnstableJobs
 from bot.github import actions, checks
@@ -87,7 +88,9 @@ class Gatherer:
         base = self.baselines.results(run, job)
         if base is None:
             return replace(facts, precedents=Precedents(None), provisional=self._may_recover)
-        precedents = replace(history.precedents(self._change, job, facts.readings), base=base)
+        outages = widespread(self._change, job, symptoms(facts.readings, rules_of(self._context)))
+        precedents = history.precedents(self._change, job, facts.readings)
+        precedents = replace(precedents, base=base, outages=outages)
         provisional = facts.provisional or self.baselines.late
         return replace(facts, precedents=precedents, provisional=provisional)
 

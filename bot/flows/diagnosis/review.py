@@ -6,10 +6,15 @@ With the gate on, the same look decides the check run, and merge-queue commits g
 """
 
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
+from bot.confirm.probe.census.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
+from bot.errors import BadInput
+from bot.flows.audit.collisions import all_collisions
 from bot.flows.booking import book
 from bot.flows.diagnosis import history, tell
 from bot.flows.diagnosis.change import Change
@@ -220,12 +225,22 @@ def report(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comm
     speaks_up = needs_author and policy.automatic and policy.comment and pull.state == "open"
     comment = None
     if asked or speaks_up or comments.find(github, pull.number, tell.PURPOSE):
-        text = tell.comment(change, assessment)
+        text = tell.comment(change, assessment, collisions=_collisions(pull, change, assessment))
         if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
             return report(context, latest, asked)  # someone pushed while the logs were being read
         comment = comments.put(github, pull.number, tell.PURPOSE, text)
     warning.warn(change, assessment, comment)
     return (tell.title(assessment), comment) if comment else None
+
+
+def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[Collision]:
+    """A log shows one colliding name. An audit finds the rest, and has this report made again."""
+    causes = {each.finding.cause for each in assessment.findings if not each.outcome.excuses}
+    again = ReportOnPull(repo=change.context.github.name, number=pull.number)
+    with suppress(BadInput):  # git has lost a commit: the diagnosis stands without the list
+        if "test-name-collision" in causes and pull.state == "open" and change.bases:
+            return all_collisions(change.context, change.bases[0], change.sha, again, pull)
+    return ()
 
 
 def _keep_gate(pull: Pull, change: Change, assessment: Assessment, asked: bool) -> None:
