@@ -76,6 +76,7 @@ def test_causes_are_found_by_id():
         ("HTTPError: HTTP Error 500: Internal Server Error", False),
         ("HTTPError: 502 Server Error: Bad Gateway for url: http://gateway:8000/v1", False),
         ("AssertionError: 'ok' != 'Driver/library version mismatch'", False),
+        ("scan.cpp:3:5: error: duplicate case value cudaErrorNoDevice", False),
         ("OSError: [Errno 28] No space left on device", False),
         ("RuntimeError: Found no NVIDIA driver on your system.", False),
         ("curl: (6) Could not resolve host: exmaple.com", False),

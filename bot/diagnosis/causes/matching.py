@@ -11,6 +11,7 @@ from bot.diagnosis.causes.statements import report_of, statements_in
 from bot.logs.failure import Failure
 
 *_SPECIFIC, _CATCH_ALL = PRECEDENCE
+_OF_THE_CODE = ("lint", "build-error", _CATCH_ALL)
 
 
 def classify(failure: Failure, extra_rules: Sequence[Cause] = ()) -> Cause | None:
@@ -70,7 +71,7 @@ def _shows(cause: Cause, pattern: str, text: str) -> bool:
 def _is_beyond_argument(cause: Cause, headline: str, report: str) -> bool:
     if not _shows(cause, cause.signs, headline) or _shows(cause, cause.arguable, headline):
         return False
-    if _with_sign([_CATCH_ALL], headline):  # a failed comparison, say, which only quotes the error
+    if _with_sign(_OF_THE_CODE, headline):  # a comparison or a compiler may only quote the error
         return False
     return not cause.proof or _shows(cause, cause.proof, report)
 
