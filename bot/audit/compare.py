@@ -32,10 +32,9 @@ class Plan:
 def compare(plan: Plan, before: Census, after: Census) -> Findings:
     broken = {path: why for path, why in after.broken.items() if path not in _unread(before)}
     unchecked = {path: why for path, why in _unread(after).items() if path not in broken}
+    ran = {family.path for family in before.families if running([family])}
     skipped_throughout = {
-        path: f"It skips itself here: {why}"
-        for path, why in after.skipped.items()
-        if path in before.skipped or path not in before.present
+        path: f"It is skipped here: {why}" for path, why in after.skipped.items() if path not in ran
     }
     uncompared = skipped_throughout | {
         path: f"At the base: {why}"

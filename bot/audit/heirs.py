@@ -43,7 +43,7 @@ def trace(
     old, new = _written(before), _written(after)
     yield from ((test, list(new[key].families)) for key, test in old.items() if key in new)
     lost = [test for key, test in old.items() if key not in new]
-    arrivals = _Arrivals([test for key, test in new.items() if key not in old])
+    arrivals = _Arrivals([test for key, test in new.items() if key not in old], new.values())
     # Each rule serves every test before the next is tried, so a namesake can't take a true heir.
     for rule in (arrivals.suffixed, arrivals.moved, arrivals.namesake, arrivals.renamed):
         found = [(test, rule(test)) for test in lost]
@@ -57,7 +57,8 @@ def trace(
 class _Arrivals:
     """The tests that are new at head. Only they can stand in for one that has gone."""
 
-    def __init__(self, tests: Sequence[Written]) -> None:
+    def __init__(self, tests: Sequence[Written], everyone: Iterable[Written]) -> None:
+        self._homes = {(test.path, test.owner) for test in everyone}
         self._by_stem, self._by_body = defaultdict(list), defaultdict(list)
         self._claims: Counter[tuple[Written, str]] = Counter()
         self._taken: set[Written] = set()
@@ -76,7 +77,10 @@ class _Arrivals:
         return self._claim(test, (same_code or same_class)[:1])
 
     def namesake(self, test: Written) -> list[Written]:
-        return self._claim(test, self._named(test)[:1])
+        """With other code, in another file, `test_init` is a stranger while its old home stands."""
+        uprooted = (test.path, test.owner) not in self._homes
+        near = [heir for heir in self._named(test) if uprooted or heir.path == test.path]
+        return self._claim(test, near[:1])
 
     def renamed(self, test: Written) -> list[Written]:
         same_code = self._by_body[test.body] if test.body else []

@@ -50,6 +50,12 @@ HARMLESS = {
 }
 LOSSES = {
     "beside an old namesake": ("a.py::test_x b.py::test_x", "b.py::test_x", "a.py::test_x", ""),
+    "a stranger of the same name": (
+        "a.py::T::test_init=1 a.py::T::test_y",
+        "a.py::T::test_y b.py::U::test_init=2",
+        "a.py::T::test_init",
+        "",
+    ),
     "beside an old twin": (
         "a.py::test_x a.py::test_x_cuda",
         "a.py::test_x",

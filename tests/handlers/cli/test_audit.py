@@ -194,3 +194,20 @@ def test_a_change_that_affects_no_test(run):
 def test_bad_input(run, option, message):
     with pytest.raises(BadInput, match=message):
         run({}, {}, option)
+
+
+def test_a_set_up_that_skips_loses_tests_and_a_script_outside_testpaths_is_no_problem(run):
+    case = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    before = {
+        "pytest.ini": "[pytest]\ntestpaths = tests",
+        "tests/test_case.py": case,
+        "tests/test_plain.py": functions("b"),
+    }
+    after = {
+        "tests/test_case.py": case + "    def setUp(self): self.skipTest('later')\n",
+        "tests/test_plain.py": "import pytest\n" + functions("b", body="pytest.xfail('later')"),
+        "examples/test_server.py": "import absent\n",
+    }
+    assert (
+        run(before, after, "--json")[1]["summary"] == "2 tests newly skipped, 1 file not compared"
+    )

@@ -8,6 +8,7 @@ import json
 import os
 import threading
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -17,6 +18,7 @@ from .model import Census, Collision, Family, Shadow, Site
 from .simulation import Clash, Simulation
 from .source import Source
 
+_SET_UPS = ("setUpClass", "setUp", "setup_class", "setup_method")
 _MOST_TRIALS = 20
 _SECONDS_FOR_TRIALS = 30
 
@@ -34,6 +36,7 @@ class Register:
         self._unchecked: dict[str, str] = {}
         self._families: dict[tuple[str, str, str, str | None], Family] = {}
         self._sources: dict[str, Source] = {}
+        self._set_up_skip = cache(self._find_set_up_skip)
         self._trials = 0
         self._failures: dict[str, str] = {}
 
@@ -60,8 +63,7 @@ class Register:
             site = self._site(function, path, name)
             self._families[key] = Family(*key, site, _digest(function, name), {})
         family = self._families[key]
-        in_body = self._source(family.site.path).skips.get(family.site.line)
-        reason = in_body if skip is None else skip
+        reason = (self._skip_at(family.site) or self._set_up_skip(cls)) if skip is None else skip
         family.cases[case] = reason and reason[:200]
         worth_trying = (
             skip is not None and device in (None, "cpu") and family.id_of(case) in self._ran
@@ -92,6 +94,13 @@ class Register:
         self._failures[test_id] = headline(error)
         self._write(failures=self._failures)
 
+    def _skip_at(self, site: Site) -> str | None:
+        return self._source(site.path).skips.get(site.line)
+
+    def _find_set_up_skip(self, cls: Any) -> str | None:
+        sites = (self._own_site(getattr(cls, name, None)) for name in _SET_UPS)
+        return next(filter(None, (self._skip_at(site) for site in sites if site)), None)
+
     def _shadows(self) -> tuple[Shadow, ...]:
         """In the test files, and in the modules from which they inherit tests."""
         families = self._families.values()
@@ -107,11 +116,14 @@ class Register:
 
     def _site(self, function: Any, path: str, name: str) -> Site:
         """Its `def`. A decorator from outside the project may hide that, and leave only a name."""
+        return self._own_site(function) or Site(path, self._source(path).line_of(name))
+
+    def _own_site(self, function: Any) -> Site | None:
         code = _code(function)
         file = self.relative(code.co_filename) if code else ".."
         if code and not file.startswith(("..", "<")) and "site-packages" not in file:
             return Site(file, self._source(file).def_line(code.co_firstlineno))
-        return Site(path, self._source(path).line_of(name))
+        return None
 
     def _source(self, path: str) -> Source:
         if path not in self._sources:

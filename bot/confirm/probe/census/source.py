@@ -14,7 +14,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # Under these decorators a `def` is no test, or lives on under another name.
 _NOT_HIDDEN = {"overload", "fixture", "property", "setter", "register", "expand"}
-_SKIPS = {"pytest.skip", "self.skipTest", "unittest.SkipTest", "SkipTest"}
+_SKIPS = {"pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "SkipTest"}
 
 
 class Source:

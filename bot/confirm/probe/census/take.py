@@ -72,5 +72,5 @@ def _attempt(
 
 
 def _why_no_census(ending: Ending) -> str:
-    said = (line for line in ending.output.splitlines() if "error:" in line.lower())
+    said = (line for line in reversed(ending.output.splitlines()) if "error:" in line.lower())
     return f"The test runner {ending} before it had collected: {next(said, ending.last_line)[:500]}"

@@ -21,6 +21,7 @@ import pytest
 from .register import Register
 from .with_unittest import forget_namesake, skip_of, try_unskipped
 
+_OUTSIDE = "outside pytest's testpaths"
 _SKIP_MARKS = ("skip", "skipif")
 
 
@@ -73,7 +74,13 @@ class _Plugin:
             text = report.longreprtext.strip()
             errors = re.findall(r"^E +([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)
             said = errors[-1] if errors else text.rpartition("\n")[2].removeprefix("E ").strip()
-            self._register.broken[path] = said[:500]
+            if self._is_in_testpaths(self._register.root / path):
+                self._register.broken[path] = said[:500]
+            else:  # a script or an example, which the project's own `pytest` never imports
+                self._register.skipped[path] = f"{_OUTSIDE}, and fails to import: {said[:500]}"
+
+    def _is_in_testpaths(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self._testpaths)
 
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += items
@@ -103,8 +110,8 @@ class _Plugin:
         return f"{self._register.relative(item.path)}::{item.nodeid.partition('::')[2]}"
 
     def _skip_of(self, item: Any) -> str | None:
-        if not any(item.path.is_relative_to(folder) for folder in self._testpaths):
-            return "outside pytest's testpaths"
+        if not self._is_in_testpaths(item.path):
+            return _OUTSIDE
         for mark in item.iter_markers():
             never_run = mark.name == "xfail" and not mark.kwargs.get("run", True)
             if mark.name == "skip":
