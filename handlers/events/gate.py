@@ -5,10 +5,10 @@ from pydantic import AliasPath, Field
 from bot.config.policy import Policy
 from bot.diagnosis.bot_comments import ignored_checks, is_one_of
 from bot.flows.diagnosis.review import ReportOnQueue
-from bot.flows.gate.notice import NoticeIgnored, NoticeStart
+from bot.flows.gate.notice import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.job import Job
 from handlers.events.diagnosis import CheckEvent, JobEvent, RunEvent, StatusEvent, follows_ci
-from handlers.events.payloads import CommentEvent, Event
+from handlers.events.payloads import CommentEvent, Event, PullEvent
 from handlers.events.router import on
 
 
@@ -57,3 +57,9 @@ def notice_ignored_checks(event: CommentEvent, policy: Policy) -> Iterator[Job]:
     trusted = event.issue.pull_url and is_one_of(event.comment.author, policy.merge_bots)
     if wanted and trusted and (announced := ignored_checks(event.comment.body)):
         yield NoticeIgnored(repo=event.repo, number=event.issue.number, announced=announced)
+
+
+@on(PullEvent, "closed")
+def notice_closing(event: PullEvent, policy: Policy) -> Iterator[Job]:
+    if policy.gate.warn_on_ignored and follows_ci(policy):
+        yield NoticeClosed(repo=event.repo, number=event.pull.number)

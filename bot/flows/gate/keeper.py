@@ -33,6 +33,7 @@ class Watch:
     since: float
     passed: bool = False
     due: float | None = None  # of the one timer that counts
+    set_by: str | None = None  # the job that set it, which may have to run again
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Alarm:
 
     def is_stale(self, context: Context) -> bool:
         watch = watch_on(context, self.sha)
-        return watch is not None and watch.due != self.due
+        return watch is not None and watch.due != self.due and watch.set_by != context.cause
 
 
 def watch_on(context: Context, sha: str) -> Watch | None:
@@ -83,7 +84,8 @@ def keep(
     delay = min(ruling.wait, max(now - watch.since, _SOONEST_LOOK), _LATEST_LOOK)
     if delay:
         context.enqueue(look_again(Alarm(change.sha, now + delay)), delay)
-    _store(context, change.sha, replace(watch, passed=ruling.passes, due=now + delay))
+    watch = replace(watch, passed=ruling.passes, due=now + delay, set_by=context.cause)
+    _store(context, change.sha, watch)
 
 
 def say_paused(context: Context, sha: str, pause: Pause) -> None:

@@ -34,3 +34,13 @@ class NoticeIgnored(PullJob):
         pull = pulls.get(context.github, self.number)
         warning.note(context, pull, self.announced)
         report(context, pull)
+
+
+class NoticeClosed(PullJob):
+    """It is too late to stop the merge, so a warning must say something else."""
+
+    name = "notice-closed-pull"
+
+    def run(self, context: Context) -> None:
+        if warning.is_noted(context, pull := pulls.get(context.github, self.number)):
+            report(context, pull)

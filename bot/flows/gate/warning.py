@@ -8,6 +8,7 @@ from bot.flows.diagnosis import tell
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.memory import recall, remember
 from bot.flows.job import Context
+from bot.flows.picking.source import fetch_source
 from bot.github import checks, comments
 from bot.github.model import Comment, Pull
 
@@ -15,6 +16,10 @@ from bot.github.model import Comment, Pull
 def note(context: Context, pull: Pull, announced: str) -> None:
     """From now on, each look at this commit weighs the list: a late log may yet blame it."""
     remember(context, _purpose(pull), str, announced)
+
+
+def is_noted(context: Context, pull: Pull) -> bool:
+    return recall(context, _purpose(pull), str) is not None
 
 
 def warn(change: Change, assessment: Assessment, diagnosis: Comment | None) -> None:
@@ -26,7 +31,9 @@ def warn(change: Change, assessment: Assessment, diagnosis: Comment | None) -> N
     audit = checks.own(github, change.sha, AUDIT) if ignored.lists(announced, AUDIT) else None
     audit = audit if audit and audit.conclusion == "failure" else None
     if found.new or audit:
-        text = render("gate/warning", ignored=found, audit=audit, pull=pull, diagnosis=diagnosis)
+        landed = pull.state != "open" and bool(fetch_source(context, pull.number).commits)
+        facts = {"ignored": found, "audit": audit, "pull": pull, "diagnosis": diagnosis}
+        text = render("gate/warning", **facts, landed=landed)
     elif not assessment.running and comments.find(github, pull.number, _purpose(pull)):
         text = render("gate/withdrawn", ignored=found, pull=pull)
     else:

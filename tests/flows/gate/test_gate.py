@@ -102,6 +102,17 @@ def test_the_timer_makes_up_for_lost_webhooks_and_closes_a_replaced_commit(sheri
     assert gate(sheriff, pull, replaced) == ("cancelled", "No longer up for merging")
 
 
+def test_a_timers_look_that_fails_after_writing_the_gate_is_done_again(sheriff, repo, wait):
+    pull = propose(repo)
+    sheriff.settle()
+    lost = sheriff.github.drop_webhooks(repo=repo)
+    on_pull(pull, failing())
+    lost.cancel()
+    fault = sheriff.github.fail("POST", "/comments$", 502)
+    wait(600)
+    assert (fault.hits, len(sheriff.comments(pull))) == (1, 1)
+
+
 def test_what_waits_for_the_gate_is_named_and_can_be_ignored(sheriff, repo, wait):
     pull = propose(repo)
     repo.add_status(pull.head_sha, "tide", "pending")

@@ -44,7 +44,6 @@ def test_it_is_warned_once_and_the_warning_goes_when_a_rerun_passes(sheriff, rep
         "Also ignored, and of unknown origin, so neither blamed nor cleared: "
         f"[ci / test (cpu)]({unknown.html_url}).\n\n"
         "**Next:** stop the merge and push a fix. "
-        "If it has already landed, comment `!revert -m REASON -c ignoredsignal`. "
         f"The [diagnosis]({diagnosis.html_url}) has the details."
     )
     assert sheriff.ask(pull, ignoring(new), by=MERGE_BOT) is None
@@ -76,7 +75,8 @@ def test_a_log_that_comes_after_the_merge_still_warns(sheriff, repo):
     job.write_log(failing())
     sheriff.let_time_pass()
     [warning] = sheriff.comments(pull)
-    assert warning.startswith("### This merge ignores a failure")
+    assert warning.startswith("### This merge ignored a failure")
+    assert "**It has landed.**" in warning
     assert "The base branch does not fail like this. Fix the code" in warning  # no diagnosis has it
 
 
