@@ -129,10 +129,10 @@ def judge(key: str | None, test: str | None, precedents: Precedents) -> Verdict:
         return Verdict(Ground.TOO_VAGUE)
     if precedents.base is None:
         return Verdict(Ground.LOOKUP_FAILED)
-    same = [(each.landed, each.failures[key]) for each in precedents.base if key in each.failures]
+    same = [(r.landed, r.failures[key]) for r in precedents.base if key and key in r.failures]
     if on_base := [witness for landed, witness in same if landed]:
         return Verdict(Ground.SAME_ON_BASE, on_base[0])
-    if key in precedents.flaky:
+    if key and key in precedents.flaky:
         ground = Ground.FLAKY_BUT_SUSPECT if key in precedents.repeated else Ground.PASSED_ON_RERUN
         return Verdict(ground, precedents.flaky[key])
     if same:
