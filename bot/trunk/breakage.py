@@ -38,6 +38,7 @@ class Breakage:
     obstacle: str | None = None  # why it could not open one
     outlived: str | None = None  # an earlier culprit's revert, which did not end the failure
     issue: int | None = None  # 0 while it is being opened
+    former_issue: int | None = None  # from when it last came and went; it is reopened
     recovered: str | None = None  # the commit at which it passed again
 
     @property

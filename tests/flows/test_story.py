@@ -17,7 +17,7 @@ POLICY = """
 diagnosis: {update_seconds: 0}
 audit: {automatic: true}
 gate: {enabled: true, required: ci, quiet_seconds: 0}
-trunk: {watch: true, action: revert}
+trunk: {action: revert}
 """
 SOURCE = "def clamp(x, low, high):\n    return max(low, min(x, high))\n"
 TESTS = """\
@@ -112,7 +112,6 @@ def test_a_breakage_is_flagged_blocked_warned_of_and_reverted(sheriff, project):
         "The base branch does not fail like this.\n"
         "- [Sheriff audit]: 1 hidden test\n\n"
         "**Next:** stop the merge and push a fix. "
-        "If it has already landed, comment `!revert -m REASON -c ignoredsignal`. "
         "The [diagnosis] has the details."
     )
 
@@ -124,13 +123,18 @@ def test_a_breakage_is_flagged_blocked_warned_of_and_reverted(sheriff, project):
     [revert] = sheriffs_pulls(repo)
     assert repo.git("diff", "--name-only", "main", revert.head_sha).split() == list(change)
     assert repo.git("diff", before.landed_sha, revert.head_sha, "--", *change) == ""
-    *earlier, proof = project.told(pull)
-    assert earlier == [diagnosis, warning]
+    same, too_late, proof = project.told(pull)
+    assert same == diagnosis
+    assert too_late.endswith(
+        "**It has landed.** Unless a fix or a revert is on its way, "
+        "comment `!revert -m REASON -c ignoredsignal`. The [diagnosis] has the details."
+    )
     assert proof.startswith(
         "### This pull request breaks `test_ops.TestClamp.test_high` on `main`\n"
         f"It landed as [{culprit[:7]}]. Sheriff has opened #{revert.number} to revert it."
     )
-    assert "2/2 runs fail at the culprit, and 0/4 at its parent." in proof
+    counts = "2/2 runs fail at the culprit, and 4/4 pass at its parent."
+    assert f"\n\nBisected 3 commits on a CPU. {counts}\n\n<details>" in proof
     assert project.told(before) == project.told(after) == []
 
 

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from bot.comments.render import render
 from bot.config.trunk import TrunkPolicy
-from bot.confirm.probe.model import Conclusion
+from bot.confirm.probe.model import Conclusion, Tally
 from bot.trunk.ruling import Charge, Refusal, is_revert, why_spared, why_unproven
 
 GUILTY = Charge(
@@ -89,3 +90,18 @@ def test_the_on_call_is_written_with_or_without_an_at_sign():
 def test_the_on_call_can_be_nothing_but_a_name(given):
     with pytest.raises(ValueError, match="is not one GitHub login or org/team"):
         TrunkPolicy(on_call=given)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "commits", "passes", "harm"),
+    [
+        ("regression", 1, 0, "breaks `t`"),
+        ("regression", 1, 3, "makes `t` fail some of the time"),
+        ("new-test-fails", 1, 0, "adds `t`, which fails"),
+        ("new-test-fails", 1, 3, "adds `t`, which fails some of the time"),
+        ("new-test-fails", 5, 0, "makes `t` fail"),  # an earlier commit may have added it
+    ],
+)
+def test_a_culprit_is_charged_with_no_more_than_was_shown(verdict, commits, passes, harm):
+    shown = {"verdict": verdict, "head": Tally(passes, 4), "request": {"commits": "a" * commits}}
+    assert render("trunk/harm", breakage={"test": "t"}, confirmation=shown) == harm

@@ -1,6 +1,7 @@
 """The one issue for a breakage that needs a person."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
@@ -22,6 +23,7 @@ def sound(context: Context, breakage: Breakage, refusal: Refusal | None) -> int:
     text = render(
         "trunk/issue",
         breakage=breakage,
+        finding=replace(breakage.finding, advice=""),
         refusal=refusal,
         experiment=experiment,
         confirmation=confirmation,
@@ -32,7 +34,11 @@ def sound(context: Context, breakage: Breakage, refusal: Refusal | None) -> int:
     )
     where = breakage.test or breakage.first.title
     title = render("trunk/issue_title", finding=breakage.finding, where=where, repo=github.repo)
-    return issues.put(github, _purpose(breakage), title, text, breakage.issue).number
+    if not breakage.issue and breakage.former_issue:
+        with suppress(Refused):  # someone has deleted it
+            github.patch(f"/issues/{breakage.former_issue}", state="open")
+    last_seen = breakage.issue or breakage.former_issue
+    return issues.put(github, _purpose(breakage), title, text, last_seen).number
 
 
 def stand_down(context: Context, breakage: Breakage) -> None:
@@ -41,7 +47,7 @@ def stand_down(context: Context, breakage: Breakage) -> None:
     text = render("trunk/recovered", breakage=breakage, repo=github.repo)
     if number := _issue_of(context, breakage):
         with suppress(Refused):  # someone has locked it, or deleted it
-            comments.put(github, number, "recovered", text)
+            comments.put(github, number, f"recovered/{breakage.id}", text)
         with suppress(Refused):
             github.patch(f"/issues/{number}", state="closed", state_reason="completed")
     others = breakages.unrecovered(context.database, github.name)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
+from bot.confirm.judge import Confirmation
 from bot.errors import BadInput, TryLater
 from bot.flows.confirmation import experiments
 from bot.flows.diagnosis.change import Change
@@ -46,7 +47,7 @@ class Culprit:
 
     @cached_property
     def undoing(self) -> Undoing | None:
-        """None unless the commit is part of what a pull request has landed."""
+        """None unless the commit is part of what a pull request into trunk has landed."""
         github, repository = self.context.github, self.context.mirror.repository
         named = pull_request_of(repository, self.commit.sha, github.name, self.tip)
         ours = named and named.may_be(PullRef(github.name, named.number))
@@ -55,9 +56,9 @@ class Culprit:
             source = fetch_source(self.context, number) if number else None
         except NotFound:  # the number in the commit's subject was an issue's
             return None
-        if source is None or self.sha not in source.commits:
+        if source is None or self.sha not in source.commits or not source.is_for_trunk:
             return None
-        return Undoing(self.context, source, f"It breaks {self.breakage.test}.")
+        return Undoing(self.context, source, f"It makes {self.breakage.test} fail.")
 
     def charge(self) -> Charge:
         """CI is asked last and afresh, so that its answer is the newest of all."""
@@ -92,7 +93,8 @@ class Culprit:
         if context.policy.trunk.action == "revert" and not declined:
             told = _with_revert(told, undoing, grounds)
         facts = {"breakage": told, "undoing": undoing, "grounds": grounds}
-        text = render("trunk/culprit", **facts, repo=context.github.repo)
+        confirmation = _confirmation(context, told)
+        text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
         try:
             comments.put(context.github, undoing.source.pull.number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say
@@ -106,17 +108,21 @@ class Culprit:
 
 def proof(context: Context, breakage: Breakage) -> Markdown:
     """How we know a breakage's culprit, with the diagnosis."""
-    experiment, repo = experiments.read(context, breakage.experiment or ""), context.github.repo
-    assert experiment
     assert breakage.culprit
+    repo = context.github.repo
     blame = Change(context, breakage.culprit, repo.default_branch).blame(breakage.finding)
     return render(
         "trunk/proof",
         breakage=breakage,
-        confirmation=experiment.confirmation,
-        finding=replace(breakage.finding, blame=blame),
+        confirmation=_confirmation(context, breakage),
+        finding=replace(breakage.finding, blame=blame, advice=""),  # the next step is a revert
         files=f"{repo.html_url}/blob/{breakage.culprit}",
     )
+
+
+def _confirmation(context: Context, breakage: Breakage) -> Confirmation | None:
+    experiment = experiments.read(context, breakage.experiment or "")
+    return experiment.confirmation if experiment else None
 
 
 def _with_revert(breakage: Breakage, undoing: Undoing, grounds: Markdown) -> Breakage:

@@ -55,6 +55,7 @@ class Discovery:
         finding = group([[lead]], rules_of(self._context))[0]
         alike = (each for each in signs if each.cause == first.cause and each.test != lead.test)
         others = (Failure("", 0, (), test) for test in dict.fromkeys(e.test for e in alike) if test)
+        earlier = (e for e in self._known.values() if e.recovered and e.identity == first.identity)
         return Breakage(
             id=hashlib.sha256(repr((first.identity, spot.last.url)).encode()).hexdigest()[:16],
             identity=first.identity,
@@ -64,6 +65,7 @@ class Discovery:
             first=first.place,
             onset=onset,
             spots=(spot,),
+            former_issue=max((each.issue for each in earlier if each.issue), default=None),
         )
 
     def _save(self, breakage: Breakage) -> None:

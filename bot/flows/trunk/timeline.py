@@ -92,7 +92,7 @@ class Timeline:
             return self._of_run_itself(run) if name == _RUN_ITSELF else None
         signs: dict[str, Sign] = {}
         complete = all(job.failed or job.conclusion == "success" for job in shards)
-        for job in (each for each in shards if each.failed):
+        for job in (each for each in shards if each.failed and not self._may_fail(run, each)):
             found = self._symptoms(run, job)
             complete &= bool(found)
             self.failed_jobs[job.html_url] = job
@@ -108,11 +108,25 @@ class Timeline:
             return Result(run.head_sha, run.id, {sign.identity: sign})
         return Result(run.head_sha, run.id, complete=bool(jobs))
 
+    def _may_fail(self, run: Run, job: CiJob) -> bool:
+        """`continue-on-error` shows only in a run that passes, so a recent one is asked too."""
+        passed = (each for each in self._earlier(run) if each.conclusion == "success")
+        return self._unstable.include(run, job) or any(
+            twin.failed and twin.name == job.name
+            for each in islice(passed, 1)
+            for twin in self._jobs_in(each)
+        )
+
+    def _earlier(self, run: Run) -> list[Run]:
+        """The few that may speak for this one, nearest first."""
+        runs = (
+            each for each in self._runs(run.workflow_id) if self._order(each) > self._order(run)
+        )
+        return list(islice(runs, self._context.policy.diagnosis.baseline_commits))
+
     def _symptoms(self, run: Run, job: CiJob) -> list[Symptom]:
-        """None for a failure that doesn't count, or that can't be read yet."""
+        """None for a failure that only repeats others, or that can't be read yet."""
         siblings = self._jobs_in(run)
-        if self._unstable.include(run, job):
-            return []
         found = self._reader.read(job, siblings, partial(self._last_pass, run, job))
         if isinstance(found, Unread) and found.late:
             self.late = True
@@ -127,11 +141,8 @@ class Timeline:
         return seen or [_unexplained(f"The job failed. {reason}")]
 
     def _last_pass(self, run: Run, job: CiJob) -> CiJob | None:
-        depth = self._context.policy.diagnosis.baseline_commits
-        runs = [
-            each for each in self._runs(run.workflow_id) if self._order(each) > self._order(run)
-        ]
-        twins = (twin for each in runs[:depth] for twin in self._shards(each, base_name(job.name)))
+        runs = self._earlier(run)
+        twins = (twin for each in runs for twin in self._shards(each, base_name(job.name)))
         return next((twin for twin in twins if twin.conclusion == "success"), None)
 
 

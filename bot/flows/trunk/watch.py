@@ -3,6 +3,7 @@
 import time
 
 from bot.flows.booking import book
+from bot.flows.confirmation import experiments
 from bot.flows.job import Context, Job
 from bot.flows.trunk.discover import Discovery
 from bot.flows.trunk.follow import Inquiry
@@ -61,12 +62,18 @@ class LookAtRun(_Watching):
 class FollowBreakage(_Watching):
     name = "follow-breakage"
     breakage: str
+    from_runner: bool = False  # the news is the experiment's, and not CI's
 
     def run(self, context: Context) -> None:
         breakage = breakages.get(context.database, self.repo, self.breakage)
-        if breakage and not breakage.recovered and context.policy.trunk.watch:
-            for run_id in Inquiry(context, breakage, notify=self).advance():
-                context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
+        if not breakage or breakage.recovered or not context.policy.trunk.watch:
+            return
+        experiment = experiments.read(context, breakage.experiment or "")
+        if self.from_runner and experiment and experiment.active and breakage.issue is None:
+            return  # progress, with nowhere to show it
+        notify = self.model_copy(update={"from_runner": True})
+        for run_id in Inquiry(context, breakage, notify).advance():
+            context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
 
 
 def _book_look(context: Context, run_id: int, after: float = 0) -> None:

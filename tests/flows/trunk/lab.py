@@ -24,7 +24,7 @@ class Trunk:
     def __init__(self, sheriff, settings="", runners=IDLE, diagnosis="automatic: false"):
         sheriff.configure(runners)
         policy = f"""
-            trunk: {{watch: true, {settings}}}
+            trunk: {{{settings}}}
             diagnosis: {{update_seconds: 0, {diagnosis}}}
             reverts: {{commits: false}}
         """
@@ -59,8 +59,7 @@ class Trunk:
         return self.ci(sha, {"test": log}, **options)
 
     def broken(self, **options):
-        """A pull request that turned trunk red."""
-        self.green(self.start)
+        """A pull request that turned trunk red. With no pass on record, its parent is tried."""
         pull = self.land(**options)
         self.red(pull.landed_sha)
         return pull

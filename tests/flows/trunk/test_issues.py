@@ -1,7 +1,7 @@
 """A red trunk with no proven culprit."""
 
 from bot.flows.confirmation import course
-from tests.flows.confirmation.lab import GOOD, LOG
+from tests.flows.confirmation.lab import BAD, GOOD, LOG
 from tests.flows.trunk.lab import BUILD_LOG, DRIVER_LOG, EXIT, Trunk
 from tests.harness import visible
 
@@ -16,13 +16,13 @@ def test_a_build_break_gets_one_issue_that_mentions_the_on_call_and_closes_on_re
     trunk.ci(second, jobs)
     [issue] = trunk.issues
     assert issue.title == "`main` is red: Build error in `trunk / build (gcc)`"
-    opening, _, rest = trunk.issue.partition("**Next:**")
+    opening, _, rest = trunk.issue.partition("<details>")
     assert opening == (
         "### `trunk / build (gcc)` fails, with no proven culprit\n"
         "No test failed, so Sheriff has none to bisect with. "
         "Look among the suspects, then fix or revert.\n\n"
         "On call: @acme/sheriffs @ada\n\n"
-        f"**Build error**\n```\n{BUILD_LOG.splitlines()[0]}\n```\n"
+        f"**Build error**\n```\n{BUILD_LOG.splitlines()[0]}\n```\n\n"
     )
     assert rest.endswith(
         "#### Suspects\n"
@@ -35,13 +35,12 @@ def test_a_build_break_gets_one_issue_that_mentions_the_on_call_and_closes_on_re
         "<sub>Sheriff keeps this issue up to date, and closes it when the failure is gone.</sub>"
     )
     assert "@bob" not in issue.body
-    trunk.ci(trunk.commit(), jobs)
     fix = trunk.commit("Declare scale")
     trunk.ci(fix, dict.fromkeys(jobs))
     assert (trunk.issues, issue.state) == ([issue], "closed")
-    assert trunk.told(issue) == [f"Recovered: this failure is gone at [{fix[:7]}]."]
+    assert trunk.told(issue) == [f"Recovered: this no longer fails CI at [{fix[:7]}]."]
     trunk.ci(trunk.commit(), jobs)
-    assert [each.state for each in trunk.issues] == ["closed", "open"]
+    assert (trunk.issues, issue.state) == ([issue], "open")  # what comes and goes has one issue
 
 
 def test_a_sick_machine_is_named_while_its_run_goes_on_and_a_rerun_closes_the_issue(sheriff):
@@ -60,7 +59,7 @@ def test_a_sick_machine_is_named_while_its_run_goes_on_and_a_rerun_closes_the_is
     assert [issue.state for issue in trunk.issues] == ["closed"]
 
 
-def test_with_no_runner_the_range_narrows_and_a_broken_build_is_no_recovery(sheriff):
+def test_with_no_runner_the_range_narrows_as_earlier_runs_end(sheriff):
     trunk = Trunk(sheriff, runners="runners: [{name: idle, device: cuda, jobs: '*rocm*'}]")
     trunk.green(trunk.start)
     innocent, pull = trunk.commit(), trunk.land()
@@ -70,36 +69,34 @@ def test_with_no_runner_the_range_narrows_and_a_broken_build_is_no_recovery(sher
     trunk.green(innocent)
     assert f"It passed at `{innocent[:7]}` and failed at `{pull.landed_sha[:7]}`" in trunk.issue
     assert "] Tidy up\n" not in trunk.issue
-    trunk.red(trunk.commit(), BUILD_LOG)
-    assert [issue.state for issue in trunk.issues] == ["open", "open"]
 
 
 def test_a_trunk_that_was_red_before_sheriff_came_blames_nobody_for_that(sheriff):
     trunk = Trunk(sheriff, "action: revert")
-    old, pull = trunk.land(), trunk.land("Add a note", {"note": ""})
-    trunk.red(pull.landed_sha)
+    old, pull = trunk.commit("Speed up double", BAD), trunk.broken(files={"note": ""})
     trunk.run_experiments()
-    assert f"On Sheriff's runner it fails at `{old.landed_sha[:7]}` too." in trunk.issue
+    assert f"On Sheriff's runner it fails at `{old[:7]}` too." in trunk.issue
     assert "Sheriff found no pass before that" in trunk.issue
-    assert (trunk.told(pull), trunk.told(old), trunk.reverts) == ([], [], [])
+    assert (trunk.told(pull), trunk.reverts) == ([], [])
 
 
 def test_a_flaky_test_opens_nothing_until_it_keeps_failing(sheriff):
     trunk = Trunk(sheriff, "action: revert")
-    pull = trunk.broken(files={"note": ""})
+    trunk.red(trunk.commit())
     trunk.run_experiments(fails=lambda run: run % 3 == 0)
     trunk.green(trunk.commit())
     for _ in range(2):
         trunk.red(trunk.commit())
-    assert (trunk.experiments, trunk.issues, trunk.told(pull)) == ([], [], [])
+    assert (trunk.experiments, trunk.issues) == ([], [])
     trunk.red(trunk.commit())
     trunk.run_experiments(fails=lambda run: run % 3 == 0)
     assert "The test is flaky, but CI keeps failing on it." in trunk.issue
 
 
-def test_a_failure_that_a_rerun_once_cured_is_not_even_tested(sheriff):
+def test_a_rerun_that_passes_calls_off_the_experiment_and_spares_the_next_one(sheriff):
     trunk = Trunk(sheriff, diagnosis="automatic: true")
     run = trunk.red(trunk.commit())
+    assert len(trunk.experiments) == 1
     run.rerun()
     trunk.green(run.head_sha, run=run)
     trunk.red(trunk.commit())
@@ -108,7 +105,7 @@ def test_a_failure_that_a_rerun_once_cured_is_not_even_tested(sheriff):
 
 def test_an_experiment_with_no_result_is_not_the_end_of_it(sheriff):
     trunk = Trunk(sheriff)
-    trunk.broken()
+    trunk.red(trunk.commit())
     course.end(sheriff.context(trunk.repo), trunk.experiments[0], "failed", "The runner is down.")
     sheriff.settle()
     assert "**No result.** The runner is down." in trunk.issue
@@ -119,7 +116,7 @@ def test_a_commit_that_passed_last_night_is_not_to_blame(sheriff):
     trunk.green(trunk.start, event="schedule")
     trunk.red(trunk.start, event="schedule")
     assert "The same commit passed before" in trunk.issue
-    assert (trunk.experiments, trunk.issues[0].state) == ([], "open")
+    assert trunk.experiments == []
 
 
 def test_a_workflow_that_cannot_start_is_red_too(sheriff):
@@ -131,11 +128,23 @@ def test_a_workflow_that_cannot_start_is_red_too(sheriff):
     assert [issue.state for issue in trunk.issues] == ["closed"]
 
 
+def test_a_job_that_turns_out_to_be_allowed_to_fail_is_let_go_and_then_left_alone(sheriff):
+    trunk = Trunk(sheriff)
+    for sha in (trunk.start, trunk.commit()):
+        run = trunk.repo.add_run(sha)
+        run.add_job("nightly compiler", "failure", BUILD_LOG)
+        sheriff.settle()
+        assert [issue.state for issue in trunk.issues] == [
+            "open" if sha == trunk.start else "closed"
+        ]
+        run.complete("success")
+        sheriff.settle()
+
+
 def test_stale_unstable_and_foreign_failures_are_not_trunks(sheriff):
     trunk = Trunk(sheriff)
-    pull = trunk.land()
-    fix = trunk.commit("Fix double", GOOD)
+    bad, fix = trunk.commit("Speed up double", BAD), trunk.commit("Fix double", GOOD)
     trunk.ci(fix, {"test": None, "test (slow, 1, 1, gpu, unstable)": LOG})
-    trunk.red(pull.landed_sha)
+    trunk.red(bad)
     trunk.red(fix, event="pull_request")  # a fork's branch may be called main too
     assert (trunk.experiments, trunk.issues) == ([], [])

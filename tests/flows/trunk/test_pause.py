@@ -1,6 +1,11 @@
 """`!pause` and `!resume`."""
 
+import pytest
+
+from bot.flows.confirmation.tasks import Confirm, Outcome
 from bot.flows.sync.run import SyncBranches
+from bot.github import dispatch
+from tests.flows.confirmation.lab import Lab, Listen, in_actions
 from tests.flows.lab import RELEASE, with_release, writes
 from tests.flows.trunk.lab import BUILD_LOG, Trunk
 
@@ -22,6 +27,32 @@ def test_a_paused_sheriff_writes_nothing_and_then_catches_up_on_what_still_holds
     assert writes(sheriff) == before
     assert sheriff.ask(thread, "!resume").startswith("Sheriff is on duty in this repository.")
     assert (len(trunk.reverts), trunk.issues) == (1, [])
+
+
+@pytest.mark.parametrize("runners", [in_actions(), "runners: [{name: later, device: cuda}]"])
+def test_an_unasked_experiment_waits_out_the_pause_and_holds_up_no_other(
+    sheriff, monkeypatch, runners
+):
+    monkeypatch.setattr(Listen, "unasked", property(lambda job: job.experiment == "unasked"))
+    monkeypatch.setattr(Confirm, "run_here", lambda *_: Outcome("ran"))
+    monkeypatch.setattr(dispatch, "send", lambda *_: None)
+    lab = Lab(sheriff, runners)
+    thread = lab.repo.open_issue("Maintenance")
+    sheriff.ask(thread, "!pause")
+    lab.start("unasked")
+    lab.edit("unasked", deadline=0)
+    lab.start("asked")
+    if lab.read("asked").backend == "local":
+        sheriff.serve("later")
+
+    def given(id):
+        sheriff.settle()
+        return bool(lab.read(id).dispatched_at or lab.read(id).claimed_by)
+
+    assert (given("asked"), given("unasked"), lab.read("unasked").state) == (True, False, "queued")
+    lab.edit("asked", state="cancelled")
+    sheriff.ask(thread, "!resume")
+    assert given("unasked")
 
 
 def test_commands_and_other_repositories_carry_on(sheriff):

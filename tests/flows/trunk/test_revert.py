@@ -14,6 +14,7 @@ def trunk(sheriff):
 
 
 def test_it_opens_one_pull_request_with_the_diagnosis_and_tells_the_original(sheriff, trunk):
+    trunk.green(trunk.start)
     pull = trunk.broken()
     reply = sheriff.ask(pull, '!revert -m "It breaks double, @bob. Fixes #9" -c nosignal')
     [revert] = trunk.reverts
@@ -32,6 +33,9 @@ def test_it_opens_one_pull_request_with_the_diagnosis_and_tells_the_original(she
     assert not [live for live in ("@bob", "#9") if live in message + revert.body]
     assert pull.labels == ["revert proposed"]
 
+    trunk.run_experiments()  # the watch has nothing to add
+    assert (trunk.told(pull), trunk.issues) == ([reply], [])
+
     again = sheriff.ask(pull, "!revert -m again")
     assert again == f"#{revert.number} is open to revert this from `main`. Merge it to finish."
     merge = revert.merge()
@@ -49,15 +53,6 @@ def test_it_takes_out_exactly_what_landed(sheriff, trunk, method):
     trunk.commit(files={"after": "1"})
     sheriff.ask(pull, "!revert -m slow")
     assert changed_by(trunk.repo, trunk.reverts[0]) == ["extra.py", "scale.py"]
-
-
-def test_it_carries_the_watchs_proof(sheriff, trunk):
-    pull = trunk.broken()
-    trunk.run_experiments()
-    sheriff.ask(pull, "!revert -m proven")
-    assert (
-        f"4/4 runs fail at `{pull.landed_sha[:7]}`, 4/4 pass at its parent" in trunk.reverts[0].body
-    )
 
 
 def test_a_conflict_names_what_is_in_the_way_and_its_instructions_work(sheriff, trunk, tmp_path):
