@@ -77,7 +77,7 @@ def test_bisection_starts_from_ci_s_results_and_names_the_pull_request(sheriff):
     reply = lab.ask(repo.open_issue("Trunk is red"), "!bisect")
     assert reply.startswith(
         f"### Confirmed: [PR 1]({pull.html_url}) (`{culprit[:7]}`) breaks `{TEST}`\n"
-        f"Tested on a CPU: 4/4 runs fail at `{red[:7]}`, 4/4 pass at `{green[:7]}`. "
+        "Bisected 2 commits on a CPU. 2/2 runs fail at the culprit, and 4/4 pass at its parent."
     )
     assert f"\n\n- [{culprit[:7]}]({repo.html_url}/commit/{culprit}) Speed up double\n\n" in reply
     assert reply.endswith(f"<sub>Runner `cpu` · failed in [trunk / test]({job.html_url})</sub>")
