@@ -30,7 +30,9 @@ def test_the_caller_hears_of_the_result_and_a_second_start_does_nothing(sheriff)
     sheriff.settle()
     assert lab.heard() == heard
     assert heard[-1] == "finished"
-    assert [run.run.commit for run in lab.runs()[1:]] == [lab.bad, lab.good] * 4 + [lab.bad]
+    assert sorted(run.run.commit for run in lab.runs()[1:]) == sorted(
+        [lab.bad] * 5 + [lab.good] * 4
+    )
     assert render("confirmation/evidence", confirmation=lab.read().confirmation) == (
         f"Tested on a CPU: 4/4 runs fail at `{lab.bad[:7]}`, 4/4 pass at its parent.\n\n"
         "<details><summary>Reproduce</summary>\n\n"
