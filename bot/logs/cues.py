@@ -60,7 +60,7 @@ def _alarm(line: str, cues: set[str], annotated: bool) -> float:
         return Weight.FATAL - 3
     if annotated:
         return Weight.ERROR + 6 + complaint
-    if cues & _MARKS:
+    if cues & _MARKS or ("status" in cues and "logged" not in cues):
         return Weight.ERROR + complaint - (12 if "count" in cues else 0)
     if "word" in cues and _SHOUT.search(line, 0, _WIDTH):
         return Weight.ERROR - 8 + complaint

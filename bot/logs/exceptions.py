@@ -11,6 +11,7 @@ EXCEPTION = re.compile(
     r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"
     r"|Error in \w+|(?!Note|Hint)[A-Z][a-z]\w+(?=: |$))(?::|$)"
 )
+_OPENING = "Traceback (most recent call last):"
 _HANDLING = "During handling of the above exception"
 # These only say that something else failed, whose own words are nearby.
 _WRAPPER = re.compile(
@@ -29,6 +30,18 @@ _NO_MESSAGE = re.compile(r"[\w.]+:?$")
 # Triton, Numba and TT-Metal say where, or in which pass, and only then what is wrong.
 _ONLY_WHERE = re.compile(r": at \d+:\d+:|Failed in \w+ mode pipeline|: tt::exception$")
 _BEFORE_REASON = re.compile(r"(?:E )?\s*(?:\^+|info:)$|.*Failed in \w+ mode pipeline \(.*\)$")
+# These quote the error that they caught, after a line that only says where they caught it.
+_INTRODUCTION = re.compile(
+    r"(?:in user code|following (?:error|exception)\b.*|Error at driver init):$"
+    r"|Exception encountered when calling|failed in the TorchScript interpreter"
+)
+# TensorFlow prints the stack that defined a graph's node before it says what is wrong with it.
+GRAPH_ERROR = "Graph execution error:"
+_AFTER_NODE_STACK = re.compile(
+    r"(?:E {3,7}|(?!E\b))(?!Detected at |Node: |<stack |\d+ root error)(?:  \(0\) |\S)"
+)
+# NumPy and CuPy give a page of advice, and end it with the error that stopped their import.
+_ORIGINAL = re.compile(r"(?:E +)?Original error(?: was)?:")
 _CARET = re.compile(r"\s*\^+$")
 _BOILERPLATE = re.compile(
     r"To execute this test|This message can be suppressed|The above exception|During handling"
@@ -46,7 +59,7 @@ class Raised:
 
 def raised_in_tracebacks(log: Log, start: int, stop: int) -> list[Raised]:
     """The exceptions that end the tracebacks in this range."""
-    starts = [index for index in range(start, stop) if log[index].endswith("call last):")]
+    starts = [index for index in range(start, stop) if log[index].endswith(_OPENING)]
     found = []
     for begin, end in zip(starts, [*starts[1:], stop], strict=False):
         if (at := exception_after(log, begin, end)) is not None:
@@ -69,27 +82,46 @@ def is_wrapper(line: str) -> bool:
     return bool(_WRAPPER.search(line))
 
 
+def leads_to_more(line: str) -> bool:
+    """Whether the point of an exception's message comes after its first line."""
+    return is_wrapper(line) or line.endswith((":", "!")) or bool(_INTRODUCTION.search(line))
+
+
 def root_of(log: Log, chain: Sequence[Raised]) -> tuple[int, list[int]]:
     """The line that states the root cause of a chain of exceptions, and the evidence for it."""
     telling = [each for each in chain if not is_wrapper(log[each.at])] or chain[:1]
     root = next((each for each in telling[:-1] if _explains(log, each)), telling[-1])
     message = _message(log, root)
     others = [each.at for each in reversed(chain) if each != root]
-    evidence = [root.at, *others[:1], *_syntax_place(log, root), *message[:4], *others[1:3]]
+    quoted = [index for index in message[4:] if _is_cause(log, index)][:1]
+    details = [*_syntax_place(log, root), *message[: 4 - len(quoted)], *quoted]
+    evidence = [root.at, *others[:1], *details, *others[1:3]]
     return _headline(log, root, message), evidence
+
+
+def graph_reason(log: Log, at: int, stop: int) -> int:
+    """The line that says why a TensorFlow graph failed, or `at` if none does."""
+    return next((index for index, _ in log.find(_AFTER_NODE_STACK, at + 1, stop)), at)
 
 
 def _headline(log: Log, raised: Raised, message: list[int]) -> int:
     """An exception's first line may only lead up to what is wrong."""
     line, further = log[raised.at], range(raised.at + 1, min(raised.stop, raised.at + 40))
+    if line.endswith(GRAPH_ERROR):
+        return graph_reason(log, raised.at, raised.stop)
     if is_wrapper(line):
         lines: Sequence[int] = further if line.endswith(":") else message
         return next((index for index in lines if _is_cause(log, index)), raised.at)
+    if _INTRODUCTION.search(line):
+        quoted = (index for index in further if _is_cause(log, index))
+        return next(quoted, message[0] if message else raised.at)
     if _ONLY_WHERE.search(line):
         lines = [index for index in further if _BEFORE_REASON.match(log[index - 1])]
         return next((index for index in lines if _is_said(log, index, raised)), raised.at)
-    if message and _NO_MESSAGE.match(_bare(line)) and line.endswith(":"):
-        return message[0]
+    if _NO_MESSAGE.match(_bare(line)) and line.endswith(":"):
+        for at, _ in log.find(_ORIGINAL, further.start, further.stop):
+            return at + 1 if log[at].endswith(":") and at + 1 in further else at
+        return message[0] if message else raised.at
     return raised.at
 
 

@@ -213,3 +213,10 @@ def test_a_hostile_log_cannot_write_in_the_advice(example, at, insertion):
     assert advice.count("`") % 2 == 0
     assert "@" not in advice
     assert len(advice) < 700
+
+
+def test_a_name_in_prose_is_not_a_statement():
+    name, headline = "the pool hands out two devices", "Error: wrong count"
+    failed = Failure(headline, 2, (headline,), test=name, context=(f"● {name}", headline))
+
+    assert classify(failed) in (None, cause_named("assertion"))

@@ -15,8 +15,10 @@ def report_of(failure: Failure) -> str:
     headline = failure.headline[:_WIDTH]
     lines = _without_pytest_source([line[:_WIDTH] for line in failure.context or failure.evidence])
     at = next((number for number, line in enumerate(lines) if headline in line), 0)
-    rest = patterns.without_lines(_aside("lines"), "\n".join([*lines[at:], *lines[:at]]))
-    return f"{headline}\n{rest}"
+    rest = "\n".join([*lines[at:], *lines[:at]])
+    if failure.test and " " in failure.test:  # a name in prose reads like a statement
+        rest = rest.replace(failure.test, "")
+    return f"{headline}\n{patterns.without_lines(_aside('lines'), rest)}"
 
 
 def statements_in(report: str) -> tuple[str, str]:

@@ -12,6 +12,10 @@ _OUTPUT_END = re.compile(r"---- .+ stdout ----$|failures:$|test result: |##\[")
 _FAILED = re.compile(r"(?=.* FAILED)test (?P<test>.+?)(?: - should panic)? \.\.\. FAILED")
 _PANIC = re.compile(r".*thread '(?P<thread>[^']*)'(?: \(\d+\))? panicked at (?P<old>')?")
 _PANIC_END = re.compile(r"\s*(?:$|note: |stack backtrace:|test |##\[|thread ')")
+_RETURNED = re.compile(r"Error: \S")
+_CAUSES_END = re.compile(r"note: |[Ss]tack backtrace:|test |##\[|thread '|error: |failures:|---- ")
+_NUMBERED_CAUSE = re.compile(r" +\d+: ")
+_CAUSE = re.compile(r"\s*(?!In |note: )\S")
 _NEXTEST = re.compile(
     r" +(?:TRY \d+ )?(?P<outcome>FAIL|SIG[A-Z]+|TIMEOUT|ABORT|FLAKY \d+/\d+) \[ *[\d.]+s\] "
     r"(?:\(.*?\) )?\S+ (?P<test>\S+)$"
@@ -46,6 +50,32 @@ def read_panics(log: Log) -> Iterator[Sighting]:
         report = range(at, log.until(_PANIC_END, start, 20))
         headline = at if found["old"] or start >= report.stop else start
         evidence = log.filled(at, report.stop)
+        if causes := _causes(log, report.stop):
+            headline, report = _root(log, causes), range(at, causes.stop)
+            evidence = [*evidence[:2], *log.filled(causes.start, causes.stop)]
         # A build script that panics has usually just run a tool that said why.
         weight = Weight.ERROR if "command did not execute" in log[headline] else Weight.FATAL - 1
         yield Sighting(headline, report, weight, "rust", None, evidence, lead_in=6)
+
+
+def read_errors(log: Log) -> Iterator[Sighting]:
+    """An error that `main` or a test returned, with the chain of its sources."""
+    for at, _ in log.find(_RETURNED):
+        if causes := _causes(log, at + 1):
+            evidence = [at, *log.filled(causes.start, causes.stop)]
+            report = range(at, causes.stop)
+            yield Sighting(_root(log, causes), report, Weight.FATAL, "rust", None, evidence)
+
+
+def _causes(log: Log, end: int) -> range:
+    """The lines under the `Caused by:` that follows a message, as anyhow and wgpu print it."""
+    if log[end] or log[end + 1] != "Caused by:":
+        return range(0)
+    return range(end + 2, log.until(_CAUSES_END, end + 2, 12))
+
+
+def _root(log: Log, causes: range) -> int:
+    """anyhow numbers the sources, the deepest last. wgpu first says which calls it was in."""
+    numbered = [at for at, _ in log.find(_NUMBERED_CAUSE, causes.start, causes.stop)]
+    plain = (at for at, _ in log.find(_CAUSE, causes.start, causes.stop))
+    return numbered[-1] if numbered else next(plain, causes.start)

@@ -1,4 +1,4 @@
-"""Compilers and linkers (gcc, clang, nvcc, hipcc, MSVC, rustc, javac), and CMake."""
+"""Compilers and linkers (gcc, clang, nvcc, hipcc, MSVC, rustc, javac, GHC), and CMake."""
 
 import re
 from collections.abc import Iterator
@@ -21,6 +21,8 @@ _ERROR = re.compile(
     r"|\S*meson\.build:\d+:\d+: ERROR: "
     r")"
 )
+# GHC gives only the place and a code, and the message below.
+_ONLY_PLACE = re.compile(r"\S+:[\d:(),-]+: error:(?: \[[^\]]*\])*$")
 _LINKER = re.compile(
     r".*: (?:undefined reference to |multiple definition of |relocation \w+ against "
     r"|relocation truncated to fit|(?:fatal )?error LNK(?!1120)\d+: )"
@@ -44,6 +46,9 @@ def read(log: Log) -> Iterator[Sighting]:
     for at, _ in log.find(_WARNING):  # the source that a warning quotes may say anything
         if (stop := log.until(_NOT_QUOTED, at + 1, 12)) > at + 1:
             yield Sighting.harmless(range(at + 1, stop))
+    for at, _ in log.find(_ONLY_PLACE):
+        report = _with_excerpt(log, at)
+        yield Sighting(min(at + 1, report[-1]), report, Weight.BUILD, "compiler", None, report[:5])
     for at, _ in sorted((*log.find(_ERROR), *log.find(_LINKER)), key=lambda each: each[0]):
         report = _with_excerpt(log, at)
         evidence = [*range(at, report.stop)[:4], *range(report.start, at)[-1:]]

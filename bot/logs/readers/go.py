@@ -1,4 +1,4 @@
-"""`go test`, and Go's panics."""
+"""`go test`, Ginkgo, and Go's panics."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,29 @@ _LOGGED = re.compile(r"(?:##\[error\])?\s+\S+\.go:\d+:")
 _TESTIFY = re.compile(r"\s+Error: +\t")
 _PANIC = re.compile(r"(?:panic|fatal error): |WARNING: DATA RACE")
 _GOROUTINE = re.compile(r"goroutine \d+ |.* by goroutine \d")
+_SPEC = re.compile(r"(?:• )?\[(?:FAILED|PANICKED|TIMEDOUT)\] \[[\d.]+ seconds\]")
+_SPEC_END = re.compile(r"-{30}$|Summarizing \d|##\[")
+_SPEC_MESSAGE = re.compile(r"  \[(?:FAILED|PANICKED|TIMEDOUT)\] (?!in \[)")
+_SPEC_PREAMBLE = re.compile(r".*\] (?:Unexpected error:|Test Panicked|Expected success, but .*:)$")
+_SPEC_REASON = re.compile(r"\s+(?!<\*|In \[)\S")
+_SUITE_FAILED = re.compile(r"FAIL! -- \d+ Passed")
+
+
+def read_specs(log: Log) -> Iterator[Sighting]:
+    """Ginkgo runs a whole suite as one Go test, whose own failure adds nothing."""
+    for at, _ in log.find(_SPEC):
+        report = range(at, log.until(_SPEC_END, at + 1, _MAX_OUTPUT))
+        message = next((index for index, _ in log.find(_SPEC_MESSAGE, at, report.stop)), at)
+        headline = message
+        if _SPEC_PREAMBLE.match(log[message]):
+            reasons = log.find(_SPEC_REASON, message + 1, report.stop)
+            headline = next((index for index, _ in reasons), message)
+        test = log[at + 1].strip()
+        evidence = log.filled(message, report.stop)
+        yield Sighting(headline, report, Weight.TEST, "ginkgo", test, evidence)
+    for at, _ in log.find(_SUITE_FAILED):
+        for result, _ in log.find(_FAIL, at, at + 3):
+            yield Sighting.harmless(range(result, result + 1))
 
 
 def read(log: Log) -> Iterator[Sighting]:

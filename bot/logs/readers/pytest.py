@@ -52,15 +52,17 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
     # Under -s, a test's output lies between its name and the next one.
     live = {test: range(at, end) for (at, test), (end, _) in reversed(list(pairwise(starts)))}
     explained = set()
+    run = range(0)
     for banner, section in _sections(log):
         if banner in _HARMLESS_SECTIONS:
             yield Sighting.harmless(section)
         elif banner in ("FAILURES", "ERRORS", None):
             for title, report in _reports(log, section, marked_only=banner is None):
                 explained.add(test := _crashed_test(log, report) or ids.take(title))
-                output = live.get(test, range(0))
+                output = live.get(test, run[-300:] if len(summaries) == 1 else range(0))
                 output = range(output.start, min(output.stop, section.start))
                 yield _sighting(log, report, test, output[:_MAX_OUTPUT])
+        run = section  # without -v, a lone failure's output is somewhere among the dots
     yield from _from_summaries(
         log, [each for each in summaries if each[1]["test"] not in explained]
     )

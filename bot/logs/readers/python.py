@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.logs.cues import weigh
-from bot.logs.exceptions import Raised, exception_after, is_wrapper, root_of
+from bot.logs.exceptions import (
+    GRAPH_ERROR,
+    Raised,
+    exception_after,
+    graph_reason,
+    is_wrapper,
+    leads_to_more,
+    root_of,
+)
 from bot.logs.failure import Frame
 from bot.logs.frames import frames_in
 from bot.logs.readers.pytest import running_test
@@ -17,6 +25,8 @@ _LEAD_IN = 12  # native libraries print their own error first, and then Python r
 _OPENING = re.compile(r".*Traceback \(most recent call last\):$")
 _LINK = re.compile(r".*(?:The above exception was the direct cause|During handling of the above)")
 _SURVIVED = re.compile(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
+# What one rank sees when another has died, which is the better suspect if it said why.
+_LOST_PEER = re.compile(r"remote process exited|gloo/transport.*Connection \w+ by peer")
 _OTHER_OUTPUT = re.compile(
     r"##\[|Got exit code|\S+ (?:\d+/\d+ )?failed!|\+ |\s*\[end of output|g?make\b|[=_]{5}|FAILED"
     r"|\S+::|(?:ERROR|INFO|WARNING)\b|.*(?:Fatal Python error|terminate called)"
@@ -46,6 +56,8 @@ def read_tracebacks(log: Log) -> Iterator[Sighting]:
             weight = max(Weight.SUMMARY + 15, weigh(log[headline]))
         elif _SURVIVED.search(log[start - 1]):
             weight = max(Weight.HINT, weigh(log[headline]) - 8)
+        elif _LOST_PEER.search(log[headline]):
+            weight = Weight.FATAL - 6
         report = range(start, stop)
         test = imported_test(log, report)
         yield Sighting(headline, report, weight, "python", test, evidence, lead_in=_LEAD_IN)
@@ -101,8 +113,12 @@ def _chain(log: Log, start: int) -> list[Raised]:
 
 def _end_of_message(log: Log, at: int, limit: int) -> int:
     """Nothing marks the end of a message, so it is taken to last until something else begins."""
-    length = _MAX_MESSAGE if is_wrapper(log[at]) or log[at].endswith((":", "!")) else 8
-    return log.until(_OTHER_OUTPUT, at + 1, min(length, limit - at - 1))
+    if log[at].endswith(GRAPH_ERROR):
+        return min(graph_reason(log, at, at + _MAX_TRACEBACK) + 4, len(log))
+    length = _MAX_MESSAGE if leads_to_more(log[at]) else 8
+    framed = log[at] == "ImportError:" and log[at + 1].startswith("=====")  # CuPy's advice
+    start = at + 2 if framed else at + 1
+    return log.until(_OTHER_OUTPUT, start, min(length, limit - start))
 
 
 def imported_test(log: Log, report: range) -> str | None:

@@ -16,6 +16,7 @@ _TITLES = tuple(
         r"\[info\] +- (?P<test>.+) \*{3} FAILED \*{3}",  # ScalaTest
         r"\s*── (?:Failure|Error) \(.*?\): (?P<test>.+?) ─+$",  # testthat
         r"\s+\d+\) test (?P<test>.+ \([A-Z][\w.]*\))$",  # ExUnit
+        r"(?:\d\d:\d\d )?\+\d+(?: ~\d+)? -\d+: (?!loading )(?P<test>.+) \[E\]$",  # Dart
     )
 )
 _NUMBERED = re.compile(r"\s*\d+\) (?P<test>\S.*)")
@@ -28,7 +29,7 @@ _PREAMBLE = re.compile(
 )
 _END = re.compile(
     r"\s*(?:\d+\) |(?:Failure|Error):$|Failed\b|Finished in|FAILURES!|ERRORS!|##\[|── |\[info\] +- "
-    r"|Stacktrace:|.*: (?:Test Failed|Error During Test) at )"
+    r"|\d\d:\d\d \+\d|Stacktrace:|.*: (?:Test Failed|Error During Test) at )"
 )
 
 
