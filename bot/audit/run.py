@@ -22,12 +22,16 @@ def audit(
     plan: Plan,
     runner: Runner,
     on_commit: Callable[[str], None] = lambda _: None,
+    pulse: Callable[[], None] = lambda: None,
 ) -> Findings:
-    """`on_commit` hears of each commit before its tests are collected. Raise from it to cancel."""
+    """`on_commit` hears of each commit before its tests are collected.
+
+    `pulse` is called every few seconds in between. Raise from either to cancel.
+    """
     recipe = recipe_of(runner, find_python(runner))
     if not plan.scope.files:
         return Findings(plan.base, plan.head)
-    with open_workshop(repository, runner, recipe) as workshop:
+    with open_workshop(repository, runner, recipe, pulse) as workshop:
         on_commit(plan.base)
         before = _census(workshop, plan, plan.base, [])
         on_commit(plan.head)

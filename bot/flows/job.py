@@ -84,6 +84,24 @@ class Job(BaseModel):
         )
 
 
+class OnThread(Job):
+    """Takes turns with all else that writes to this issue or pull request, commands included."""
+
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+
+class Unasked(Job):
+    """Always Sheriff's own initiative."""
+
+    @property
+    def unasked(self) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
 class Context:
     environment: Environment

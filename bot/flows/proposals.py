@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from bot.comments.render import render
 from bot.errors import BadInput, TryLater
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread
 from bot.git.objects import Identity
 from bot.github import checks, pulls
 from bot.github.api import Refused
@@ -95,15 +95,10 @@ def _open(context: Context, proposal: Proposal, sha: str) -> Pull:
         raise
 
 
-class CheckMarkers(Job):
+class CheckMarkers(OnThread):
     """After a person's push to a pull request that Sheriff opened with conflicts."""
 
     name = "check-markers"
-    number: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
 
     def run(self, context: Context) -> None:
         record = proposals.get(context.database, self.repo, self.number)

@@ -58,7 +58,7 @@ class Database:
                 self._lock_schema(connection)
                 alembic = config.Config(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "bot.store:migrations")
-                command.upgrade(alembic, "heads")
+                command.upgrade(alembic, "head")
         except sa.exc.DatabaseError as error:
             reason = str(error.orig).partition("\n")[0]
             raise BadInput(

@@ -114,6 +114,18 @@ def cured(database: Database, repo: str, fingerprints: Sequence[str], since: flo
     return sorted(found, key=lambda each: each.failed_at)
 
 
+def lately(
+    database: Database, repo: str, fingerprints: Sequence[str], since: float
+) -> list[Record]:
+    """The latest failures with one of the first few hundred fingerprints, newest first."""
+    row = _failures.c
+    query = _SELECT.where(row.repo == repo.lower(), row.failed_at > since)
+    query = query.where(row.fingerprint.in_(fingerprints[:_IN_ONE_QUERY]))
+    with database.transaction() as connection:
+        newest = connection.execute(query.order_by(row.failed_at.desc()).limit(_IN_ONE_QUERY))
+        return [Record(*each) for each in newest]
+
+
 def prune(database: Database, repo: str, before: float) -> None:
     old = (_failures.c.repo == repo.lower()) & (_failures.c.failed_at < before)
     with database.transaction() as connection:

@@ -37,7 +37,9 @@ def book(
     )
     with database.transaction() as connection:
         connection.execute(booking)
-        return connection.scalar(sa.select(row.at).where(_of(repo, sha), row.booked_by == by))
+        ours = sa.select(row.at).where(_of(repo, sha), row.booked_by == by)
+        booked: float | None = connection.scalar(ours)
+    return booked
 
 
 def begin(database: Database, repo: str, sha: str, now: float) -> None:

@@ -56,7 +56,8 @@ def _what_is_wrong(error: ValidationError) -> str:
     first = error.errors()[0]
     if not first["loc"]:
         return "The body is not a JSON object. Set the webhook's content type to application/json."
-    return f"The payload is not as GitHub sends it: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+    place = ".".join(map(str, first["loc"]))
+    return f"The payload is not as GitHub sends it: {place}: {first['msg']}."
 
 
 def _refusal(status: int, reason: str) -> ResponseReturnValue:

@@ -11,7 +11,7 @@ from bot.flows.audit.annotations import annotations_for
 from bot.flows.audit.task import AuditTask, findings_of
 from bot.flows.commands import Asked
 from bot.flows.confirmation import experiments
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread
 from bot.github import checks, pulls
 from bot.github.api import Refused
 from bot.github.checks import Annotation
@@ -26,15 +26,10 @@ log = logging.getLogger(__name__)
 _REPLIES = TypeAdapter(list[Asked])
 
 
-class ShowAudit(Job):
+class ShowAudit(OnThread):
     name = "show-audit"
-    number: int
     experiment: str
     asked: Asked | None = None
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
 
     @property
     def unasked(self) -> bool:
@@ -59,15 +54,10 @@ class ShowAudit(Job):
             put_check(context, experiment.pull_head, None, "Sheriff is paused", summary)
 
 
-class MarkOutdated(Job):
+class MarkOutdated(OnThread):
     """A check run stays with its commit, but a reply would seem to speak for the new one."""
 
     name = "mark-audits-outdated"
-    number: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
 
     def run(self, context: Context) -> None:
         for asked in _current_replies(context, self.number):

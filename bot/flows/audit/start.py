@@ -7,7 +7,7 @@ from bot.flows.audit.task import AuditTask, choose_runner
 from bot.flows.commands import Asked, answers
 from bot.flows.confirmation import experiments
 from bot.flows.confirmation.subject import find_subject, since_merge_base
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.picking.source import fetch_source
 
 
@@ -23,21 +23,12 @@ def audit(context: Context, asked: Asked, command: Audit) -> None:
     experiments.start(context, id, task, runner, notify, subject.pull)
 
 
-class AuditPush(Job):
+class AuditPush(OnThread, Unasked):
     """Of a branch in this repository. A fork's code never runs unasked."""
 
     name = "audit-push"
-    number: int
     sha: str
     pusher: str
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         if not context.github.can_write(self.pusher):

@@ -38,7 +38,10 @@ class AuditTask(Task):
         return self
 
     def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
-        return _outcome(run.audit(repository, self.plan, runner, lambda _: report("running", ())))
+        def running(*_: str) -> None:
+            report("running", ())
+
+        return _outcome(run.audit(repository, self.plan, runner, running, running))
 
     def orders(self, runner: Runner) -> Orders:
         given = {"files": self.plan.scope.files, "devices": self.plan.devices}

@@ -16,7 +16,7 @@ from bot.flows.confirmation import course
 from bot.flows.confirmation.actions import FollowRun
 from bot.flows.confirmation.local import KeepDeadline, TakeTurn
 from bot.flows.confirmation.tasks import Task
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Job, OnThread
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.store import experiments as store
@@ -73,13 +73,8 @@ def cancel(context: Context, experiment: Experiment, reason: str) -> None:
         context.enqueue(FollowRun.of(experiment))
 
 
-class CancelOutdated(Job):
+class CancelOutdated(OnThread):
     name = "cancel-outdated-experiments"
-    number: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"  # a command that is starting one gets to finish first
 
     def run(self, context: Context) -> None:
         line = store.active(context.database, self.repo)

@@ -11,7 +11,7 @@ from bot.diagnosis.ci import Symptom
 from bot.diagnosis.job_names import base_name
 from bot.flows.diagnosis.change import Change
 from bot.github.actions import CiJob
-from bot.store import outages
+from bot.store import failures
 
 _WINDOW_SECONDS = 6 * 3600
 _OTHER_CHANGES = 2
@@ -25,7 +25,7 @@ def widespread(change: Change, job: CiJob, symptoms: Iterable[Symptom]) -> dict[
         return {}
     context, since = change.context, time.time() - _WINDOW_SECONDS
     others: dict[str, dict[int | str, Witness]] = {}
-    for each in outages.lately(context.database, context.github.name, list(headlines), since):
+    for each in failures.lately(context.database, context.github.name, list(headlines), since):
         seen = others.setdefault(headlines[each.fingerprint or ""], {})
         if (
             len(seen) < _OTHER_CHANGES

@@ -23,7 +23,7 @@ from bot.flows.diagnosis.reading import rules_of
 from bot.flows.gate import keeper, warning
 from bot.flows.gate.keeper import Alarm
 from bot.flows.gate.queue import QueuedChange
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Job, OnThread, Unasked
 from bot.github import actions, checks, comments, gate, pulls
 from bot.github.heads import is_trunks, pulls_at
 from bot.github.model import Comment, Pull
@@ -61,18 +61,8 @@ class NoticeResult(Job):
         return all(run.conclusion for run in actions.runs_of(context.github, self.sha))
 
 
-class PullJob(Job):
+class PullJob(OnThread, Unasked):
     """An unasked look at a pull request. A gate must not stay open, or silent, for want of it."""
-
-    number: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def say_paused(self, context: Context, pause: Pause) -> None:
         if sha := self._gated_head(context):
@@ -154,7 +144,7 @@ class ReportOnPull(PullJob):
             super().say_paused(context, pause)
 
 
-class ReportOnQueue(Job):
+class ReportOnQueue(Unasked):
     name = "report-on-queue"
     sha: str
     ref: str  # the queue's branch for the commit
@@ -163,10 +153,6 @@ class ReportOnQueue(Job):
     @property
     def key(self) -> str:
         return f"queue {self.sha}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         if not self._is_due(context):

@@ -4,25 +4,16 @@ from bot.comments.render import render
 from bot.confirm.probe.model import MAX_TESTS, Request
 from bot.flows.confirmation import experiments
 from bot.flows.confirmation.tasks import Confirm
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.proposals import is_untouched
 from bot.github import comments, pulls
 from bot.picking.changed_tests import changed_tests
 
 
-class TryPickedTests(Job):
+class TryPickedTests(OnThread, Unasked):
     name = "try-picked-tests"
-    number: int  # of Sheriff's pull request
     base: str
     head: str
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         name = context.policy.cherry_pick.test_on
@@ -44,19 +35,10 @@ class TryPickedTests(Job):
             )
 
 
-class ShowPickedTests(Job):
+class ShowPickedTests(OnThread, Unasked):
     name = "show-picked-tests"
-    number: int
     experiment: str
     changed: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         experiment = experiments.read(context, self.experiment)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.comments.render import render
 from bot.flows import proposals
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Job, OnThread, Unasked
 from bot.flows.picking import backport
 from bot.flows.picking.order import Order
 from bot.flows.picking.source import fetch_source
@@ -34,17 +34,8 @@ class BranchMoved(Job):
                 context.enqueue(PickAgain(repo=self.repo, number=record.number))
 
 
-class PickAgain(Job):
+class PickAgain(OnThread, Unasked):
     name = "pick-again"
-    number: int  # of the conflicted pull request
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         record = get(context.database, self.repo, self.number)

@@ -4,7 +4,7 @@ from bot.commands.cherry_pick import CherryPick
 from bot.comments.render import render
 from bot.errors import BadInput
 from bot.flows.commands import Asked
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Job, OnThread
 from bot.flows.picking.requests import BY_LABEL, cherry_pick
 from bot.github import pulls
 from bot.picking.naming import target_of_label
@@ -42,15 +42,10 @@ class PickByLabel(Job):
         self.asked.refuse(context, reason)
 
 
-class PickWaiting(Job):
+class PickWaiting(OnThread):
     """The pull request may have landed: carry out what was asked before it did."""
 
     name = "pick-waiting"
-    number: int
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
 
     def run(self, context: Context) -> None:
         for asked, command in self._requests(context):

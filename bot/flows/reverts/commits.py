@@ -1,6 +1,6 @@
 """A revert commit on trunk, to the pull requests that it takes out."""
 
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Unasked
 from bot.flows.picking.source import fetch_trunk
 from bot.flows.reverts.diagnose import DiagnoseRevert
 from bot.github import past
@@ -12,7 +12,7 @@ from bot.store import proposals
 _MOST_COMMITS = 20
 
 
-class ReadRevertCommit(Job):
+class ReadRevertCommit(Unasked):
     name = "read-revert-commit"
     sha: str
     message: str
@@ -20,10 +20,6 @@ class ReadRevertCommit(Job):
     @property
     def key(self) -> str:
         return self.sha
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         claim, repository = messages.reversal(self.message), context.mirror.repository

@@ -9,7 +9,7 @@ from bot.diagnosis import job_names
 from bot.diagnosis.fingerprint import fingerprint
 from bot.flows.confirmation import experiments, from_ci
 from bot.flows.confirmation.tasks import Confirm
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.picking.source import fetch_trunk, landed_commits
 from bot.flows.reverts.case import Case, Charge, build_case
 from bot.flows.reverts.show import ShowRevert, purpose_of
@@ -24,21 +24,12 @@ _MOST_LINKS = 20
 _LOOKS_FOR_A_LATE_LOG = 5
 
 
-class DiagnoseRevert(Job):
+class DiagnoseRevert(OnThread, Unasked):
     name = "diagnose-revert"
-    number: int
     text: str  # the comment or the commit message, which may link to jobs
     accused: str | None  # the commit that it names
     comment_id: int | None = None  # none for a commit
     look: int = 1
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def run(self, context: Context) -> None:
         pull = pulls.get(context.github, self.number)

@@ -10,7 +10,7 @@ from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
 from bot.diagnosis.finding import Finding
 from bot.flows.audit.collisions import all_collisions
 from bot.flows.confirmation import experiments
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.reverts.case import Case, Charge
 from bot.github import comments
 from bot.store import revert_cases
@@ -52,18 +52,9 @@ class _Heard:
         return self.charge.finding if guilty else replace(self.charge.finding, blame=None)
 
 
-class ShowRevert(Job):
+class ShowRevert(OnThread, Unasked):
     name = "show-revert"
-    number: int
     head: str
-
-    @property
-    def key(self) -> str:
-        return f"#{self.number}"
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
     def keep(self, context: Context, case: Case) -> None:
         revert_cases.save(

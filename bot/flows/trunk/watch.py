@@ -4,7 +4,7 @@ import time
 
 from bot.flows.booking import book
 from bot.flows.confirmation import experiments
-from bot.flows.job import Context, Job
+from bot.flows.job import Context, Unasked
 from bot.flows.trunk.discover import Discovery
 from bot.flows.trunk.follow import Inquiry
 from bot.flows.trunk.timeline import Timeline
@@ -15,7 +15,7 @@ KEY = "trunk"  # guards breakages, their issues and comments, and revert pull re
 _RETRY_SECONDS = 20
 
 
-class _Watching(Job):
+class _Watching(Unasked):
     @property
     def key(self) -> str:
         return KEY
@@ -23,10 +23,6 @@ class _Watching(Job):
     @property
     def priority(self) -> int:
         return 2  # after a person's `!revert`
-
-    @property
-    def unasked(self) -> bool:
-        return True
 
 
 class NoticeTrunkRun(_Watching):
