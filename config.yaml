@@ -11,6 +11,13 @@ repositories:
 #      release/2.7:
 #        schedule: "0 6 * * 1-5"     # cron, in UTC; the first run only publishes its plan
 #        milestones: [2.7.1]
+#    gate:
+#      enabled: true                 # makes the check run `Sheriff` safe to require
+#    audit:
+#      automatic: true               # for trusted pull requests that touch tests
+#    trunk:
+#      action: comment               # or revert: what a proven culprit gets
+#      on_call: [acme/ci]
 #    reverts:
 #      accounts: ["pytorch-auto-revert[bot]"]
 
