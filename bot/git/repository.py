@@ -139,6 +139,10 @@ class Repository:
         found = self.run("cat-file", "blob", f"{sha}:{path}", allow=(0, 128))
         return None if found.status else found.data
 
+    def read_text(self, sha: str, path: str) -> str | None:
+        content = self.read(sha, path)
+        return None if content is None else content.decode(errors="replace")
+
 
 def git_version() -> tuple[int, ...]:
     return Git().version_info

@@ -1,6 +1,7 @@
 """`sheriff diagnose`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,12 +87,7 @@ def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnos
 
     repository = Repository.open(folder)
     base, head = repository.resolve(base), repository.resolve(head)
-
-    def read_source(path: str) -> str | None:
-        content = repository.read(head, path)
-        return None if content is None else content.decode(errors="replace")
-
-    return with_blame(diagnosis, repository.diff(base, head), read_source)
+    return with_blame(diagnosis, repository.diff(base, head), partial(repository.read_text, head))
 
 
 def _as_json(diagnosis: Diagnosis) -> dict[str, Any]:

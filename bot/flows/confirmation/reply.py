@@ -1,5 +1,7 @@
 """The one reply to `!confirm` or `!bisect`: first the progress, and then the verdict."""
 
+from functools import partial
+
 from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.diagnosis.diagnose import with_blame
@@ -57,11 +59,7 @@ def _finding(context: Context, result: Confirmation) -> Finding | None:
         return None
     repository, at = context.mirror.repository, result.culprit or result.request.head
     before = repository.commit(at).parents[0] if result.culprit else result.request.base
-
-    def source(path: str) -> str | None:
-        content = repository.read(at, path)
-        return None if content is None else content.decode(errors="replace")
-
+    source = partial(repository.read_text, at)
     return with_blame(Diagnosis((result.finding,)), repository.diff(before, at), source).findings[0]
 
 

@@ -94,8 +94,7 @@ class Change:
 
     def _source(self, path: str) -> str | None:
         if path not in self._files:
-            content = self.context.mirror.repository.read(self.sha, path)
-            self._files[path] = None if content is None else content.decode(errors="replace")
+            self._files[path] = self.context.mirror.repository.read_text(self.sha, path)
         return self._files[path]
 
     def _fetch(self, sha: str) -> str:

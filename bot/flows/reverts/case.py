@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.confirm.revert_ruling import OnParent
 from bot.diagnosis import bot_comments, job_names
@@ -53,11 +54,7 @@ def build_case(
     readings = [each for found in read.values() if not isinstance(found, Unread) for each in found]
     diagnosis = combine(readings, rules=rules_of(context))
     repository = context.mirror.repository
-
-    def source(path: str) -> str | None:
-        content = repository.read(head, path)
-        return None if content is None else content.decode(errors="replace")
-
+    source = partial(repository.read_text, head)
     findings = with_blame(diagnosis, repository.diff(base, head), source).findings
     by_title = {job.title: job for job in read}
     charges = [
