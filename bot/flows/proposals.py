@@ -1,6 +1,5 @@
 """Sheriff's own branches and pull requests: for picks, reverts and merges alike."""
 
-import logging
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -15,8 +14,6 @@ from bot.picking.markers import leftover_markers
 from bot.store import proposals
 
 CONFLICTS_CHECK = "Sheriff / conflicts"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -116,9 +113,6 @@ class CheckMarkers(OnThread):
 
 def _report(context: Context, sha: str, places: tuple[str, ...]) -> None:
     title, _, summary = render("picking/conflicts_check", places=places).partition("\n\n")
-    try:
-        checks.put(
-            context.github, sha, CONFLICTS_CHECK, "failure" if places else "success", title, summary
-        )
-    except Refused as refusal:  # only an App may write checks; the draft still holds the merge
-        log.warning("%s: no check run: %s", context.cause, refusal)
+    checks.put(
+        context.github, sha, CONFLICTS_CHECK, "failure" if places else "success", title, summary
+    )

@@ -1,6 +1,5 @@
 """An audit's check run, and the reply if someone asked for it."""
 
-import logging
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
@@ -13,7 +12,6 @@ from bot.flows.commands import Asked
 from bot.flows.confirmation import experiments
 from bot.flows.job import Context, OnThread
 from bot.github import checks, pulls
-from bot.github.api import Refused
 from bot.github.checks import Annotation
 from bot.store import memos
 from bot.store.experiments import Experiment
@@ -21,8 +19,6 @@ from bot.store.pauses import Pause
 
 CHECK_NAME = "Sheriff audit"
 NO_RESULT = "The tests were not audited"
-
-log = logging.getLogger(__name__)
 _REPLIES = TypeAdapter(list[Asked])
 
 
@@ -73,10 +69,7 @@ def put_check(
     summary: str,
     annotations: Sequence[Annotation] = (),
 ) -> None:
-    try:
-        checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, annotations)
-    except Refused as refusal:  # a machine account can't write checks, but it can reply
-        log.warning("No audit check run on %s: %s", sha, refusal)
+    checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, annotations)
 
 
 def _show_check(context: Context, experiment: Experiment) -> None:

@@ -1,6 +1,5 @@
 """Puts an assessment into words, and into the check run and the pull request's one comment."""
 
-import logging
 from collections.abc import Sequence
 
 from bot.comments.markdown import Markdown
@@ -13,13 +12,10 @@ from bot.diagnosis.ci import State
 from bot.flows.diagnosis.change import Change
 from bot.flows.job import Context
 from bot.github import checks
-from bot.github.api import Refused
 from bot.github.checks import Annotation
 
 PURPOSE = "diagnosis"  # the comment's hidden id
 CHECK_NAME = "Sheriff"
-
-log = logging.getLogger(__name__)
 
 
 def title(assessment: Assessment, one_job: bool = False) -> Markdown:
@@ -71,10 +67,7 @@ def write_check(
     summary: str,
     marks: Sequence[Annotation] = (),
 ) -> None:
-    try:
-        checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, marks)
-    except Refused as refusal:  # a machine account can't write checks, but it can comment
-        log.warning("No check run on %s: %s", sha, refusal)
+    checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, marks)
 
 
 def annotations(assessment: Assessment) -> list[Annotation]:
