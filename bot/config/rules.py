@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import field_validator, model_validator
 
-from bot.config.section import Section
+from bot.config.section import Section, Several
 from bot.diagnosis.causes import Cause, cause_named, patterns
 from bot.diagnosis.causes.catalogue import Detail
 
@@ -20,8 +20,8 @@ class Rule(Section):
     title: str | None = None
     advice: str | None = None  # `$name` stands for the pattern's group of that name
     infrastructure: bool | None = None  # whether this failure excuses the change
-    examples: tuple[str, ...] = ()
-    counter_examples: tuple[str, ...] = ()
+    examples: Several[str] = ()
+    counter_examples: Several[str] = ()
 
     def as_cause(self) -> Cause:
         """This rule, as `classify` takes it. What it leaves unsaid is the built-in cause's."""
@@ -59,11 +59,6 @@ class Rule(Section):
         if not patterns.found(_ID, id):
             raise ValueError(f"'{id}' is not an id; use lower-case words joined by hyphens")
         return id
-
-    @field_validator("examples", "counter_examples", mode="before")
-    @classmethod
-    def _allow_one(cls, given: object) -> object:
-        return (given,) if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _check_advice(self) -> Self:
