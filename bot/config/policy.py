@@ -14,6 +14,8 @@ from bot.config.trunk import TrunkPolicy
 
 
 class Policy(Section):
+    dry_run: bool = False  # true: write nothing to GitHub, and record what would have been
+    allow_override: bool = True  # false: never read the repository's .github/sheriff.yaml
     upstreams: Several[RepositoryName] = ()  # whose pull requests may be picked
     merge_bots: Several[str] = ("pytorchmergebot",)  # whose "Merge started" is believed
     cherry_pick: PickingPolicy = PickingPolicy()

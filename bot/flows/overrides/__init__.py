@@ -1,0 +1,1 @@
+"""`.github/sheriff.yaml`: reading it, saying what is wrong with it, and keeping it in force."""
