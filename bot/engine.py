@@ -5,12 +5,15 @@ rewrite any job without stranding those that an earlier release queued.
 """
 
 import logging
+import socket
 import threading
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, StepOptions
 
@@ -19,18 +22,22 @@ from bot.store.database import Database
 
 _APPLICATION = "sheriff"
 _VERSION = "1"  # by default DBOS hashes the source, and leaves other versions' jobs unrun
-_HEARTBEAT_SECONDS = 3
+_HEARTBEAT_SECONDS = 1
 _PRESUMED_DEAD_SECONDS = 30
 _MOST_STARTS = 10  # a job that keeps killing its worker takes the other jobs down too
 # A step raises only when the database won't take its next ticket. Without this, the job is lost.
 _PERSISTENT: StepOptions = {"retries_allowed": True, "max_attempts": 60, "max_interval_seconds": 60}
+_PRUNED_AT_ONCE = 500  # on SQLite, webhooks wait for each batch
+
+Stage = Literal["queued", "delayed", "running"]
+_STAGES: dict[str, Stage] = {"ENQUEUED": "queued", "DELAYED": "delayed", "PENDING": "running"}
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Ticket:
-    """A job as it is stored."""
+    """A job as it is stored. It can gain no field: an older worker may be the one to take it."""
 
     id: str  # a second ticket with this id is dropped
     name: str
@@ -41,11 +48,24 @@ class Ticket:
     attempt: int = 1
     failure: str | None = None  # once set, all that is left is to tell someone
 
+    @property
+    def job_id(self) -> str:
+        """The same at every attempt."""
+        return self.id.partition("#")[0]
+
 
 @dataclass(frozen=True)
 class Schedule:
     cron: str  # in UTC
     ticket: Ticket  # its id names the schedule
+
+
+@dataclass(frozen=True)
+class Backlog:
+    lane: str
+    stage: Stage
+    jobs: int
+    since: float  # when the first of them was due
 
 
 def migrate(database_url: str) -> None:
@@ -55,7 +75,7 @@ def migrate(database_url: str) -> None:
 class Queue:
     def __init__(self, database_url: str) -> None:
         self._client = DBOSClient(
-            system_database_url=database_url,
+            system_database_url=_impatient(database_url),
             application_name=_APPLICATION,
             serializer=DBOSPortableJSONSerializer(),
             retry_connection_errors=False,  # a webhook must be answered, not left hanging
@@ -78,6 +98,25 @@ class Queue:
     def check(self) -> None:
         self._client.check_connection()
 
+    def backlog(self) -> list[Backlog]:
+        due: dict[tuple[str, Stage], list[float]] = defaultdict(list)
+        for job in self._client.list_workflows(
+            name="job", status=list(_STAGES), load_input=False, load_output=False
+        ):
+            milliseconds = job.delay_until_epoch_ms or job.created_at or 0
+            due[job.queue_name or "", _STAGES[job.status]].append(milliseconds / 1000)
+        return [Backlog(*group, len(times), min(times)) for group, times in sorted(due.items())]
+
+    def prune(self, before: float) -> None:
+        """Forget the jobs that ended before then. Their ids can then be enqueued again."""
+        while ended := self._client.list_workflows(
+            completed_before=datetime.fromtimestamp(before, UTC).isoformat(),
+            limit=_PRUNED_AT_ONCE,
+            load_input=False,
+            load_output=False,
+        ):
+            self._client.delete_workflows([job.workflow_id for job in ended])
+
 
 class Worker:
     """Runs tickets on background threads. DBOS allows a process one."""
@@ -85,6 +124,8 @@ class Worker:
     def __init__(self, database_url: str, queue: Queue, perform: Callable[[Ticket], str]) -> None:
         self._id = uuid.uuid4().hex  # workers that share an id restart each other's jobs
         self._database = Database(database_url)
+        self._lanes: tuple[str, ...] = ()
+        self._schedules: dict[str, Schedule] | None = None
         self._stopping = threading.Event()
         self._heart = threading.Thread(target=self._keep_watch, daemon=True)
         DBOS(
@@ -114,6 +155,7 @@ class Worker:
 
     def start(self, lanes: Mapping[str, int]) -> None:
         """Take tickets from these lanes, each up to so many at once."""
+        self._lanes = tuple(lanes)
         self._beat()  # before taking a ticket, or nobody would know to adopt it
         DBOS.listen_queues(list(lanes))
         DBOS.launch()
@@ -130,6 +172,8 @@ class Worker:
     def keep(self, schedules: Collection[Schedule]) -> None:
         """Make these the only schedules. Each fires once, however many workers run."""
         wanted = {schedule.ticket.id: schedule for schedule in schedules}
+        if wanted == self._schedules:  # so that workers whose settings differ don't take turns
+            return
         for stored in DBOS.list_schedules():
             if stored["schedule_name"] not in wanted:
                 DBOS.delete_schedule(stored["schedule_name"])
@@ -144,6 +188,20 @@ class Worker:
                 for name, schedule in wanted.items()
             ]
         )
+        self._schedules = wanted
+
+    def repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        """Do it now, and again after each such pause, on a thread of its own."""
+
+        def loop() -> None:
+            while not self._stopping.is_set():
+                try:
+                    chore()
+                except Exception:
+                    log.exception("A chore failed, and will be tried again")
+                self._stopping.wait(seconds)
+
+        threading.Thread(target=loop, daemon=True).start()
 
     def stop(self) -> None:
         """Offer unfinished jobs to the next worker. Their threads live on: exit with `os._exit`."""
@@ -153,7 +211,8 @@ class Worker:
         workers.beat(self._database, self._id, alive_until=time.time() + 1)
 
     def _beat(self) -> None:
-        workers.beat(self._database, self._id, time.time() + _PRESUMED_DEAD_SECONDS)
+        this = workers.LiveWorker(self._id, socket.gethostname(), self._lanes)
+        workers.check_in(self._database, this, time.time() + _PRESUMED_DEAD_SECONDS)
 
     def _keep_watch(self, clock: Callable[[], float] = time.time) -> None:
         last_beat = wary_until = clock()
@@ -169,13 +228,22 @@ class Worker:
                     self._adopt(now)
             except Exception:
                 log.exception("The heartbeat failed")
+                wary_until = clock() + _PRESUMED_DEAD_SECONDS
             self._stopping.wait(_HEARTBEAT_SECONDS)
 
     def _adopt(self, now: float) -> None:
+        two_beats_missed = now + _PRESUMED_DEAD_SECONDS - 2 * _HEARTBEAT_SECONDS
+        workers.note_deaths(self._database, overdue=two_beats_missed)
         if dead := workers.dead(self._database, now):
             DBOS.recover_workflows(dead)  # which only logs a job that it fails to recover
             if not DBOS.list_workflows(status="PENDING", executor_id=dead, limit=1):
                 workers.forget(self._database, dead, now)
+
+
+def _impatient(database_url: str) -> str:
+    if database_url.startswith("sqlite") or "connect_timeout=" in database_url:
+        return database_url
+    return f"{database_url}{'&' if '?' in database_url else '?'}connect_timeout=5"
 
 
 def _unless_lethal(ticket: Ticket) -> Ticket:

@@ -14,3 +14,15 @@ class TryLater(Exception):
     def __init__(self, reason: str, seconds: float = 0) -> None:
         super().__init__(reason)
         self.seconds = seconds
+
+
+class Wait(TryLater):
+    """Nothing is wrong, but it is not this job's turn. Waiting uses up none of its attempts."""
+
+
+class RateLimited(Wait):
+    """`stated` is false if GitHub didn't say for how long, and `seconds` is a guess."""
+
+    def __init__(self, seconds: float, stated: bool = True) -> None:
+        super().__init__("GitHub's rate limit was reached.", seconds)
+        self.stated = stated

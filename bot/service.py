@@ -1,8 +1,9 @@
 """Sheriff as a running process: its settings, its connections, and the jobs that it performs."""
 
 import logging
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Self
@@ -14,13 +15,20 @@ from bot.config.policy import Policy
 from bot.discovery import import_all
 from bot.engine import Queue, Schedule, Ticket, Worker
 from bot.errors import BadInput, TryLater
-from bot.flows import retries
-from bot.flows.job import JOBS, Context, Job
+from bot.flows.job import JOBS, MAIN_LANE, Context, Job
 from bot.flows.trunk.pause import held_back
-from bot.git.repository import OLDEST_GIT, GitFailed, git_version
+from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.client import GitHub
-from bot.github.credentials import Credentials, credentials_from
+from bot.github.credentials import AppCredentials, Credentials, credentials_from
+from bot.operations.attempts import Outcome, after_failure, read_job, turn
+from bot.operations.chores import SharedChore
+from bot.operations.health import Health, check_health
+from bot.operations.pruning import prune_clones, prune_history
+from bot.operations.record import recorded
+from bot.operations.redelivery import catch_up
 from bot.store.database import Database
+
+_MOMENT, _HOUR = 5, 3600
 
 log = logging.getLogger(__name__)
 
@@ -59,11 +67,21 @@ class Service:
         for job in jobs:
             self.queue.put(job.ticket(delivery))
 
+    def health(self) -> Health:
+        return check_health(self.database, self.queue, self.config)
+
+    def schedules(self) -> list[Schedule]:
+        timed = (entry for kind in JOBS.values() for entry in kind.schedules(self.config))
+        return [Schedule(cron, job.ticket("schedule")) for cron, job in timed]
+
     def work(self, lanes: Mapping[str, int]) -> Worker:
         worker = Worker(self.environment.database_url, self.queue, self._perform)
         worker.start(lanes)
-        timed = (entry for kind in JOBS.values() for entry in kind.schedules(self.config))
-        worker.keep([Schedule(cron, job.ticket("schedule")) for cron, job in timed])
+        worker.repeat(lambda: prune_clones(self.environment.data, self.config, time.time()), _HOUR)
+        if MAIN_LANE in lanes:  # a GPU host may have a config.yaml of its own
+            worker.repeat(lambda: worker.keep(self.schedules()), _MOMENT)
+            worker.repeat(SharedChore(self.database, "prune history", _HOUR, self._prune), _MOMENT)
+            worker.repeat(SharedChore(self.database, "catch up", 30, self._catch_up), _MOMENT)
         return worker
 
     def context(self, repo: str, policy: Policy, cause: str) -> Context:
@@ -72,49 +90,37 @@ class Service:
             self.environment, self.config, policy, github, self.database, self.queue, cause
         )
 
+    def _prune(self, now: float) -> None:
+        prune_history(self.database, self.queue, self.config, now)
+
+    def _catch_up(self, now: float) -> None:
+        if isinstance(self.credentials, AppCredentials):  # a machine account has no deliveries
+            catch_up(self.database, self.credentials.as_app(), now)
+
     def _perform(self, ticket: Ticket) -> str:
         """Run a job, and return how it went, for the record."""
-        cause = ticket.id.partition("#")[0]
-        try:
-            level, outcome = logging.INFO, self._attempt(ticket, cause)
-        except Exception as error:
-            if not isinstance(error, BadInput | TryLater):
-                log.exception("%s failed", ticket.id)
-            level, outcome = logging.WARNING, self._recover(ticket, cause, error)
-        log.log(level, "%s: %s", ticket.id, outcome)
-        return outcome
+        with recorded(self.database, self.environment, ticket) as record:
+            try:
+                return record(self._attempt(ticket))
+            except Exception as error:
+                if not isinstance(error, BadInput | TryLater):
+                    log.exception("The job failed")
+                return record(after_failure(self.queue, ticket, error))
 
-    def _attempt(self, ticket: Ticket, cause: str) -> str:
-        job = JOBS[ticket.name].model_validate(ticket.payload)
+    def _attempt(self, ticket: Ticket) -> Outcome:
+        job = read_job(ticket)
         policy = self.config.policy(job.repo)
         if policy is None:
-            return f"dropped: config.yaml no longer lists {job.repo}"
-        context = self.context(job.repo, policy, cause)
-        if held_back(context, job):
-            return "held back: the repository is paused"
-        try:
+            return Outcome("dropped", f"config.yaml no longer lists {job.repo}")
+        context = self.context(job.repo, policy, ticket.job_id)
+        with turn(context, ticket):
+            if held_back(context, job):
+                return Outcome("held", "the repository is paused")
             if ticket.failure:
                 job.give_up(context, ticket.failure)
             else:
                 job.run(context)
-        except GitFailed:
-            context.mirror.discard_if_damaged()
-            raise
-        return "done"
-
-    def _recover(self, ticket: Ticket, cause: str, error: Exception) -> str:
-        """A retry is a new ticket with a delay, so that waiting holds no thread and no key."""
-        match retries.after(error, ticket.attempt, cause, telling=bool(ticket.failure)):
-            case retries.Retry(seconds):
-                attempt = ticket.attempt + 1
-                stage = "tell" if ticket.failure else "try"
-                again = replace(ticket, id=f"{cause}#{stage}-{attempt}", attempt=attempt)
-                self.queue.put(again, seconds)
-                return f"retrying in {seconds:.0f} s: {error}"
-            case retries.GiveUp(reason):
-                if not ticket.failure:
-                    self.queue.put(replace(ticket, id=f"{cause}#tell-1", attempt=1, failure=reason))
-                return f"gave up: {reason}"
+        return Outcome("done")
 
 
 def _make_writable(data: Path) -> None:

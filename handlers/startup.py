@@ -6,14 +6,14 @@ from typing import NoReturn
 
 from bot.config.environment import Environment
 from bot.engine import Worker
+from bot.operations import journal
 from bot.service import Service
 
 
 def open_service() -> Service:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("bot", "handlers"):
-        logging.getLogger(package).setLevel(logging.INFO)
-    service = Service.open(Environment.read())
+    environment = Environment.read()
+    journal.start(environment.secrets)
+    service = Service.open(environment)
     for shortcoming in service.shortcomings():
         logging.warning(shortcoming)
     return service

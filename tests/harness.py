@@ -3,11 +3,12 @@
 import gc
 import itertools
 import logging
-import sqlite3
+import math
 import threading
 import time
 from typing import NamedTuple
 
+import sqlalchemy as sa
 import yaml
 from dbos import DBOS
 from dbos._dbos import _get_dbos_instance
@@ -18,11 +19,12 @@ from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
+from bot.store import rate_limits
 from handlers.web import create_app
 
 MAINTAINER, AUTHOR, STRANGER = "maintainer", "author", "stranger"
 _UNFINISHED = """SELECT workflow_uuid, name, status, queue_name, queue_partition_key
-    FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
+    FROM {schema}workflow_status WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
 
 
 class _Job(NamedTuple):
@@ -55,14 +57,15 @@ def visible(comment):
 
 
 class Sheriff:
-    def __init__(self, github, folder):
+    def __init__(self, github, folder, database_url=""):
         self.github = github
         self.faults = []
         (folder / "config.yaml").touch()
         variables = variables_for(github, folder) | {"SHERIFF_CONFIG": str(folder / "config.yaml")}
-        self.service = Service.open(Environment.read(variables))
+        self.service = Service.open(Environment.read(variables | {"DATABASE_URL": database_url}))
         # Read directly: DBOS's own listing costs more than the jobs that `settle` waits for.
-        self._queue = sqlite3.connect(folder / "sheriff.db", timeout=30, check_same_thread=False)
+        self._queue = sa.create_engine(self.service.environment.database_url).raw_connection()
+        self._unfinished = _UNFINISHED.format(schema="dbos." if database_url else "")
         self._names = (f"acme/lab-{number}" for number in itertools.count(1))
         self._web = make_server("127.0.0.1", 0, create_app(self.service), threaded=True)
         self.url = f"http://127.0.0.1:{self._web.server_port}"
@@ -151,19 +154,23 @@ class Sheriff:
     def reset(self):
         self.settle()
         DBOS.cancel_workflows([job.id for job in self._jobs() if job.status == "DELAYED"])
+        rate_limits.prune(self.service.database, before=math.inf)
         object.__setattr__(self.service, "config", Config())
 
     def _jobs(self):
         """Less those that wait for a runner which nothing serves."""
+        rows = self._queue.driver_connection.execute(self._unfinished).fetchall()
+        self._queue.rollback()
         return [
             job
-            for job in map(_Job._make, self._queue.execute(_UNFINISHED).fetchall())
+            for job in map(_Job._make, rows)
             if job.workflow != "job" or job.lane in self._lanes or job.status == "PENDING"
         ]
 
     def _hurry(self, jobs):
         """Have the worker look at these jobs now, and not when its timers next fire."""
         if delayed := [job for job in jobs if job.status == "DELAYED"]:
+            rate_limits.prune(self.service.database, before=math.inf)
             for job in delayed:
                 DBOS.set_workflow_delay(job.id, delay_until_epoch_ms=0)
             _get_dbos_instance()._sys_db.transition_delayed_workflows()
@@ -180,6 +187,8 @@ class Sheriff:
                 polling_interval_sec=1,  # `settle` wakes it sooner
             )
             self._lanes.append(lane)
+            self.worker._lanes += (lane,)
+            self.worker._beat()
 
     def _note_fault(self, record):
         if record.exc_info:

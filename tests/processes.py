@@ -73,7 +73,7 @@ def serving(github, command, env, folder):
     def is_up():
         assert process.poll() is None, "The server exited."
         with suppress(requests.RequestException):
-            return requests.get(f"{url}/healthz", timeout=30).ok
+            return requests.get(f"{url}/healthz/web", timeout=30).ok
 
     with running(command, env | local, folder) as process:
         wait_for(is_up, "the server")

@@ -1,8 +1,10 @@
 """Hides the credentials that a log lets slip, before Sheriff repeats them."""
 
 import re
+from collections.abc import Iterable
 
 _MASK = "***"
+_SHORTEST = 8
 _TOKENS = re.compile(
     r"""\b(?:gh[pousr]_|github_pat_)[\w.-]{20,}         # GitHub
       | \b(?:hf_|npm_)[A-Za-z0-9]{30,}
@@ -23,5 +25,9 @@ _NAMED = re.compile(
 )
 
 
-def masked(text: str) -> str:
+def masked(text: str, known: Iterable[str] = ()) -> str:
+    """`known` secrets are hidden whatever their shape, unless so short as to be in every text."""
+    for secret in known:
+        if len(secret) >= _SHORTEST:
+            text = text.replace(secret, _MASK)
     return _NAMED.sub(rf"\1{_MASK}", _TOKENS.sub(_MASK, text))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from bot.errors import BadInput
 
@@ -21,6 +21,15 @@ class Environment:
     database_url: str = field(repr=False)
     config: Path | None
     data: Path
+    dashboard_password: str | None = field(default=None, repr=False)
+
+    @property
+    def secrets(self) -> list[str]:
+        """What must never be shown, though it may look like any other word."""
+        password = re.search(r"://[^:/@]*:([^@]+)@", self.database_url)
+        in_url = (password[1], unquote(password[1])) if password else ()
+        known = self.private_key, self.token, self.webhook_secret, self.dashboard_password, *in_url
+        return [secret for secret in known if secret]
 
     @classmethod
     def read(cls, variables: Mapping[str, str] = os.environ) -> Self:
@@ -42,6 +51,7 @@ class Environment:
             database_url=_database_url(given.get("DATABASE_URL", beside_the_data)),
             config=Path(config).expanduser() if (config := given.get("SHERIFF_CONFIG")) else None,
             data=data,
+            dashboard_password=given.get("SHERIFF_DASHBOARD_PASSWORD"),
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from bot.config import yaml_file
+from bot.config.dashboard import Dashboard
 from bot.config.policy import Policy
 from bot.config.rules import Rule
 from bot.config.runners import Runner
@@ -16,9 +17,13 @@ DEFAULT_PATH = Path("config.yaml")
 
 
 class Config(Section):
+    dry_run: bool = False  # true: in every repository, whatever its own setting
     repositories: dict[RepositoryName, Policy] = Field(default_factory=dict)
     runners: tuple[Runner, ...] = ()
     rules: tuple[Rule, ...] = ()
+    dashboard: Dashboard = Dashboard()
+    # A delivery's id must be remembered for as long as GitHub can redeliver it: up to a week.
+    history_days: int = Field(14, ge=8)  # how long finished jobs and unused clones are kept
 
     @field_validator("repositories", mode="before")
     @classmethod
@@ -48,7 +53,8 @@ class Config(Section):
         listed = (
             policy for name, policy in self.repositories.items() if name.lower() == repo.lower()
         )
-        return next(listed, None)
+        policy = next(listed, None)
+        return policy.model_copy(update={"dry_run": True}) if policy and self.dry_run else policy
 
 
 def load_config(path: Path | None) -> Config:

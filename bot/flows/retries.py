@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, TryLater, Wait
 
 _LONGEST_PAUSE = 600
 _ATTEMPTS_IN_AN_OUTAGE = 15  # about an hour
@@ -13,6 +13,7 @@ _ATTEMPTS_TO_TELL = 150  # about a day: someone is waiting for a reply
 @dataclass(frozen=True)
 class Retry:
     seconds: float
+    counts: bool = True  # as one of the job's attempts
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ def after(error: Exception, attempt: int, job_id: str, telling: bool = False) ->
     match error:
         case BadInput():
             return GiveUp(str(error))
+        case Wait():
+            return Retry(error.seconds or pause, counts=False)
         case TryLater() if attempt < (_ATTEMPTS_TO_TELL if telling else _ATTEMPTS_IN_AN_OUTAGE):
             return Retry(error.seconds or pause)
         case TryLater():

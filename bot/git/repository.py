@@ -12,7 +12,13 @@ from git import Git
 from bot.errors import BadInput
 
 # GitPython adds to our own environment, so what git must not see has to be blanked by name.
-SECRETS = ("GITHUB_PRIVATE_KEY", "GITHUB_TOKEN", "GITHUB_WEBHOOK_SECRET", "DATABASE_URL")
+SECRETS = (
+    "GITHUB_PRIVATE_KEY",
+    "GITHUB_TOKEN",
+    "GITHUB_WEBHOOK_SECRET",
+    "DATABASE_URL",
+    "SHERIFF_DASHBOARD_PASSWORD",
+)
 QUIET = dict.fromkeys(SECRETS, "") | {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
 OLDEST_GIT = (2, 39)
 

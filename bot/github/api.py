@@ -9,7 +9,7 @@ import requests
 import urllib3
 from github import Auth, Github, GithubException
 
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, RateLimited, TryLater
 
 # The next version drops `merge_commit_sha`, which says what landed.
 _API_VERSION = "2022-11-28"
@@ -79,6 +79,8 @@ class Api:
         """Stream a log or an artifact from the signed URL that `path` redirects to."""
         signed_url = self._call("GET", path)[0]["location"]
         with _sorted_failures(), requests.get(signed_url, stream=True, timeout=_TIMEOUT) as answer:
+            if answer.status_code == 429:  # the storage's own limit, which holds up nothing else
+                raise TryLater("GitHub's storage answered 429.", seconds=60)
             if not answer.ok:
                 raise GithubException(answer.status_code, {"message": answer.reason})
             answer.raw.decode_content = True
@@ -89,11 +91,22 @@ class Api:
         self, verb: str, path: str, query: dict[str, Any] | None = None, body: Any = None
     ) -> tuple[dict[str, Any], Any]:
         with _sorted_failures():
-            headers, data = self._requester.requestJsonAndCheck(verb, path, query, input=body)
+            headers, data = self._send(verb, path, query, body)
             # A write to a renamed repository gets a 307, which PyGithub passes off as a success.
             if isinstance(data, dict) and data.get("message") == "Moved Permanently":
                 return self._requester.requestJsonAndCheck(verb, headers["location"], input=body)
             return headers, data
+
+    def _send(
+        self, verb: str, path: str, query: dict[str, Any] | None, body: Any
+    ) -> tuple[dict[str, Any], Any]:
+        """A read gets a second chance, or a long job might never have a run without a 502."""
+        try:
+            return self._requester.requestJsonAndCheck(verb, path, query, input=body)
+        except GithubException as error:
+            if verb != "GET" or error.status < 500:
+                raise
+        return self._requester.requestJsonAndCheck(verb, path, query)
 
 
 @contextmanager
@@ -110,7 +123,7 @@ def _sorted_failures() -> Iterator[None]:
 def _meaning(error: GithubException) -> Exception:
     status, reason, headers = error.status, _reason(error.data), error.headers or {}
     if status == 429 or (status == 403 and ("rate limit" in reason or "retry-after" in headers)):
-        return TryLater("GitHub's rate limit was reached.", _seconds_to_wait(headers))
+        return _rate_limit(headers)
     if status >= 500:
         return TryLater(f"GitHub answered {status}.")
     if status == 401:
@@ -125,9 +138,9 @@ def _reason(data: Any) -> str:
     return ": ".join(filter(None, [data.get("message"), *details])) or "no reason given"
 
 
-def _seconds_to_wait(headers: dict[str, str]) -> float:
+def _rate_limit(headers: dict[str, str]) -> RateLimited:
     if "retry-after" in headers:
-        return float(headers["retry-after"])
+        return RateLimited(max(float(headers["retry-after"]), 1))
     if headers.get("x-ratelimit-remaining") == "0":
-        return max(float(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
-    return 60
+        return RateLimited(max(float(headers["x-ratelimit-reset"]) - time.time(), 0) + 1)
+    return RateLimited(60, stated=False)

@@ -64,6 +64,10 @@ class AppCredentials:
                 f"{error} Check that the private key is this App's, and that the clock is right."
             ) from error
 
+    def as_app(self) -> Api:
+        """For the calls that concern the App itself, and no installation."""
+        return Api(self.api_url, self._auth)
+
     def token(self, repo: str) -> str:
         held = self._tokens.get(repo)
         if held is None or held[1] - datetime.now(UTC) < _MARGIN:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.errors import BadInput
+from bot.store.lock_table import AdvisoryLocks, FileLocks, LockTable
 
 metadata = sa.MetaData()
 _MIGRATION_LOCK = 0x5E41FF
@@ -24,7 +26,12 @@ class Database:
                 "DATABASE_URL can't be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME."
             ) from None
         self._engine = sa.create_engine(
-            address, connect_args=patience, pool_pre_ping=not self._sqlite
+            address, connect_args=patience, pool_pre_ping=not self._sqlite, hide_parameters=True
+        )
+        self.locks: LockTable = (
+            FileLocks(Path(f"{address.database}-locks").resolve())
+            if self._sqlite
+            else AdvisoryLocks(self._engine)
         )
 
     @contextmanager
@@ -48,6 +55,10 @@ class Database:
         query = table.select().filter_by(**equal).order_by(*table.primary_key)
         with self.transaction() as connection:
             return list(connection.execute(query))
+
+    def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
+        with self.transaction() as connection:
+            connection.execute(table.delete().where(*conditions))
 
     def migrate(self) -> None:
         """Bring the schema up to date. Several processes may try at once."""

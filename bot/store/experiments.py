@@ -1,6 +1,6 @@
 """Work that a runner does for Sheriff: what was asked, how far it is, and what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -39,6 +39,7 @@ _experiments = sa.Table(
     sa.Column("started_at", sa.Float),
     sa.Column("seconds", sa.Float, nullable=False),
     sa.Column("dispatched_at", sa.Float),
+    sa.Column("in_doubt", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("run_id", sa.BigInteger),
     sa.Column("run_url", sa.Text),
     sa.Column("result", sa.JSON),
@@ -79,6 +80,7 @@ class Experiment:
     run_id: int | None = None  # in GitHub Actions
     run_url: str | None = None
     result: Any = None  # JSON, in the task's own shape
+    in_doubt: bool = False  # GitHub has not said that it took the dispatch
 
     @property
     def active(self) -> bool:
@@ -131,7 +133,7 @@ def claim(database: Database, experiment: Experiment, job: str) -> bool:
 def note_dispatch(database: Database, experiment: Experiment, now: float) -> bool:
     """Whether the caller may dispatch it. Of several that try, one may."""
     unsent = _column.dispatched_at.is_(None), _column.state.in_(_ACTIVE)
-    return _update(database, experiment, {"dispatched_at": now}, *unsent)
+    return _update(database, experiment, {"dispatched_at": now, "in_doubt": True}, *unsent)
 
 
 def seconds_since(database: Database, repo: str, moment: float, runner: str | None = None) -> float:
@@ -160,6 +162,17 @@ def runs(database: Database, experiment: Experiment) -> list[Observation]:
     query = sa.select(_runs.c.observation).where(_runs_of(experiment)).order_by(_runs.c.position)
     with database.transaction() as connection:
         return [Observation.from_json(stored) for stored in connection.scalars(query)]
+
+
+def prune(database: Database, repo: str, before: float, keep: Collection[str]) -> None:
+    ended = _column.state.not_in(_ACTIVE), _column.created_at < before
+    old = _on(repo, None), _column.id.not_in(keep), *ended
+    their_runs = (
+        _runs.c.repo == repo.lower(),
+        _runs.c.experiment.in_(sa.select(_column.id).where(*old)),
+    )
+    database.delete(_runs, *their_runs)
+    database.delete(_experiments, *old)
 
 
 def _trimmed(run: Observation) -> Observation:

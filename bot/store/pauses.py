@@ -14,6 +14,15 @@ _pauses = sa.Table(
     sa.Column("by", sa.Text, nullable=False),
     sa.Column("number", sa.Integer, nullable=False),
 )
+_commands = sa.Table(
+    "pause_commands",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("comment_id", sa.BigInteger, nullable=False),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("word", sa.Text, nullable=False),
+)
 _held = sa.Table(
     "held_jobs",
     metadata,
@@ -29,6 +38,16 @@ _held = sa.Table(
 class Pause:
     by: str
     number: int  # of the issue or pull request where it was asked for
+
+
+@dataclass(frozen=True, order=True)
+class Switch:
+    """A `!pause` or a `!resume`. They sort as they were posted, since comments' ids only grow."""
+
+    comment_id: int
+    position: int
+    number: int
+    word: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,14 @@ def end(database: Database, repo: str) -> None:
         connection.execute(_pauses.delete().filter_by(repo=repo.lower()))
 
 
+def latest(database: Database, repo: str, switch: Switch) -> Switch:
+    """Note this one, and return the last to have been posted. Callers take turns."""
+    rows = database.select(_commands, repo=repo.lower())
+    last = max([switch, *(Switch(r.comment_id, r.position, r.number, r.word) for r in rows)])
+    database.put(_commands, repo=repo.lower(), **asdict(last))
+    return last
+
+
 def hold(database: Database, repo: str, job: Held) -> None:
     database.put(_held, repo=repo.lower(), **asdict(job))
 
@@ -66,3 +93,7 @@ def held(database: Database, repo: str) -> list[Held]:
 def release(database: Database, repo: str, id: str) -> None:
     with database.transaction() as connection:
         connection.execute(_held.delete().filter_by(repo=repo.lower(), id=id))
+
+
+def prune(database: Database, repo: str, before: float) -> None:
+    database.delete(_held, _held.c.repo == repo.lower(), _held.c.held_at < before)

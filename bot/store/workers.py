@@ -1,6 +1,7 @@
 """Which workers are alive, so that a dead one's jobs can be adopted."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -11,11 +12,46 @@ _workers = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("alive_until", sa.Float, nullable=False),
+    # Null for a worker of the first release, which holds no lock either.
+    sa.Column("host", sa.Text),
+    sa.Column("lanes", sa.JSON(none_as_null=True)),
 )
+
+
+@dataclass(frozen=True)
+class LiveWorker:
+    id: str
+    host: str
+    lanes: tuple[str, ...]
 
 
 def beat(database: Database, worker: str, alive_until: float) -> None:
     database.put(_workers, id=worker, alive_until=alive_until)
+
+
+def check_in(database: Database, worker: LiveWorker, alive_until: float) -> None:
+    """Beat, and hold a lock for life, so that its loss shows the worker's death at once."""
+    if not database.locks.take(_life(worker.id), worker):
+        database.locks.renew()
+    database.put(
+        _workers, id=worker.id, alive_until=alive_until, host=worker.host, lanes=worker.lanes
+    )
+
+
+def note_deaths(database: Database, overdue: float) -> None:
+    """Cut short the time of those that have lost their lock, and are not good until `overdue`."""
+    late = _workers.c.lanes.is_not(None), _workers.c.alive_until.between(1, overdue)
+    with database.transaction() as connection:
+        suspects = list(connection.scalars(sa.select(_workers.c.id).where(*late)))
+    if gone := [worker for worker in suspects if database.locks.is_free(_life(worker))]:
+        expire = _workers.update().where(_workers.c.id.in_(gone), *late).values(alive_until=0)
+        with database.transaction() as connection:
+            connection.execute(expire)
+
+
+def alive(database: Database, now: float) -> list[LiveWorker]:
+    rows = (row for row in database.select(_workers) if row.alive_until >= now)
+    return [LiveWorker(row.id, row.host or "", tuple(row.lanes or ())) for row in rows]
 
 
 def dead(database: Database, now: float) -> list[str]:
@@ -27,7 +63,8 @@ def dead(database: Database, now: float) -> list[str]:
 
 def forget(database: Database, workers: Collection[str], now: float) -> None:
     """Spares one that was only stalled, and has beaten again."""
-    with database.transaction() as connection:
-        connection.execute(
-            _workers.delete().where(_workers.c.id.in_(workers), _workers.c.alive_until < now)
-        )
+    database.delete(_workers, _workers.c.id.in_(workers), _workers.c.alive_until < now)
+
+
+def _life(worker: str) -> str:
+    return f"worker {worker}"

@@ -1,13 +1,10 @@
 """GET /healthz."""
 
-import logging
-
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
+from bot.operations.health import Health
 from bot.service import Service
-
-log = logging.getLogger(__name__)
 
 
 def blueprint(service: Service) -> Blueprint:
@@ -15,11 +12,20 @@ def blueprint(service: Service) -> Blueprint:
 
     @routes.get("/healthz")
     def health() -> ResponseReturnValue:
-        try:
-            service.queue.check()
-        except Exception:
-            log.exception("The database does not answer")
-            return {"database": "unreachable"}, 503
-        return {"database": "ok"}
+        found = service.health()
+        return _answer(found, found.ok)
+
+    @routes.get("/healthz/web")
+    def web_health() -> ResponseReturnValue:
+        """For a load balancer, which must keep sending webhooks while no worker runs."""
+        found = service.health()
+        return _answer(found, found.database)
 
     return routes
+
+
+def _answer(health: Health, ok: bool) -> ResponseReturnValue:
+    if not health.database:
+        return {"database": "unreachable"}, 503
+    found = {"database": "ok", "workers": len(health.workers), "unserved": health.unserved}
+    return found, 200 if ok else 503

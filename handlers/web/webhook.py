@@ -8,6 +8,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 
+from bot.operations import journal
 from bot.service import Service
 from handlers.events.router import jobs_for
 
@@ -19,14 +20,21 @@ def blueprint(service: Service) -> Blueprint:
 
     @routes.post("/webhook")
     def receive() -> ResponseReturnValue:
-        secret = service.environment.webhook_secret
-        if not secret:
-            return _refusal(503, "Sheriff takes no webhook until GITHUB_WEBHOOK_SECRET is set.")
-        if not _signed_with(secret):
-            return _refusal(401, "Bad or missing signature. Give GitHub and Sheriff one secret.")
-        return _store(service)
+        delivery = request.headers.get("X-GitHub-Delivery", "")
+        event = request.headers.get("X-GitHub-Event", "")
+        with journal.about(delivery=delivery[:100], event=event[:100]):
+            refusal = _unless_signed(service.environment.webhook_secret)
+            return refusal or _store(service, event, delivery)
 
     return routes
+
+
+def _unless_signed(secret: str | None) -> ResponseReturnValue | None:
+    if not secret:
+        return _refusal(503, "Sheriff takes no webhook until GITHUB_WEBHOOK_SECRET is set.")
+    if not _signed_with(secret):
+        return _refusal(401, "Bad or missing signature. Give GitHub and Sheriff one secret.")
+    return None
 
 
 def _signed_with(secret: str) -> bool:
@@ -35,9 +43,7 @@ def _signed_with(secret: str) -> bool:
     return hmac.compare_digest(expected.encode(), given.encode())
 
 
-def _store(service: Service) -> ResponseReturnValue:
-    event = request.headers.get("X-GitHub-Event", "")
-    delivery = request.headers.get("X-GitHub-Delivery", "")
+def _store(service: Service, event: str, delivery: str) -> ResponseReturnValue:
     try:
         jobs = jobs_for(event, request.get_data(), service.config)
     except ValidationError as error:
@@ -47,8 +53,10 @@ def _store(service: Service) -> ResponseReturnValue:
     try:
         service.accept(delivery, jobs)
     except Exception:
-        log.exception("%s could not be stored", delivery)
+        log.exception("The delivery could not be stored")
         return _refusal(503, "The delivery could not be stored. Redeliver it later.")
+    if jobs:
+        log.info("Stored: %s", ", ".join(job.name for job in jobs))
     return {"jobs": len(jobs)}, 202
 
 

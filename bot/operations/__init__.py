@@ -1,0 +1,1 @@
+"""What keeps Sheriff running: attempts at jobs, their record, health, and the chores."""

@@ -1,0 +1,79 @@
+"""One attempt at a job: waiting for its turn, and what follows if it fails."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from bot.engine import Queue, Ticket
+from bot.errors import BadInput, RateLimited, TryLater, Wait
+from bot.flows import retries
+from bot.flows.job import JOBS, Context, Job
+from bot.git.repository import GitFailed
+from bot.store import locks, rate_limits
+from bot.store.job_runs import State
+
+_SECONDS_FOR_AN_UPGRADE = 60
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    reason: str = ""
+
+
+def read_job(ticket: Ticket) -> Job:
+    if ticket.name not in JOBS:  # in the middle of an upgrade, say
+        reason = f"This worker is too old to know the job `{ticket.name}`."
+        raise TryLater(reason, _SECONDS_FOR_AN_UPGRADE)
+    return JOBS[ticket.name].model_validate(ticket.payload)
+
+
+@contextmanager
+def turn(context: Context, ticket: Ticket) -> Iterator[None]:
+    """The queue gives out each key once, but a worker that was given up for dead may wake."""
+    with _within_rate_limits(context), locks.held(context.database, f"{ticket.lane} {ticket.key}"):
+        try:
+            yield
+        except GitFailed:
+            context.mirror.discard_if_damaged()
+            raise
+
+
+def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> Outcome:
+    """A retry is a new ticket with a delay, so that waiting holds no thread and no key."""
+    job = ticket.job_id
+    match retries.after(error, ticket.attempt, job, telling=bool(ticket.failure)):
+        case retries.Retry(seconds, counts=False):
+            link = hashlib.sha256(ticket.id.encode()).hexdigest()[:16]
+            queue.put(replace(ticket, id=f"{job}#wait-{link}"), seconds)
+            return Outcome("waiting", f"{error} It goes on in {seconds:.0f} s.")
+        case retries.Retry(seconds):
+            attempt, stage = ticket.attempt + 1, "tell" if ticket.failure else "try"
+            queue.put(replace(ticket, id=f"{job}#{stage}-{attempt}", attempt=attempt), seconds)
+            return Outcome("retrying", f"{_described(error)} It is tried again in {seconds:.0f} s.")
+        case retries.GiveUp(reason):
+            if not ticket.failure:
+                queue.put(replace(ticket, id=f"{job}#tell-1", attempt=1, failure=reason))
+            return Outcome("refused" if isinstance(error, BadInput) else "failed", reason)
+
+
+@contextmanager
+def _within_rate_limits(context: Context) -> Iterator[None]:
+    # An App has an allowance for each owner that installed it, and a machine account has one.
+    account = context.github.name.partition("/")[0].lower() if context.environment.app_id else ""
+    if left := rate_limits.seconds_left(context.database, account, time.time()):
+        raise Wait("GitHub's rate limit was reached.", left)
+    try:
+        yield
+    except RateLimited as limit:
+        limit.seconds = rate_limits.note(context.database, account, limit, time.time())
+        raise
+
+
+def _described(error: Exception) -> str:
+    expected = isinstance(error, TryLater)
+    return (
+        str(error) if expected else f"Sheriff hit an error of its own (`{type(error).__name__}`)."
+    )

@@ -1,0 +1,70 @@
+"""Sheriff's own log: a JSON object a line, which says what delivery and job it is about."""
+
+import json
+import logging
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+from bot.comments.secrets import masked
+
+_subject: ContextVar[Mapping[str, object]] = ContextVar("subject")
+
+
+@contextmanager
+def about(**fields: object) -> Iterator[None]:
+    """Add these fields to all that this thread logs meanwhile, through any library."""
+    token = _subject.set({**_subject.get({}), **fields})
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+def start(secrets: Collection[str]) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter((ForPeople if sys.stderr.isatty() else ForMachines)(secrets))
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for package in ("bot", "handlers"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    for library in map(logging.getLogger, ("dbos", "gunicorn.error")):  # which bring their own
+        library.handlers, library.propagate = [logging.NullHandler()], True
+
+
+class ForMachines(logging.Formatter):
+    def __init__(self, secrets: Collection[str]) -> None:
+        super().__init__()
+        self._secrets = secrets
+
+    def format(self, record: logging.LogRecord) -> str:
+        return json.dumps(self.fields(record))
+
+    def fields(self, record: logging.LogRecord) -> dict[str, object]:
+        fields = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **_subject.get({}),
+        }
+        if record.exc_info:
+            fields["exception"] = self.formatException(record.exc_info)
+        return {
+            name: masked(value, self._secrets) if isinstance(value, str) else value
+            for name, value in fields.items()
+        }
+
+
+class ForPeople(ForMachines):
+    """At a terminal."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields = self.fields(record)
+        subject = fields.get("job") or fields.get("delivery")
+        said = f"{subject}: {fields['message']}" if subject else str(fields["message"])
+        plain = "".join(each if each.isprintable() else repr(each)[1:-1] for each in said)
+        line = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname:7} {plain}"
+        return f"{line}\n{fields['exception']}" if record.exc_info else line

@@ -1,0 +1,66 @@
+"""Each attempt at a job, written down in the log and for the dashboard."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bot.comments.secrets import masked
+from bot.config.environment import Environment
+from bot.engine import Ticket
+from bot.operations import journal
+from bot.operations.attempts import Outcome
+from bot.store import job_runs
+from bot.store.database import Database
+from bot.store.job_runs import JobRun
+
+_LONGEST_REASON = 2000
+_TROUBLE = ("retrying", "refused", "failed")
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def recorded(
+    database: Database, environment: Environment, ticket: Ticket
+) -> Iterator[Callable[[Outcome], str]]:
+    """Gives a function that notes how the attempt ended, and returns that in words."""
+    run, began = _run_of(ticket), time.monotonic()
+    # Telling someone of a failure goes well or badly; the job has failed all the same.
+    only_telling = bool(ticket.failure) and "#" in ticket.id and _has_ended(database, run)
+
+    def record(outcome: Outcome) -> str:
+        if ticket.failure and not only_telling:
+            outcome = Outcome("failed", ticket.failure)
+        reason = masked(outcome.reason, environment.secrets)[:_LONGEST_REASON]
+        reason = reason.encode(errors="replace").decode().replace("\0", "?")  # for PostgreSQL
+        ended = replace(run, state=outcome.state, reason=reason, seconds=time.monotonic() - began)
+        if not only_telling:
+            job_runs.end(database, ended)
+        return _logged(ended)
+
+    with journal.about(
+        delivery=ticket.id.partition("/")[0], job=run.id, repo=run.repo, attempt=run.attempt
+    ):
+        if not only_telling:
+            job_runs.begin(database, run)
+        yield record
+
+
+def _run_of(ticket: Ticket) -> JobRun:
+    payload = ticket.payload
+    number = (payload.get("asked") or payload).get("number")
+    repo = payload["repo"].lower()
+    return JobRun(ticket.job_id, repo, ticket.name, number, ticket.attempt, time.time())
+
+
+def _has_ended(database: Database, run: JobRun) -> bool:
+    return job_runs.state_of(database, run.id) in ("refused", "failed")
+
+
+def _logged(run: JobRun) -> str:
+    words = f"{run.state}: {run.reason}" if run.reason else run.state
+    with journal.about(state=run.state, seconds=round(run.seconds or 0, 3)):
+        log.log(logging.WARNING if run.state in _TROUBLE else logging.INFO, words)
+    return words

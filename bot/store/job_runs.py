@@ -1,0 +1,121 @@
+"""How each job went, for the dashboard; and running totals, for the metrics."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from bot.store.database import Database, metadata
+
+State = Literal[
+    "running",
+    "done",
+    "retrying",  # after a failure that may pass
+    "waiting",  # for a rate limit to end, or for its turn
+    "refused",  # for a reason that whoever asked can put right
+    "failed",  # GitHub stayed unwell, or Sheriff is at fault
+    "held",  # by `!pause`
+    "dropped",  # its repository is no longer listed
+]
+BUCKETS = (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200, math.inf)  # seconds
+
+runs = sa.Table(
+    "job_runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("repo", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("started_at", sa.Float, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("seconds", sa.Float),
+    sa.Index("job_runs_by_time", "started_at"),
+    sa.Index("job_runs_by_state", "state", "started_at"),
+)
+_tallies = sa.Table(
+    "job_tallies",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, primary_key=True),
+    sa.Column("bucket", sa.Text, primary_key=True),
+    sa.Column("attempts", sa.BigInteger, nullable=False),
+    sa.Column("seconds", sa.Float, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class JobRun:
+    """A job's latest attempt."""
+
+    id: str  # the same at every attempt; it starts with the delivery's id
+    repo: str  # in lower case
+    name: str
+    number: int | None  # of the issue or pull request that it is about
+    attempt: int
+    started_at: float
+    state: State = "running"
+    reason: str = ""
+    seconds: float | None = None  # None while it runs
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    state: State
+    bucket: float  # the least of BUCKETS that these attempts took no longer than
+    attempts: int
+    seconds: float
+
+
+def begin(database: Database, run: JobRun) -> None:
+    database.put(runs, **asdict(run))
+
+
+def end(database: Database, run: JobRun) -> None:
+    seconds = run.seconds or 0
+    bucket = next(bound for bound in BUCKETS if seconds <= bound)
+    first = database.insert(_tallies).values(
+        name=run.name, state=run.state, bucket=str(bucket), attempts=1, seconds=seconds
+    )
+    one_more = {"attempts": _tallies.c.attempts + 1, "seconds": _tallies.c.seconds + seconds}
+    with database.transaction() as connection:
+        connection.execute(runs.update().filter_by(id=run.id).values(asdict(run)))
+        connection.execute(
+            first.on_conflict_do_update(index_elements=_tallies.primary_key, set_=one_more)
+        )
+
+
+def state_of(database: Database, id: str) -> State | None:
+    return next((row.state for row in database.select(runs, id=id)), None)
+
+
+def recent(
+    database: Database,
+    repos: Collection[str],
+    states: Collection[State] = (),
+    before: float | None = None,
+    limit: int = 50,
+) -> list[JobRun]:
+    """Newest first. With no `states`, in any."""
+    query = runs.select().where(runs.c.repo.in_([repo.lower() for repo in repos]))
+    if states:
+        query = query.where(runs.c.state.in_(states))
+    if before is not None:
+        query = query.where(runs.c.started_at < before)
+    with database.transaction() as connection:
+        rows = connection.execute(query.order_by(runs.c.started_at.desc()).limit(limit))
+        return [JobRun(**row) for row in rows.mappings()]
+
+
+def tallies(database: Database) -> list[Tally]:
+    """Of every attempt ever made: pruning leaves these alone."""
+    rows = database.select(_tallies)
+    return [Tally(r.name, r.state, float(r.bucket), r.attempts, r.seconds) for r in rows]
+
+
+def prune(database: Database, before: float) -> None:
+    database.delete(runs, runs.c.started_at < before)
