@@ -11,6 +11,7 @@ from bot.commands.help import Help
 from bot.commands.parser import parse
 from bot.comments.render import render
 from bot.errors import BadInput
+from bot.flows import writes
 from bot.flows.job import Context, Job
 from bot.github import comments
 from bot.github.api import Refused
@@ -30,12 +31,18 @@ class Asked(BaseModel):
 
     @property
     def key(self) -> str:
-        """The job key under which the reply may be written."""
+        """The job key under which a thread's commands take turns."""
         return f"#{self.number}"
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Of a command in a comment: the comment's id, and the command's position in it."""
+        _, comment_id, position = self.purpose.split("/")
+        return int(comment_id), int(position)
 
     def reply(self, context: Context, text: str) -> None:
         """A second reply replaces the first."""
-        comments.put(context.github, self.number, self.purpose, text)
+        writes.comment(context, self.number, self.purpose, text)
 
     def refuse(self, context: Context, reason: str) -> None:
         self.reply(context, render("commands/failed", reason=reason))

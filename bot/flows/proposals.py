@@ -5,9 +5,10 @@ from urllib.parse import urlsplit
 
 from bot.comments.render import render
 from bot.errors import BadInput, TryLater
+from bot.flows import writes
 from bot.flows.job import Context, OnThread
 from bot.git.objects import Identity
-from bot.github import checks, pulls
+from bot.github import pulls
 from bot.github.api import Refused
 from bot.github.model import Pull
 from bot.picking.markers import leftover_markers
@@ -45,7 +46,10 @@ def record_of(context: Context, pull: Pull) -> proposals.Record | None:
 
 
 def propose(context: Context, proposal: Proposal, existing: Pull | None = None) -> Pull:
-    """Push, then open a pull request or update the `existing` one. Afterwards, save a Record."""
+    """Push, then open a pull request or update the `existing` one. Afterwards, save a Record.
+
+    If jobs under other keys may want the branch, hold it from the look to the Record.
+    """
     sha = _push(context, proposal)
     if existing is None:
         pull = _open(context, proposal, sha)
@@ -113,6 +117,4 @@ class CheckMarkers(OnThread):
 
 def _report(context: Context, sha: str, places: tuple[str, ...]) -> None:
     title, _, summary = render("picking/conflicts_check", places=places).partition("\n\n")
-    checks.put(
-        context.github, sha, CONFLICTS_CHECK, "failure" if places else "success", title, summary
-    )
+    writes.check(context, sha, CONFLICTS_CHECK, "failure" if places else "success", title, summary)

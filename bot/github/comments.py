@@ -18,7 +18,7 @@ def find(github: GitHub, number: int, purpose: str) -> Comment | None:
 
 
 def put(github: GitHub, number: int, purpose: str, text: str) -> Comment:
-    """Make our one comment for `purpose` say `text`. Hold the job key that guards that comment."""
+    """Make our one comment for `purpose` say `text`. Callers must take turns."""
     body = f"{text}\n\n{marker(purpose)}"
     existing = find(github, number, purpose)
     if existing is None:

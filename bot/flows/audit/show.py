@@ -6,12 +6,13 @@ from pydantic import TypeAdapter
 
 from bot.audit.findings import Findings
 from bot.comments.render import render
+from bot.flows import writes
 from bot.flows.audit.annotations import annotations_for
 from bot.flows.audit.task import AuditTask, findings_of
 from bot.flows.commands import Asked
 from bot.flows.confirmation import experiments
 from bot.flows.job import Context, OnThread
-from bot.github import checks, pulls
+from bot.github import pulls
 from bot.github.checks import Annotation
 from bot.store import memos
 from bot.store.experiments import Experiment
@@ -69,7 +70,7 @@ def put_check(
     summary: str,
     annotations: Sequence[Annotation] = (),
 ) -> None:
-    checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, annotations)
+    writes.check(context, sha, CHECK_NAME, conclusion, title, summary, annotations)
 
 
 def _show_check(context: Context, experiment: Experiment) -> None:

@@ -93,10 +93,18 @@ def _advance(context: Context, experiment: Experiment) -> None:
     elif run := _run_of(context, experiment):
         _follow(context, course.move(context, experiment, run_id=run.id, run_url=run.html_url), run)
     elif not _may_yet_appear(experiment):
+        _send_again(context, experiment)
+
+
+def _send_again(context: Context, experiment: Experiment) -> None:
+    """Only a dispatch that was lost. One that GitHub took may be running under another title."""
+    if not experiment.in_doubt:
         raise BadInput(
-            "GitHub shows no run for Sheriff's dispatch, which is never sent twice. Ask again; if "
-            "this recurs, check that the workflow's `run-name` is as `sheriff workflow` prints it."
+            "GitHub took Sheriff's dispatch, but shows no run for it. Ask again; if this recurs, "
+            "check that the workflow's `run-name` is as `sheriff workflow` prints it."
         )
+    store.change(context.database, experiment, dispatched_at=None)
+    _wake_next(context, experiment)
 
 
 def _run_of(context: Context, experiment: Experiment) -> Dispatched | None:

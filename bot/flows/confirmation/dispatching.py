@@ -1,4 +1,4 @@
-"""How the `actions` back end sends an experiment off: once at most."""
+"""How the `actions` back end sends an experiment off, so that one run comes of it."""
 
 import hashlib
 import json
@@ -42,7 +42,7 @@ def has_its_turn(context: Context, experiment: Experiment, runner: Runner) -> bo
 def send(context: Context, experiment: Experiment, runner: Runner) -> None:
     _check_ref(context, runner)
     inputs = _inputs(context, experiment, runner)
-    # Noted first: whatever happens next, nobody sends it again unless GitHub surely did nothing.
+    # Noted first: whatever happens next, nobody sends it again while a run may come of it.
     if not store.note_dispatch(context.database, experiment, time.time()):
         return
     try:
@@ -54,6 +54,7 @@ def send(context: Context, experiment: Experiment, runner: Runner) -> None:
     except Refused as refusal:
         store.change(context.database, experiment, dispatched_at=None)
         raise BadInput(_why_refused(refusal, runner)) from refusal
+    store.change(context.database, experiment, in_doubt=False)
 
 
 def _check_ref(context: Context, runner: Runner) -> None:

@@ -40,11 +40,11 @@ def diagnose(context: Context, asked: Asked, command: Diagnose) -> None:
 
 def _diagnose_pull(context: Context, asked: Asked, pull: Pull) -> None:
     """A new comment is its own reply. An old one is far up the page, so the reply points to it."""
-    key = f"had-comment/{asked.purpose}"  # the same answer, should this job run twice
-    if (had_comment := recall(context, key, bool)) is None:
-        found = comments.find(context.github, pull.number, tell.PURPOSE)
-        had_comment = remember(context, key, bool, found is not None)
-    if (told := report(context, pull, asked=True)) and had_comment:
+    key = f"first-to-ask/{pull.number}"  # the comment answers one command, however often it runs
+    first = recall(context, key, str)
+    if first is None and not comments.find(context.github, pull.number, tell.PURPOSE):
+        first = remember(context, key, str, asked.purpose)
+    if (told := report(context, pull, asked=True)) and first != asked.purpose:
         title, comment = told
         asked.reply(context, render("diagnosis/updated", title=title, url=comment.html_url))
 

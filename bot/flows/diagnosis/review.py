@@ -14,6 +14,7 @@ from bot.confirm.probe.census.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
 from bot.errors import BadInput
+from bot.flows import writes
 from bot.flows.audit.collisions import all_collisions
 from bot.flows.booking import book
 from bot.flows.diagnosis import history, tell
@@ -21,10 +22,10 @@ from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.gather import Gatherer
 from bot.flows.diagnosis.reading import rules_of
 from bot.flows.gate import keeper, warning
+from bot.flows.gate.hooks import PullJob, QueueJob, keep_gate
 from bot.flows.gate.keeper import Alarm
-from bot.flows.gate.queue import QueuedChange
-from bot.flows.job import Context, Job, OnThread, Unasked
-from bot.github import actions, checks, comments, gate, pulls
+from bot.flows.job import Context, Job
+from bot.github import actions, checks, comments, pulls
 from bot.github.heads import is_trunks, pulls_at
 from bot.github.model import Comment, Pull
 from bot.store import reviews
@@ -59,22 +60,6 @@ class NoticeResult(Job):
     def _was_last(self, context: Context) -> bool:
         """While nothing has failed, there is nothing to say before the end."""
         return all(run.conclusion for run in actions.runs_of(context.github, self.sha))
-
-
-class PullJob(OnThread, Unasked):
-    """An unasked look at a pull request. A gate must not stay open, or silent, for want of it."""
-
-    def say_paused(self, context: Context, pause: Pause) -> None:
-        if sha := self._gated_head(context):
-            keeper.say_paused(context, sha, pause)
-
-    def give_up(self, context: Context, reason: str) -> None:
-        if sha := self._gated_head(context):
-            keeper.say_failed(context, sha, reason)
-
-    def _gated_head(self, context: Context) -> str | None:
-        pull = pulls.get(context.github, self.number) if context.policy.gate.enabled else None
-        return pull.head.sha if pull and pull.state == "open" else None
 
 
 class NoticePull(PullJob):
@@ -144,39 +129,11 @@ class ReportOnPull(PullJob):
             super().say_paused(context, pause)
 
 
-class ReportOnQueue(Unasked):
+class ReportOnQueue(QueueJob):
     name = "report-on-queue"
-    sha: str
-    ref: str  # the queue's branch for the commit
-    alarm: Alarm | None = None
-
-    @property
-    def key(self) -> str:
-        return f"queue {self.sha}"
 
     def run(self, context: Context) -> None:
-        if not self._is_due(context):
-            return
-        if not self._is_queued(context):
-            keeper.abandon(context, self.sha)
-            return
-        change = QueuedChange.at(context, self.sha, self.ref)
-        assessment = examine(change)
-        ruling = keeper.decide(change, assessment)
-        keeper.keep(change, assessment, ruling, lambda due: self.model_copy(update={"alarm": due}))
-
-    def say_paused(self, context: Context, pause: Pause) -> None:
-        if self._is_due(context) and self._is_queued(context):
-            keeper.say_paused(context, self.sha, pause)
-
-    def give_up(self, context: Context, reason: str) -> None:
-        keeper.say_failed(context, self.sha, reason)
-
-    def _is_due(self, context: Context) -> bool:
-        return not (self.alarm and self.alarm.is_stale(context))
-
-    def _is_queued(self, context: Context) -> bool:
-        return gate.tip_of(context.github, self.ref) == self.sha
+        self.keep_gate(context, examine)
 
 
 def book_review(context: Context, sha: str, after: float = 0) -> None:
@@ -202,7 +159,8 @@ def report(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comm
     github, change = context.github, Change.of(context, pull)
     assessment = examine(change)
     if context.policy.gate.enabled:
-        _keep_gate(pull, change, assessment, asked)
+        again = partial(ReportOnPull, repo=github.name, finishes_command=asked)
+        keep_gate(pull, change, assessment, examine, again)
     elif asked or _is_watched(context, change.sha) or assessment.in_state(State.FAILED):
         tell.put_check(change, assessment)
     # A late log or baseline may yet excuse a failure, and a comment can't be unsent.
@@ -214,7 +172,7 @@ def report(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comm
         text = tell.comment(change, assessment, collisions=_collisions(pull, change, assessment))
         if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
             return report(context, latest, asked)  # someone pushed while the logs were being read
-        comment = comments.put(github, pull.number, tell.PURPOSE, text)
+        comment = writes.comment(context, pull.number, tell.PURPOSE, text)
     warning.warn(change, assessment, comment)
     return (tell.title(assessment), comment) if comment else None
 
@@ -227,23 +185,6 @@ def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[
         if "test-name-collision" in causes and pull.state == "open" and change.bases:
             return all_collisions(change.context, change.bases[0], change.sha, again, pull)
     return ()
-
-
-def _keep_gate(pull: Pull, change: Change, assessment: Assessment, asked: bool) -> None:
-    """Pull requests with one head share its check, so an excuse must hold on each one's base."""
-    context, ruling = change.context, keeper.decide(change, assessment)
-    github, excused = context.github, ruling.passes and assessment.in_state(State.FAILED)
-    sharing = pulls_at(github, change.sha, actions.runs_of(github, change.sha)) if excused else []
-    for other in sharing:
-        if ruling.passes and other.base.ref != pull.base.ref:
-            pull, change = other, Change.of(context, other)
-            assessment = examine(change)
-            ruling = keeper.decide(change, assessment)
-    if ruling.wait and pull.state != "open":
-        keeper.abandon(context, change.sha)
-        return
-    again = partial(ReportOnPull, repo=github.name, number=pull.number, finishes_command=asked)
-    keeper.keep(change, assessment, ruling, lambda alarm: again(alarm=alarm))
 
 
 def _is_watched(context: Context, sha: str) -> bool:

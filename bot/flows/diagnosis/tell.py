@@ -9,9 +9,9 @@ from bot.confirm.probe.census.model import Collision
 from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import State
+from bot.flows import writes
 from bot.flows.diagnosis.change import Change
 from bot.flows.job import Context
-from bot.github import checks
 from bot.github.checks import Annotation
 
 PURPOSE = "diagnosis"  # the comment's hidden id
@@ -67,7 +67,7 @@ def write_check(
     summary: str,
     marks: Sequence[Annotation] = (),
 ) -> None:
-    checks.put(context.github, sha, CHECK_NAME, conclusion, title, summary, marks)
+    writes.check(context, sha, CHECK_NAME, conclusion, title, summary, marks)
 
 
 def annotations(assessment: Assessment) -> list[Annotation]:

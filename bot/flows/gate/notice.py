@@ -1,7 +1,8 @@
 """What only the gate and the warning need to hear of. Each leads to the ordinary review."""
 
-from bot.flows.diagnosis.review import PullJob, book_review, report
+from bot.flows.diagnosis.review import book_review, report
 from bot.flows.gate import keeper, warning
+from bot.flows.gate.hooks import PullJob
 from bot.flows.job import Context, Job
 from bot.github import pulls
 

@@ -3,6 +3,7 @@
 from bot.comments.render import render
 from bot.diagnosis import ignored
 from bot.diagnosis.assessment import Assessment
+from bot.flows import writes
 from bot.flows.audit.show import CHECK_NAME as AUDIT
 from bot.flows.diagnosis import tell
 from bot.flows.diagnosis.change import Change
@@ -38,7 +39,7 @@ def warn(change: Change, assessment: Assessment, diagnosis: Comment | None) -> N
         text = render("gate/withdrawn", ignored=found, pull=pull)
     else:
         return
-    comments.put(github, pull.number, _purpose(pull), text)
+    writes.comment(context, pull.number, _purpose(pull), text)
 
 
 def _purpose(pull: Pull) -> str:

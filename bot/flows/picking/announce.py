@@ -3,10 +3,11 @@
 import logging
 
 from bot.comments.render import render
+from bot.flows import writes
 from bot.flows.job import Context
 from bot.flows.picking.order import Order
 from bot.flows.picking.source import Source
-from bot.github import comments, issues, pulls
+from bot.github import issues, pulls
 from bot.github.api import Refused
 from bot.github.model import Pull
 from bot.picking import naming
@@ -26,9 +27,10 @@ def _note_in_source(context: Context, order: Order, source: Source, pull: Pull) 
     if source.upstream:
         return
     note = render("picking/note", target=order.target, pull=pull)
-    body = pulls.get(context.github, order.number).body  # afresh: a person may have edited it
-    if note not in map(str.strip, body.splitlines()):
-        pulls.edit(context.github, order.number, body=f"{body}\n\n{note}" if body else note)
+    with writes.alone(context, f"the body of #{order.number}"):
+        body = pulls.get(context.github, order.number).body  # afresh: a person may have edited it
+        if note not in map(str.strip, body.splitlines()):
+            pulls.edit(context.github, order.number, body=f"{body}\n\n{note}" if body else note)
 
 
 def _copy_labels(context: Context, order: Order, source: Source, pull: Pull) -> None:
@@ -54,4 +56,4 @@ def _tell_tracker(context: Context, order: Order, source: Source, pull: Pull) ->
     tracker = next((t for t in trackers if naming.tracks_release(t.title, order.target)), None)
     if tracker:
         entry = render("picking/tracker", order=order, source=source, pull=pull)
-        comments.put(context.github, tracker.number, f"tracker/{pull.number}", entry)
+        writes.comment(context, tracker.number, f"tracker/{pull.number}", entry)

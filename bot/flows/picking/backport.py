@@ -9,13 +9,12 @@ from string import Template
 
 from bot.comments import markdown
 from bot.comments.render import render
-from bot.flows import proposals
+from bot.flows import proposals, writes
 from bot.flows.job import Context
 from bot.flows.picking.announce import announce
 from bot.flows.picking.order import Order
 from bot.flows.picking.picked_tests import TryPickedTests
 from bot.flows.picking.source import Source, fetch_tip
-from bot.github import comments
 from bot.github.model import Pull
 from bot.picking import naming
 from bot.picking.landed import pull_request_of
@@ -109,6 +108,7 @@ def can_publish(context: Context, trial: Trial) -> bool:
 
 
 def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
+    """Hold the branch, from the look that found `existing`."""
     assert trial.pick.commit
     order, conflicts = trial.order, trial.pick.conflicts
     title, body = _texts(context, trial)
@@ -119,7 +119,7 @@ def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
     if proposals.record_of(context, pull) is None:
         announce(context, order, trial.source, pull)
     elif is_superseded(context, pull, trial.source.commits):
-        comments.put(context.github, pull.number, REVERTED_SINCE, render("picking/landed_again"))
+        writes.comment(context, pull.number, REVERTED_SINCE, render("picking/landed_again"))
     if context.policy.cherry_pick.test_on and not conflicts:
         head = context.mirror.fetch_branch(trial.branch) or trial.pick.commit
         repo = context.github.name

@@ -2,11 +2,12 @@
 
 from bot.comments.render import render
 from bot.confirm.probe.model import MAX_TESTS, Request
+from bot.flows import writes
 from bot.flows.confirmation import experiments
 from bot.flows.confirmation.tasks import Confirm
 from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.proposals import is_untouched
-from bot.github import comments, pulls
+from bot.github import pulls
 from bot.picking.changed_tests import changed_tests
 
 
@@ -44,4 +45,4 @@ class ShowPickedTests(OnThread, Unasked):
         experiment = experiments.read(context, self.experiment)
         assert experiment
         text = render("picking/tested", experiment=experiment, changed=self.changed)
-        comments.put(context.github, self.number, self.experiment, text)
+        writes.comment(context, self.number, self.experiment, text)

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from bot.comments.render import render
-from bot.flows import proposals
+from bot.flows import proposals, writes
 from bot.flows.job import Context, Job, OnThread, Unasked
 from bot.flows.picking import backport
 from bot.flows.picking.order import Order
 from bot.flows.picking.source import fetch_source
-from bot.github import comments, pulls
+from bot.github import pulls
 from bot.github.model import Pull
-from bot.store.proposals import get, onto, save
+from bot.store.proposals import Record, get, onto, save
 
 
 def publish_and_watch(context: Context, trial: backport.Trial, existing: Pull | None) -> Pull:
@@ -45,6 +45,11 @@ class PickAgain(OnThread, Unasked):
         if context.policy.is_frozen(order.target):
             return
         pull = pulls.get(context.github, self.number)
+        with writes.on_branch(context, pull.head.ref):
+            if proposals.record_of(context, pull) == record:  # or a request has just redone it
+                self._pick(context, record, order, pull)
+
+    def _pick(self, context: Context, record: Record, order: Order, pull: Pull) -> None:
         if pull.state != "open" or not proposals.is_untouched(context, pull):
             save(context.database, self.repo, replace(record, order=None))
             return
@@ -62,4 +67,4 @@ class PickAgain(OnThread, Unasked):
 
     def _say(self, context: Context, template: str, trial: backport.Trial) -> None:
         text = render(template, trial=trial, repo=context.github.repo)
-        comments.put(context.github, self.number, "picked-again", text)
+        writes.comment(context, self.number, "picked-again", text)

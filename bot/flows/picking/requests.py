@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.commands.cherry_pick import CherryPick
 from bot.comments.render import render
 from bot.errors import BadInput
-from bot.flows import proposals
+from bot.flows import proposals, writes
 from bot.flows.commands import Asked, answers
 from bot.flows.job import Context
 from bot.flows.picking import backport
@@ -82,7 +82,8 @@ def _paragraph(
     options = command.model_dump(exclude={"source", "onto"})
     order = Order(source.pull.number, target.name, source.upstream, **options)
     try:
-        return _pick_onto(context, order, source, may_queue)
+        with writes.on_branch(context, backport.branch_for(context, order)):
+            return _pick_onto(context, order, source, may_queue)
     except BadInput as problem:
         return render("picking/failed", target=target.name, reason=problem)
 

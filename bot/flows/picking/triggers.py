@@ -6,7 +6,7 @@ from bot.errors import BadInput
 from bot.flows.commands import Asked
 from bot.flows.job import Context, Job, OnThread
 from bot.flows.picking.requests import BY_LABEL, cherry_pick
-from bot.github import pulls
+from bot.github import issues, pulls
 from bot.picking.naming import target_of_label
 from bot.store import waiting_picks
 
@@ -31,12 +31,24 @@ class PickByLabel(Job):
         labels = pulls.get(context.github, self.number).labels
         if all(label.name != self.label for label in labels):
             _withdraw(context, self.asked)
-        elif self.by and context.github.can_write(self.by):
-            cherry_pick(context, self.asked, CherryPick(onto=(self.target,)))
         elif self.by:
-            self.asked.reply(
-                context, render("picking/label_ignored", label=self.label, login=self.by)
-            )
+            self._answer(context, self._last_added_by(context))
+
+    def _last_added_by(self, context: Context) -> str:
+        """Someone else may have taken it off and put it back since this event."""
+        events = reversed(issues.events(context.github, self.number))
+        added = (
+            each.actor for each in events if (each.event, each.label) == ("labeled", self.label)
+        )
+        return next(added, self.by)
+
+    def _answer(self, context: Context, login: str) -> None:
+        asked = self.asked.model_copy(update={"by": login})
+        if context.github.can_write(login):
+            cherry_pick(context, asked, CherryPick(onto=(self.target,)))
+        else:
+            waiting_picks.forget(context.database, self.repo, self.number, asked.purpose)
+            asked.reply(context, render("picking/label_ignored", label=self.label, login=login))
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)

@@ -7,6 +7,7 @@ from bot.comments.render import render
 from bot.config.runners import Runner
 from bot.diagnosis import job_names
 from bot.diagnosis.fingerprint import fingerprint
+from bot.flows import writes
 from bot.flows.confirmation import experiments, from_ci
 from bot.flows.confirmation.tasks import Confirm
 from bot.flows.job import Context, OnThread, Unasked
@@ -61,7 +62,7 @@ class DiagnoseRevert(OnThread, Unasked):
     def give_up(self, context: Context, reason: str) -> None:
         if self.comment_id:
             text = render("reverts/no_case", reason=reason)
-            comments.put(context.github, self.number, f"revert/{self.comment_id}", text)
+            writes.comment(context, self.number, f"revert/{self.comment_id}", text)
 
     def _cited_jobs(self, context: Context) -> list[CiJob]:
         found = []

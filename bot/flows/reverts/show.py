@@ -8,11 +8,11 @@ from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
 from bot.diagnosis.finding import Finding
+from bot.flows import writes
 from bot.flows.audit.collisions import all_collisions
 from bot.flows.confirmation import experiments
 from bot.flows.job import Context, OnThread, Unasked
 from bot.flows.reverts.case import Case, Charge
-from bot.github import comments
 from bot.store import revert_cases
 from bot.store.experiments import Experiment
 
@@ -79,7 +79,7 @@ class ShowRevert(OnThread, Unasked):
             verdict=verdict if settled else None,
             files=f"{context.github.repo.html_url}/blob/{case.head}",
         )
-        comments.put(context.github, self.number, purpose_of(self.head), text)
+        writes.comment(context, self.number, purpose_of(self.head), text)
 
 
 def _hear(context: Context, case: Case, charge: Charge) -> _Heard:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.comments.render import render
+from bot.flows import writes
 from bot.flows.picking import backport
 from bot.flows.picking.order import Order
 from bot.flows.picking.repick import publish_and_watch
@@ -32,20 +33,21 @@ def pick_marked(sync: Round) -> Iterator[Row]:
     for entry in backlog(context.mirror.repository, landed, sync.tip, trunk=trunk):
         issue = marked[entry.number]
         row = Row("pick", issue.title, issue.html_url, State.WAITING)
-        row = (
-            _settled(sync, rivals, entry, row)
-            or _unmarked(sync, marks, issue, row)
-            or _pick(sync, entry, row, trunk, pending)
-        )
+        branch = backport.branch_for(context, Order(entry.number, sync.branch))
+        with writes.on_branch(context, branch):
+            row = (
+                _settled(sync, sync.ours.get(branch), rivals, entry, row)
+                or _unmarked(sync, marks, issue, row)
+                or _pick(sync, entry, row, trunk, pending)
+            )
         if row.state in (State.WAITING, State.OPEN, State.CONFLICTED):
             pending.add(entry.number)
         yield row
 
 
-def _settled(sync: Round, rivals: Rivals, entry: Entry, row: Row) -> Row | None:
+def _settled(sync: Round, own: Pull | None, rivals: Rivals, entry: Entry, row: Row) -> Row | None:
     """The row, if there is nothing to try."""
     context = sync.context
-    own = sync.ours.get(backport.branch_for(context, Order(entry.number, sync.branch)))
     superseded = own is not None and backport.is_superseded(context, own, entry.commits)
     if own and own.merged_at and superseded:
         own = None
@@ -72,13 +74,15 @@ def _settled(sync: Round, rivals: Rivals, entry: Entry, row: Row) -> Row | None:
 
 def _warn(sync: Round, pull: Pull | None, revert: str | None) -> None:
     """Say on an open pick that its change was reverted, and take that back once it isn't."""
-    github, purpose = sync.context.github, backport.REVERTED_SINCE
+    context, purpose = sync.context, backport.REVERTED_SINCE
     if pull is None or pull.state != "open" or sync.only_plan:
         return
     if revert:
-        comments.put(github, pull.number, purpose, render("sync/reverted_since", evidence=revert))
-    elif comments.find(github, pull.number, purpose):
-        comments.put(github, pull.number, purpose, render("picking/landed_again"))
+        writes.comment(
+            context, pull.number, purpose, render("sync/reverted_since", evidence=revert)
+        )
+    elif comments.find(context.github, pull.number, purpose):
+        writes.comment(context, pull.number, purpose, render("picking/landed_again"))
 
 
 def _unmarked(sync: Round, marks: Marks, issue: Issue, row: Row) -> Row | None:

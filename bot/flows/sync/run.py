@@ -1,6 +1,7 @@
 """A sync from start to end: on its schedule, on `!sync`, or from the command line."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from typing import Self
@@ -10,6 +11,7 @@ from bot.comments.render import render
 from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.errors import BadInput
+from bot.flows import writes
 from bot.flows.commands import Asked, answers
 from bot.flows.job import Context, Job
 from bot.flows.sync.fork import carry_patches, follow_upstream
@@ -44,13 +46,19 @@ def dry_run(context: Context, branch: str) -> Report:
 
 def sync_branch(context: Context, branch: str, scheduled: bool = False) -> Report:
     """The first scheduled run only publishes its plan, even if it is interrupted and repeated."""
-    last = syncs.last(context.database, context.github.name, branch)
-    planned_by = (last and last.planned_by) or (context.cause if scheduled else None)
-    try:
-        sync = Round.begin(context, branch, only_plan=planned_by == context.cause)
-    except BadInput as problem:
-        return _report_failure(context, branch, str(problem))
-    return _report(context, branch, _rows(sync), planned_by)
+    with _holding(context, branch):
+        last = syncs.last(context.database, context.github.name, branch)
+        planned_by = (last and last.planned_by) or (context.cause if scheduled else None)
+        try:
+            sync = Round.begin(context, branch, only_plan=planned_by == context.cause)
+        except BadInput as problem:
+            return _report_failure(context, branch, str(problem))
+        return _report(context, branch, _rows(sync), planned_by)
+
+
+def _holding(context: Context, branch: str) -> AbstractContextManager[None]:
+    """The tracking issue, and the branches that only a sync makes. The command line has no key."""
+    return writes.alone(context, f"the sync of {branch}")
 
 
 def _report_failure(context: Context, branch: str, reason: str) -> Report:
@@ -125,7 +133,7 @@ class SyncBranches(Job):
 
     @property
     def key(self) -> str:
-        return "sync"  # not one per branch: two of them may write to the same source's body
+        return "sync"
 
     @property
     def unasked(self) -> bool:
@@ -141,7 +149,8 @@ class SyncBranches(Job):
             self.asked.refuse(context, reason)
         else:
             for branch in self._still_listed(context):
-                _report_failure(context, branch, reason)
+                with _holding(context, branch):
+                    _report_failure(context, branch, reason)
 
     def _still_listed(self, context: Context) -> list[str]:
         return [branch for branch in self.branches if branch in context.policy.sync]

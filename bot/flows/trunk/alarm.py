@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
+from bot.flows import writes
 from bot.flows.confirmation import experiments
 from bot.flows.job import Context
 from bot.git.repository import Commit
@@ -47,7 +48,7 @@ def stand_down(context: Context, breakage: Breakage) -> None:
     text = render("trunk/recovered", breakage=breakage, repo=github.repo)
     if number := _issue_of(context, breakage):
         with suppress(Refused):  # someone has locked it, or deleted it
-            comments.put(github, number, f"recovered/{breakage.id}", text)
+            writes.comment(context, number, f"recovered/{breakage.id}", text)
         with suppress(Refused):
             github.patch(f"/issues/{number}", state="closed", state_reason="completed")
     others = breakages.unrecovered(context.database, github.name)
@@ -55,7 +56,7 @@ def stand_down(context: Context, breakage: Breakage) -> None:
     if breakage.revert and not needed and pulls.get(github, breakage.revert).state == "open":
         text = render("trunk/needless", breakage=breakage, repo=github.repo)
         with suppress(Refused):
-            comments.put(github, breakage.revert, "recovered", text)
+            writes.comment(context, breakage.revert, "recovered", text)
 
 
 def _issue_of(context: Context, breakage: Breakage) -> int | None:

@@ -8,6 +8,7 @@ from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.errors import BadInput, TryLater
+from bot.flows import writes
 from bot.flows.confirmation import experiments
 from bot.flows.diagnosis.change import Change
 from bot.flows.job import Context
@@ -15,7 +16,7 @@ from bot.flows.picking.source import fetch_source
 from bot.flows.trunk.revert import Undoing
 from bot.flows.trunk.timeline import Timeline
 from bot.git.repository import Commit
-from bot.github import comments, past
+from bot.github import past
 from bot.github.api import NotFound
 from bot.picking.history import History
 from bot.picking.landed import pull_request_of
@@ -96,7 +97,7 @@ class Culprit:
         confirmation = _confirmation(context, told)
         text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
         try:
-            comments.put(context.github, undoing.source.pull.number, f"culprit/{landing}", text)
+            writes.comment(context, undoing.source.pull.number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say
             return replace(told, obstacle=f"Sheriff could not comment there. {refusal}")
         return told

@@ -1,10 +1,13 @@
 """`!pause` and `!resume`. In between, unasked jobs are set aside. Each looks afresh later."""
 
 import time
+from collections.abc import Callable
 
+from bot.commands.command import Command
 from bot.commands.pause import Pause
 from bot.commands.resume import Resume
 from bot.comments.render import render
+from bot.flows import writes
 from bot.flows.commands import Asked, answers
 from bot.flows.confirmation import experiments
 from bot.flows.job import JOBS, Context, Job
@@ -30,15 +33,33 @@ def held_back(context: Context, job: Job) -> bool:
 
 @answers(Pause)
 def pause(context: Context, asked: Asked, command: Pause) -> None:
-    ours = pauses.Pause(asked.by, asked.number)
-    standing = pauses.get(context.database, context.github.name) or ours
-    pauses.begin(context.database, context.github.name, standing)
-    earlier = None if standing == ours else standing
-    asked.reply(context, render("trunk/paused", earlier=earlier, repo=context.github.repo))
+    asked.reply(context, _unless_overtaken(context, asked, command, _begin))
 
 
 @answers(Resume)
 def resume(context: Context, asked: Asked, command: Resume) -> None:
+    asked.reply(context, _unless_overtaken(context, asked, command, _end))
+
+
+def _unless_overtaken(
+    context: Context, asked: Asked, command: Command, act: Callable[[Context, Asked], str]
+) -> str:
+    """Deliveries and retries come in any order, but the last command to be posted must stand."""
+    ours = pauses.Switch(*asked.place, asked.number, command.word)
+    with writes.alone(context, "the pause"):
+        last = pauses.latest(context.database, context.github.name, ours)
+        return act(context, asked) if last == ours else render("trunk/overtaken", last=last)
+
+
+def _begin(context: Context, asked: Asked) -> str:
+    ours = pauses.Pause(asked.by, asked.number)
+    standing = pauses.get(context.database, context.github.name) or ours
+    pauses.begin(context.database, context.github.name, standing)
+    earlier = None if standing == ours else standing
+    return render("trunk/paused", earlier=earlier, repo=context.github.repo)
+
+
+def _end(context: Context, asked: Asked) -> str:
     database, repo = context.database, context.github.name
     experiments.end_pause(context)
     oldest = time.time() - _DAYS_KEPT * 86_400
@@ -47,4 +68,4 @@ def resume(context: Context, asked: Asked, command: Resume) -> None:
             job = JOBS[held.name].model_validate(held.payload)
             context.enqueue(job, delay=max(place - _AT_ONCE, 0))
         pauses.release(database, repo, held.id)
-    asked.reply(context, render("trunk/resumed", days=_DAYS_KEPT))
+    return render("trunk/resumed", days=_DAYS_KEPT)

@@ -97,15 +97,24 @@ def test_a_worker_that_dies_just_after_the_dispatch_does_not_repeat_it(sheriff, 
     sheriff.faults.clear()
 
 
-def test_a_dispatch_that_may_have_been_lost_is_given_up(sheriff, lab):
+def test_a_lost_dispatch_is_sent_again_once_its_run_is_overdue(sheriff, lab):
     sheriff.github.fail("POST", f"{lab.repo.full_name}/.*/dispatches", 502)
     lab.start()
     sheriff.let_time_pass()
-    assert lab.read().state == "queued"
+    assert lab.dispatched == []
     lab.edit(dispatched_at=time.time() - 601)
     sheriff.let_time_pass()
-    assert lab.dispatched == []
-    assert lab.progress().startswith("**No result.** GitHub shows no run for Sheriff's dispatch")
+    assert [run.id for run in lab.dispatched] == [lab.read().run_id]
+
+
+def test_a_dispatch_that_github_took_is_never_sent_again(sheriff):
+    untitled = workflow_text().replace("run-name: ", "run-name: Our own ")
+    lab = Lab(sheriff, in_actions(), files={PATH: untitled})
+    run = sent(lab)
+    lab.edit(dispatched_at=time.time() - 601)
+    sheriff.let_time_pass()
+    assert lab.dispatched == [run]
+    assert lab.progress().startswith("**No result.** GitHub took Sheriff's dispatch, but shows no")
 
 
 def test_a_dispatch_that_met_the_rate_limit_is_sent_later(sheriff, lab):

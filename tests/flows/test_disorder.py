@@ -1,0 +1,130 @@
+"""Jobs under different keys at the same moment, and events in the wrong order."""
+
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+import bot
+from bot.flows import writes
+from bot.store import pauses
+from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
+from tests.harness import MAINTAINER, STRANGER
+
+PICK = f"!cherry-pick --onto {RELEASE}"
+LABEL = f"cherry-pick:{RELEASE}"
+
+
+def side_by_side(sheriff, repo, method, path):
+    """Hold such a request for a moment, so that a second one, if it is on its way, catches up."""
+    meeting = threading.Barrier(2, timeout=1)
+
+    def wait():
+        with suppress(threading.BrokenBarrierError):
+            meeting.wait()
+        meeting.abort()
+
+    sheriff.github.fail(method, f"{repo.full_name}{path}", 500, when=wait)
+
+
+@contextmanager
+def delivered_backwards(sheriff):
+    sheriff.settle()
+    drop, first = sheriff.github.drop_webhooks(), len(sheriff.github.deliveries)
+    yield
+    drop.cancel()
+    for delivery in reversed(sheriff.github.deliveries[first:]):
+        sheriff.github.redeliver(delivery)
+        sheriff.settle()
+
+
+def test_flows_write_comments_and_checks_only_under_a_lock():
+    flows = (Path(bot.__file__).parent / "flows").rglob("*.py")
+    direct = [file.name for file in flows if re.search(r"(comments|checks)\.put", file.read_text())]
+    assert direct == ["writes.py"]
+
+
+def test_two_writers_make_one_comment_and_one_check(sheriff, repo):
+    issue, sha = repo.open_issue("Busy"), repo.branches["main"]
+    side_by_side(sheriff, repo, "POST", "/issues/1/comments")
+    side_by_side(sheriff, repo, "POST", "/check-runs")
+
+    def write(context):
+        writes.comment(context, issue.number, "greeting", "Hello")
+        writes.check(context, sha, "Greeting", "success", "Hello", "")
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(write, [sheriff.context(repo), sheriff.context(repo)]))
+    assert (len(issue.comments), len(repo.check_runs)) == (1, 1)
+
+
+@pytest.mark.parametrize("rival", ["!sync", "!cherry-pick URL --onto release/2.7"])
+def test_a_pick_that_two_threads_want_is_pushed_once(sheriff, repo, rival):
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{labels: wanted}}}}")
+    pr, issue = merged(repo, "Add a", {"a": "a\n"}), repo.open_issue("Release")
+    pr.label("wanted")
+    side_by_side(sheriff, repo, "POST", ".git/git-receive-pack")
+    issue.comment(MAINTAINER, rival.replace("URL", pr.html_url))
+    sheriff.ask(pr, PICK)
+    pushes = f"/{repo.full_name}.git/git-receive-pack"
+    assert [each.path for each in sheriff.github.git_requests].count(pushes) == 1
+    assert len(sheriffs_pulls(repo)) == pr.body.count("Cherry-picked to") == 1
+
+
+def test_picks_from_two_threads_both_leave_their_note(sheriff, repo):
+    repo.create_branch("release/2.8", RELEASE)
+    pr, issue = merged(repo, "Add a", {"a": "a\n"}), repo.open_issue("Release")
+    side_by_side(sheriff, repo, "PATCH", "/pulls/1")
+    issue.comment(MAINTAINER, f"!cherry-pick {pr.html_url} --onto release/2.8")
+    sheriff.ask(pr, PICK)
+    assert sorted(re.findall(r"Cherry-picked to (\S+)", pr.body)) == [RELEASE, "release/2.8"]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "state"), [("!pause", "!resume", "on duty"), ("!resume", "!pause", "paused")]
+)
+def test_the_last_of_pause_and_resume_to_be_posted_stands(sheriff, repo, first, last, state):
+    one, other = repo.open_issue("One"), repo.open_issue("Other")
+    with delivered_backwards(sheriff):
+        one.comment(MAINTAINER, first)
+        other.comment(MAINTAINER, last)
+    assert sheriff.comments(one) == [
+        f"A later `{last}`, in #2, has the last word: Sheriff is {state} in this repository."
+    ]
+    assert bool(pauses.get(sheriff.service.database, repo.full_name)) == (state == "paused")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "reply"),
+    [(STRANGER, MAINTAINER, "Once this lands"), (MAINTAINER, STRANGER, "The label `cherry-pick:")],
+)
+def test_whoever_last_added_a_label_is_the_one_who_asks(sheriff, repo, first, last, reply):
+    pr = propose(repo, "Add a", {"a": "a\n"})
+    with delivered_backwards(sheriff):
+        pr.label(LABEL, first), pr.unlabel(LABEL), pr.label(LABEL, last)
+    (said,) = sheriff.comments(pr)
+    assert said.startswith(reply)
+
+
+def test_a_strangers_label_does_not_revive_a_withdrawn_request(sheriff, repo):
+    pr = propose(repo, "Add a", {"a": "a\n"})
+    pr.label(LABEL)
+    with delivered_backwards(sheriff):
+        pr.unlabel(LABEL), pr.label(LABEL, STRANGER)
+    pr.merge()
+    sheriff.settle()
+    assert sheriffs_pulls(repo) == []
+
+
+def test_a_diagnose_that_overtakes_another_leaves_each_with_an_answer(sheriff, repo):
+    pr = propose(repo, "Add a", {"a": "a\n"})
+    sheriff.github.fail("POST", f"{repo.full_name}/issues/1/comments", 502)
+    pr.comment(MAINTAINER, "!diagnose")
+    pr.comment(MAINTAINER, "!diagnose")
+    sheriff.settle()
+    diagnosis, pointer = sheriff.comments(pr)
+    assert diagnosis.startswith("### Waiting for CI")
+    assert pointer.endswith(" is up to date.")
