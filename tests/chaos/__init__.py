@@ -1,0 +1,1 @@
+"""Real processes answer commands while everything around them fails: `python -m tests.chaos`."""
