@@ -2,8 +2,10 @@
 
 import logging
 import time
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Self
@@ -15,7 +17,10 @@ from bot.config.policy import Policy
 from bot.discovery import import_all
 from bot.engine import Queue, Schedule, Ticket, Worker
 from bot.errors import BadInput, TryLater
+from bot.flows import dry_run
 from bot.flows.job import JOBS, MAIN_LANE, Context, Job
+from bot.flows.overrides.in_force import config_in_force, policy_in_force
+from bot.flows.overrides.jobs import RefreshOverride
 from bot.flows.trunk.pause import held_back
 from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.client import GitHub
@@ -63,22 +68,33 @@ class Service:
         if not self.config.repositories:
             yield "List a repository under `repositories:` in config.yaml; all others are ignored."
 
+    def policy(self, repo: str) -> Policy | None:
+        """With the repository's own file laid over it. None if config.yaml doesn't list it."""
+        return policy_in_force(self.config, self.database, repo)
+
     def accept(self, delivery: str, jobs: Iterable[Job]) -> None:
+        policy = cache(self.policy)
         for job in jobs:
-            self.queue.put(job.ticket(delivery))
+            self.queue.put(dry_run.ticket_for(job, delivery, policy(job.repo)))
 
     def health(self) -> Health:
         return check_health(self.database, self.queue, self.config)
 
     def schedules(self) -> list[Schedule]:
-        timed = (entry for kind in JOBS.values() for entry in kind.schedules(self.config))
-        return [Schedule(cron, job.ticket("schedule")) for cron, job in timed]
+        config = config_in_force(self.config, self.database)
+        return [
+            Schedule(cron, dry_run.ticket_for(job, "schedule", config.policy(job.repo)))
+            for kind in JOBS.values()
+            for cron, job in kind.schedules(config)
+        ]
 
     def work(self, lanes: Mapping[str, int]) -> Worker:
         worker = Worker(self.environment.database_url, self.queue, self._perform)
         worker.start(lanes)
         worker.repeat(lambda: prune_clones(self.environment.data, self.config, time.time()), _HOUR)
         if MAIN_LANE in lanes:  # a GPU host may have a config.yaml of its own
+            refreshes = (RefreshOverride(repo=repo) for repo in self.config.repositories)
+            self.accept(f"start-{uuid.uuid4().hex[:8]}", refreshes)
             worker.repeat(lambda: worker.keep(self.schedules()), _MOMENT)
             worker.repeat(SharedChore(self.database, "prune history", _HOUR, self._prune), _MOMENT)
             worker.repeat(SharedChore(self.database, "catch up", 30, self._catch_up), _MOMENT)
@@ -86,9 +102,11 @@ class Service:
 
     def context(self, repo: str, policy: Policy, cause: str) -> Context:
         github = GitHub(self.credentials, repo)
-        return Context(
+        real = Context(
             self.environment, self.config, policy, github, self.database, self.queue, cause
         )
+        is_dry = policy.dry_run or self.config.dry_run
+        return dry_run.rehearsing(real, self.credentials) if is_dry else real
 
     def _prune(self, now: float) -> None:
         prune_history(self.database, self.queue, self.config, now)
@@ -109,9 +127,14 @@ class Service:
 
     def _attempt(self, ticket: Ticket) -> Outcome:
         job = read_job(ticket)
-        policy = self.config.policy(job.repo)
+        policy = self.policy(job.repo)
         if policy is None:
             return Outcome("dropped", f"config.yaml no longer lists {job.repo}")
+        if dry_run.is_the_other_runs(ticket, job, policy):
+            if not policy.dry_run:
+                return Outcome("dropped", "the dry run that queued it has ended")
+            dry_run.park(self.database, job.repo, ticket)
+            return Outcome("held", "it was queued before the dry run, and waits for its end")
         context = self.context(job.repo, policy, ticket.job_id)
         with turn(context, ticket):
             if held_back(context, job):

@@ -65,6 +65,12 @@ def apply(policy: Policy, content: bytes) -> Policy:
     return Policy.model_validate(settings)
 
 
+def is_dry(content: bytes) -> bool:
+    """Whether a file that once was good asks for a dry run, whatever is wrong with the rest."""
+    given = yaml_file.parse(content, PATHS[0], _LIMIT) or {}
+    return Policy.model_validate({"dry_run": given.get("dry_run")}).dry_run
+
+
 def why_too_big(size: int, name: str) -> str | None:
     too_big = f"{name} is over the limit of {_LIMIT // 1000} KB. Is it the right file?"
     return too_big if size > _LIMIT else None

@@ -68,14 +68,7 @@ class Mirror:
         """Create the branch; or move it, but only if it still stands at `replacing`."""
         if not self._can_be_a_branch(branch):
             raise BadInput(f"`{branch}` can't be a branch's name. Correct it in config.yaml.")
-        ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{replacing or ''}"
-        pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
-        if "(stale info)" in pushed.text:
-            raise TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
-        if pushed.status and (reason := _rejection(pushed)):
-            raise PushRejected(f"GitHub refused the push to `{branch}`: {reason}")
-        _check(pushed)
+        self._send(sha, branch, replacing)
 
     def delete(self, branch: str, standing_at: str) -> None:
         self.push("", branch, replacing=standing_at)
@@ -85,6 +78,17 @@ class Mirror:
         with self._locked():
             if self.repository.run("fsck", "--no-dangling", allow=range(256)).status:
                 shutil.rmtree(self.folder)
+
+    def _send(self, sha: str, branch: str, replacing: str | None) -> None:
+        """The one write that git makes to GitHub."""
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{replacing or ''}"
+        pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
+        if "(stale info)" in pushed.text:
+            raise TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
+        if pushed.status and (reason := _rejection(pushed)):
+            raise PushRejected(f"GitHub refused the push to `{branch}`: {reason}")
+        _check(pushed)
 
     def _can_be_a_branch(self, name: str) -> bool:
         if name.startswith("-") or not name.isprintable():

@@ -1,12 +1,18 @@
-"""What a dry run would have made on GitHub, kept under the API's paths for it to read back."""
+"""A dry run's account of itself: what it withheld, and stand-ins for what that would have made."""
 
+import hashlib
+import logging
+import time
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store import withheld
 from bot.store.database import Database, metadata
+from bot.store.withheld import Withheld
 
-FIRST_NUMBER = 9_000_001  # far past any repository's own
+FIRST_NUMBER = 9_000_001  # of a stand-in: far past any repository's own
 
 _stand_ins = sa.Table(
     "stand_ins",
@@ -25,26 +31,72 @@ _counts = sa.Table(
     sa.Column("made", sa.Integer, nullable=False),
 )
 
-
-def next_number(database: Database, repo: str, kind: str) -> int:
-    first = database.insert(_counts).values(repo=repo.lower(), kind=kind, made=1)
-    count = first.on_conflict_do_update(
-        index_elements=["repo", "kind"], set_={"made": _counts.c.made + 1}
-    )
-    with database.transaction() as connection:
-        made: int = connection.execute(count.returning(_counts.c.made)).scalar_one()
-    return FIRST_NUMBER + made - 1
+log = logging.getLogger(__name__)
 
 
-def put(database: Database, repo: str, path: str, value: Any, listed_in: str = "") -> None:
-    database.put(_stand_ins, repo=repo.lower(), path=path, listed_in=listed_in, value=value)
+@dataclass(frozen=True)
+class Rehearsal:
+    """One job's. Stand-ins are kept under the paths that GitHub's API would give them."""
+
+    database: Database
+    repo: str  # in lower case
+    job: str
+
+    def withhold(
+        self,
+        subject: str,
+        summary: str,
+        text: str = "",
+        number: int | None = None,
+        url: str | None = None,
+    ) -> None:
+        summary, text = " ".join(_storable(summary).split()), _storable(text)
+        write = Withheld(self.repo, time.time(), self.job, summary, number, url, text)
+        if withheld.record(self.database, hashlib.sha256(_bytes(subject)).hexdigest(), write):
+            log.info("Withheld by the dry run: %s", f"{summary}\n{text}".strip())
+
+    def next_number(self, kind: str) -> int:
+        first = self.database.insert(_counts).values(repo=self.repo, kind=kind, made=1)
+        count = first.on_conflict_do_update(
+            index_elements=["repo", "kind"], set_={"made": _counts.c.made + 1}
+        )
+        with self.database.transaction() as connection:
+            made: int = connection.execute(count.returning(_counts.c.made)).scalar_one()
+        return FIRST_NUMBER + made - 1
+
+    def put(self, path: str, value: Any, listed_in: str = "") -> None:
+        """It stays in the list that it was first put in."""
+        row = {"repo": self.repo, "path": _storable(path), "value": value}
+        insert = self.database.insert(_stand_ins).values(**row, listed_in=listed_in)
+        with self.database.transaction() as connection:
+            connection.execute(
+                insert.on_conflict_do_update(index_elements=["repo", "path"], set_=row)
+            )
+
+    def get(self, path: str) -> Any:
+        rows = self.database.select(_stand_ins, repo=self.repo, path=_storable(path))
+        return rows[0].value if rows else None
+
+    def listed(self, path: str) -> list[Any]:
+        """Newest first."""
+        rows = self.database.select(_stand_ins, repo=self.repo, listed_in=path) if path else []
+        return [row.value for row in reversed(rows)]
+
+    def put_branch(self, name: str, sha: str | None) -> None:
+        self.put(f"/git/refs/heads/{name}", sha or "")
+        if sha:
+            self.put(f"/git/commits/{sha}", {"sha": sha})
+
+    def tip_of(self, branch: str) -> str | None:
+        return self.get(f"/git/refs/heads/{branch}") or None
+
+    def has_commit(self, sha: str) -> bool:
+        return self.get(f"/git/commits/{sha}") is not None
 
 
-def get(database: Database, repo: str, path: str) -> Any:
-    rows = database.select(_stand_ins, repo=repo.lower(), path=path)
-    return rows[0].value if rows else None
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
-def listed(database: Database, repo: str, path: str) -> list[Any]:
-    """Oldest first."""
-    return [row.value for row in database.select(_stand_ins, repo=repo.lower(), listed_in=path)]
+def _storable(text: str) -> str:
+    return _bytes(text).decode().replace("\0", "?")

@@ -1,18 +1,23 @@
 import json
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 from rich.console import Console
 from rich.markdown import Markdown
 
+from bot.config import override
 from bot.config.environment import Environment
-from bot.config.file import Config
+from bot.config.policy import Policy
 from bot.errors import BadInput, TryLater
+from bot.flows.job import Context
+from bot.flows.overrides.reading import read_override
 from bot.flows.sync.run import Report, branches_named, dry_run, sync_branch
 from bot.git.repository import GitFailed
+from bot.github.client import GitHub
 from bot.picking.sync.rows import State
 from bot.service import Service
+from bot.store import withheld
 
 
 @click.command()
@@ -30,10 +35,12 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
         raise BadInput("Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or GITHUB_TOKEN.")
     reports: list[tuple[str, Report]] = []
     try:
-        for name, each in _chosen(service.config, repo, branch):
-            policy = service.config.repositories[name]
+        for name, policy, each in _chosen(service, repo, branch):
             context = service.context(name, policy, f"cli-{uuid.uuid4()}")
-            reports.append((name, (dry_run if only_plan else sync_branch)(context, each)))
+            report = (dry_run if only_plan else sync_branch)(context, each)
+            reports.append((name, replace(report, url=None) if policy.dry_run else report))
+            if policy.dry_run:
+                _print_withheld(context)
     except TryLater as outage:
         raise BadInput(f"{outage} Run it again later; nothing is done twice.") from outage
     except GitFailed as failure:
@@ -44,17 +51,43 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
     return int(bool(states & {State.FAILED, State.CONFLICTED}))
 
 
-def _chosen(config: Config, repo: str | None, branch: str | None) -> list[tuple[str, str]]:
+def _chosen(
+    service: Service, repo: str | None, branch: str | None
+) -> list[tuple[str, Policy, str]]:
     chosen, mistake = [], BadInput(f"config.yaml lists no repository {repo or 'at all'}. Add it.")
-    for name, policy in config.repositories.items():
+    for name in service.config.repositories:
         if repo is None or name.lower() == repo.lower():
+            policy = _policy(service, name)
             try:
-                chosen += [(name, each) for each in branches_named(policy, branch)]
+                chosen += [(name, policy, each) for each in branches_named(policy, branch)]
             except BadInput as absent:  # another repository may have it
                 mistake = absent
     if not chosen:
         raise mistake
     return chosen
+
+
+def _policy(service: Service, repo: str) -> Policy:
+    """The repository's own file is read afresh, as no server may be running to do that."""
+    listed, last_good = service.config.policy(repo), service.policy(repo)
+    assert listed
+    assert last_good
+    try:
+        found = listed.allow_override and read_override(GitHub(service.credentials, repo), listed)
+        if found and found.mistake:
+            raise BadInput(found.mistake)
+    except BadInput as mistake:
+        click.echo(f"{repo} keeps its last good settings. {mistake}", err=True)
+        return last_good
+    return override.apply(listed, found.content) if found else listed
+
+
+def _print_withheld(context: Context) -> None:
+    repo = context.github.name
+    click.echo(f"{repo} is in a dry run, so nothing was written to GitHub.", err=True)
+    for write in reversed(withheld.recent(context.database, repo, limit=1000)):
+        if write.job == context.cause:
+            click.echo(f"Withheld: {write.summary}", err=True)
 
 
 def _print(reports: list[tuple[str, Report]]) -> None:

@@ -36,6 +36,13 @@ class PullEvent(Event):
 class PushedCommit(Model):
     id: str
     message: str
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.added, *self.modified, *self.removed)
 
 
 class PushEvent(Event):
@@ -44,6 +51,7 @@ class PushEvent(Event):
     before: str
     after: str
     deleted: bool = False
+    forced: bool = False
     commits: tuple[PushedCommit, ...] = ()  # at most 2,048
     trunk: str = Field(validation_alias=AliasPath("repository", "default_branch"))
 

@@ -4,11 +4,10 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import ValidationError
 
-from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.flows.job import Job
 from handlers.events.payloads import Envelope, Event
@@ -17,6 +16,10 @@ E = TypeVar("E", bound=Event)
 Handler = Callable[[E, Policy], Iterable[Job]]
 
 log = logging.getLogger(__name__)
+
+
+class _Policies(Protocol):
+    def policy(self, repo: str) -> Policy | None: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def on(kind: type[E], *actions: str) -> Callable[[Handler[E]], Handler[E]]:
     return register
 
 
-def jobs_for(event: str, body: bytes, config: Config) -> list[Job]:
+def jobs_for(event: str, body: bytes, config: _Policies) -> list[Job]:
     """One handler's failure is logged, and costs the others nothing.
 
     Raises ValidationError if the body isn't JSON, or is in a shape that no handler can read.

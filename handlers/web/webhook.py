@@ -45,13 +45,12 @@ def _signed_with(secret: str) -> bool:
 
 def _store(service: Service, event: str, delivery: str) -> ResponseReturnValue:
     try:
-        jobs = jobs_for(event, request.get_data(), service.config)
+        jobs = jobs_for(event, request.get_data(), service)
+        if jobs and not re.fullmatch(r"[\w.:-]{1,100}", delivery):
+            return _refusal(400, "The header X-GitHub-Delivery must hold the delivery's id.")
+        service.accept(delivery, jobs)
     except ValidationError as error:
         return _refusal(400, _what_is_wrong(error))
-    if jobs and not re.fullmatch(r"[\w.:-]{1,100}", delivery):
-        return _refusal(400, "The header X-GitHub-Delivery must hold the delivery's id.")
-    try:
-        service.accept(delivery, jobs)
     except Exception:
         log.exception("The delivery could not be stored")
         return _refusal(503, "The delivery could not be stored. Redeliver it later.")

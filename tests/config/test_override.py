@@ -1,13 +1,10 @@
-from typing import get_args, get_origin
-
 import pytest
-from pydantic import BaseModel
 
 from bot.config import override
 from bot.config.file import Config
 from bot.config.policy import Policy
-from bot.config.sync import Upstream
 from bot.errors import BadInput
+from tests.config.keys import is_operators, keys_of
 
 OPERATORS = Policy.model_validate(
     {
@@ -35,23 +32,6 @@ REPOSITORYS_KEYS = {
 }
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 CLEAN = "cherry_pick:\n  targets: ['2.10']\n"
-
-
-def keys_of(kind, above=""):
-    """Every setting's dotted name, with `*` for a name that the user chooses."""
-    if isinstance(kind, type) and issubclass(kind, BaseModel) and kind is not Upstream:
-        fields = {field.alias or name: field for name, field in kind.model_fields.items()}
-        return [
-            key
-            for name, field in fields.items()
-            for key in keys_of(field.annotation, f"{above}{name}.") or [above + name]
-        ]
-    above += "*." if get_origin(kind) is dict else ""
-    return [key for inner in get_args(kind) for key in keys_of(inner, above)]
-
-
-def is_operators(key):
-    return any(f"{key}.".startswith(f"{each}.") for each in override.OPERATORS_KEYS)
 
 
 def judge(content, policy=OPERATORS):
