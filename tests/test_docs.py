@@ -1,28 +1,35 @@
 """The manual says what the code does."""
 
 import re
+from functools import reduce
 from pathlib import Path
-from typing import get_args
 
 import pytest
 import yaml
-from pydantic import BaseModel
 
 from bot.commands.command import known_commands
 from bot.comments.render import render
 from bot.config.file import Config, load_config
+from bot.config.override import ONE_WAY_KEYS, judge
+from bot.config.policy import Policy
+from tests.config.keys import is_operators, keys_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def keys_of(kind):
-    if isinstance(kind, type) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            yield field.alias or name
-            yield from keys_of(field.annotation)
-    for inner in get_args(kind):
-        yield from keys_of(inner)
+def documented(heading):
+    """The rows of the table under a heading of the configuration page, by their keys."""
+    section = (ROOT / "docs/configuration.md").read_text().partition(f"# {heading}\n")[2]
+    rows = re.findall(r"^\| (`.*) \|$", section.partition("\n#")[0], re.MULTILINE)
+    cells = ([cell.strip() for cell in row.split("|")] for row in rows)
+    return {key: rest for keys, *rest in cells for key in re.findall("`(.*?)`", keys)}
+
+
+def who_may_set(key):
+    if key in ONE_WAY_KEYS:
+        return f"only to `{str(ONE_WAY_KEYS[key]).lower()}`"
+    return "no" if is_operators(key) else "yes"
 
 
 def test_the_reference_is_what_help_says():
@@ -30,18 +37,31 @@ def test_the_reference_is_what_help_says():
     assert table in (ROOT / "docs/commands.md").read_text()
 
 
-def test_every_setting_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    written_as_one_value = {"repo"}
-    keys = set(keys_of(Config)) - written_as_one_value
-    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", manual)} == set()
+def test_the_manual_lists_the_servers_keys_and_no_others():
+    keys = {key for key in keys_of(Config) if not key.startswith("repositories.")}
+    assert documented("Keys of the server").keys() == {*keys, "repositories"}
+
+
+def test_the_manual_lists_a_repositorys_keys_and_whether_its_file_may_set_them():
+    listed = {key: may for key, (_, may, _) in documented("Keys of a repository").items()}
+    assert listed == {key: who_may_set(key) for key in keys_of(Policy)}
+
+
+def test_the_manual_gives_the_defaults_that_a_repository_has():
+    given = Policy.model_validate({"sync": {"any": None}}).model_dump(mode="json")
+    given["sync"]["*"] = given["sync"]["any"]
+    for key, (default, *_) in documented("Keys of a repository").items():
+        value = reduce(lambda section, name: section and section[name], key.split("."), given)
+        assert (key, yaml.safe_load(default.strip("`"))) == (key, value)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_load_and_its_links_lead_somewhere(page, tmp_path):
     text = page.read_text()
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
-        if set(yaml.safe_load(example)) <= set(Config.model_fields):
+        if example.startswith("# .github/sheriff.yaml"):
+            judge(Policy(), example.encode(), page.name)
+        elif set(yaml.safe_load(example)) <= set(Config.model_fields):
             (tmp_path / "config.yaml").write_text(example)
             load_config(tmp_path / "config.yaml")
     links = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text)
