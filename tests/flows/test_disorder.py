@@ -4,13 +4,18 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import chain, repeat
 from pathlib import Path
 
 import pytest
 
 import bot
+from bot.errors import TryLater
 from bot.flows import writes
+from bot.flows.diagnosis import memory
+from bot.flows.diagnosis.baseline import Baselines
 from bot.store import pauses
+from tests.flows.diagnosis.ci import failing, on_base, on_pull
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
 from tests.harness import MAINTAINER, STRANGER
 
@@ -128,3 +133,20 @@ def test_a_diagnose_that_overtakes_another_leaves_each_with_an_answer(sheriff, r
     diagnosis, pointer = sheriff.comments(pr)
     assert diagnosis.startswith("### Waiting for CI")
     assert pointer.endswith(" is up to date.")
+
+
+def test_each_hiccup_in_a_diagnosis_is_made_good_even_during_a_pause(sheriff, repo, monkeypatch):
+    def hiccup(baselines, *arguments, walk=Baselines._walk):
+        if next(fails):
+            raise TryLater("GitHub answered 502.")
+        return walk(baselines, *arguments)
+
+    on_base(repo)
+    pr = propose(repo, "Add a", {"a": "a\n"})
+    sheriff.ask(pr, "!pause")
+    on_pull(pr, failing())
+    monkeypatch.setattr(Baselines, "_walk", hiccup)
+    monkeypatch.setattr(memory, "_TRIES", 2)
+    for _ in range(2):
+        fails = chain([True], repeat(False))
+        assert "1 new failure" in sheriff.ask(pr, "!diagnose").partition("\n")[0]

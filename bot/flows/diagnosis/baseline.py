@@ -34,16 +34,16 @@ class Baselines:
     def __init__(self, change: Change, reader: Reader) -> None:
         self.awaited: set[int] = set()  # the runs whose end may change a verdict
         self.late = False  # whether a log that is needed may yet appear
+        self.failed = False  # whether a lookup has
         self._change, self._context, self._reader = change, change.context, reader
         self._runs_of = cache(partial(actions.runs_of, self._context.github))
         self._jobs_in = cache(partial(jobs_in, self._context))
         self._results: dict[tuple[int, str], tuple[BaseResult, ...]] = {}
-        self._failed = False
 
     def results(self, run: Run, job: CiJob) -> tuple[BaseResult, ...] | None:
         """From each base back to the first conclusive one. None if the lookup failed."""
         key = (run.workflow_id, base_name(job.name))
-        if key not in self._results and not self._failed:
+        if key not in self._results and not self.failed:
             try:
                 self._results[key] = tuple(self._look_up(run, job))
             except Exception as error:
@@ -53,7 +53,7 @@ class Baselines:
     def last_pass(self, run: Run, job: CiJob) -> CiJob | None:
         """The nearest run of the job that passed, and of the same shard if that did."""
         try:
-            histories = [] if self._failed else self._change.base_histories[:1]
+            histories = [] if self.failed else self._change.base_histories[:1]
             for twins in (each for shas in histories for each in self._walk(shas, run, job)):
                 if passed := [each for each in twins.jobs if each.conclusion == "success"]:
                     return max(passed, key=lambda each: each.name == job.name)
@@ -64,7 +64,7 @@ class Baselines:
     def _fail(self, error: Exception) -> None:
         """Whatever went wrong, the failures are still worth telling of, as unknown."""
         raise_if_rate_limited(error)
-        self._failed = True
+        self.failed = True
         expected = isinstance(error, BadInput | TryLater)
         log.warning("No baseline for %s: %s", self._change.sha, error, exc_info=not expected)
         if isinstance(error, GitFailed):

@@ -14,7 +14,7 @@ from bot.flows.diagnosis import history
 from bot.flows.diagnosis.baseline import Baselines
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.logs import Unread
-from bot.flows.diagnosis.memory import worth_retrying
+from bot.flows.diagnosis.memory import forget_misses, worth_retrying
 from bot.flows.diagnosis.outages import widespread
 from bot.flows.diagnosis.reading import Reader, rules_of
 from bot.flows.diagnosis.runs import jobs_in
@@ -46,6 +46,7 @@ class Gatherer:
         self._reader = Reader(self._context)
         self._unstable = UnstableJobs(self._context)
         self._jobs_in = cache(partial(jobs_in, self._context))
+        self._baseline = f"baseline/{change.sha}"
         self.baselines = Baselines(change, self._reader)
 
     @cached_property
@@ -59,10 +60,11 @@ class Gatherer:
         return [job for run in self.runs for job in self._jobs_in(run)]
 
     def facts(self) -> CiFacts:
+        jobs = tuple(facts for run in self.runs for facts in self._of_run(run))
+        if not self.baselines.failed:  # so that the next hiccup gets its retries too
+            forget_misses(self._context, self._baseline)
         return CiFacts(
-            jobs=tuple(facts for run in self.runs for facts in self._of_run(run)),
-            elsewhere=self._elsewhere(),
-            runs=tuple(map(_run_facts, self.runs)),
+            jobs=jobs, elsewhere=self._elsewhere(), runs=tuple(map(_run_facts, self.runs))
         )
 
     def of_job(self, run: Run, job: CiJob) -> JobFacts:
@@ -96,7 +98,7 @@ class Gatherer:
 
     @cached_property
     def _may_recover(self) -> bool:
-        return worth_retrying(self._context, f"baseline/{self._change.sha}")
+        return worth_retrying(self._context, self._baseline)
 
     def _of_run(self, run: Run) -> Iterator[JobFacts]:
         """A run speaks for itself where its jobs don't account for how it ended."""

@@ -31,3 +31,8 @@ def worth_retrying(context: Context, what: str) -> bool:
     """Counts one more miss. After a few, it is better to say that something is missing."""
     misses = (recall(context, f"misses/{what}", int) or 0) + 1
     return remember(context, f"misses/{what}", int, misses) < _TRIES
+
+
+def forget_misses(context: Context, what: str) -> None:
+    if recall(context, f"misses/{what}", int):
+        remember(context, f"misses/{what}", int, 0)

@@ -13,7 +13,7 @@ from functools import partial
 from bot.confirm.probe.census.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
-from bot.errors import BadInput
+from bot.errors import BadInput, TryLater
 from bot.flows import writes
 from bot.flows.audit.collisions import all_collisions
 from bot.flows.booking import book
@@ -174,6 +174,9 @@ def report(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comm
             return report(context, latest, asked)  # someone pushed while the logs were being read
         comment = writes.comment(context, pull.number, tell.PURPOSE, text)
     warning.warn(change, assessment, comment)
+    if asked and any(job.provisional for job in assessment.facts.jobs):
+        # The next review would leave the command's reply as it is, and a pause holds it back.
+        raise TryLater("A log or a baseline can't be had yet.", _RETRY_SECONDS)
     return (tell.title(assessment), comment) if comment else None
 
 
