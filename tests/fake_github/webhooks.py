@@ -77,7 +77,7 @@ class Courier:
         self._thread.shutdown(cancel_futures=True)
 
     def headers(self, delivery):
-        secret, body = self._github.webhook_secret.encode(), _body(delivery)
+        secret, body = self._github.webhook_secret.encode(), body_of(delivery)
         return {
             "Content-Type": "application/json",
             "User-Agent": "GitHub-Hookshot/0000000",
@@ -105,7 +105,7 @@ class Courier:
     def _send(self, url, delivery):
         connection = http.client.HTTPConnection(url.netloc, timeout=_PATIENCE)
         try:
-            connection.request("POST", url.path, _body(delivery), self.headers(delivery))
+            connection.request("POST", url.path, body_of(delivery), self.headers(delivery))
             response = connection.getresponse()
             return response.status, response.read().decode(errors="replace")
         except (OSError, http.client.HTTPException):
@@ -114,5 +114,5 @@ class Courier:
             connection.close()
 
 
-def _body(delivery):
+def body_of(delivery):
     return json.dumps(delivery.payload, ensure_ascii=False, separators=(",", ":")).encode()
