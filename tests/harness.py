@@ -95,7 +95,8 @@ class Sheriff:
 
     def set_policy(self, repo, policy):
         """Trunk is watched only if the policy has a `trunk` key: most tests' CI is scenery."""
-        given = {"trunk": {"watch": False}} | (yaml.safe_load(policy) or {})
+        given = {"trunk": {"watch": False}, "allow_override": False}
+        given |= yaml.safe_load(policy) or {}
         parsed = Policy.model_validate(given)
         self.service.config.repositories[repo.full_name] = parsed
 
@@ -112,7 +113,7 @@ class Sheriff:
 
     def context(self, repo):
         """What a job in this repository gets."""
-        policy = self.service.config.policy(repo.full_name)
+        policy = self.service.policy(repo.full_name)
         return self.service.context(repo.full_name, policy, f"test-{time.time_ns()}")
 
     def ask(self, thread, body, by=MAINTAINER):
@@ -151,9 +152,12 @@ class Sheriff:
         self._hurry(self._jobs())
         self.settle()
 
+    def drop_delayed(self):
+        DBOS.cancel_workflows([job.id for job in self._jobs() if job.status == "DELAYED"])
+
     def reset(self):
         self.settle()
-        DBOS.cancel_workflows([job.id for job in self._jobs() if job.status == "DELAYED"])
+        self.drop_delayed()
         rate_limits.prune(self.service.database, before=math.inf)
         object.__setattr__(self.service, "config", Config())
 

@@ -21,6 +21,8 @@ _UNREACHABLE = re.compile(
 )
 _ABSENT = re.compile("couldn't find remote ref|not our ref|unadvertised object")
 _FORBIDDEN = re.compile("returned error: 403|repository '.*' not found")
+_HICCUP = re.compile(r"(returned error:|HTTP) 5\d\d")
+_TRIES_AT_A_READ = 3
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,7 @@ class Mirror:
     def branches(self, url: str | None = None) -> dict[str, str]:
         """Each branch's tip, as it is on GitHub now."""
         with self._locked():
-            listing = self._remote("ls-remote", "--heads", "--", url or self.url)
+            listing = self._read("ls-remote", "--heads", "--", url or self.url)
         _check(listing)
         rows = (row.split("\trefs/heads/") for row in listing.text.split("\n") if row)
         return {name: sha for sha, name in rows}
@@ -102,11 +104,19 @@ class Mirror:
         local = _local_ref(url, source)
         with self._locked():
             (self.folder / f"{local}.lock").unlink(missing_ok=True)  # left by a killed worker
-            fetched = self._remote("fetch", "--quiet", "--no-tags", "--", url, f"+{source}:{local}")
+            fetched = self._read("fetch", "--quiet", "--no-tags", "--", url, f"+{source}:{local}")
             if fetched.status and _ABSENT.search(fetched.errors):
                 return None
             _check(fetched)
             return self.repository.run("rev-parse", "--verify", f"{local}^{{commit}}").text
+
+    def _read(self, *args: str) -> Output:
+        """A job makes dozens of requests, so it can't start again for each one that fails."""
+        for _ in range(_TRIES_AT_A_READ):
+            done = self._remote(*args)
+            if not (done.status and _HICCUP.search(done.errors)):
+                break
+        return done
 
     def _remote(self, *args: str) -> Output:
         settings = {"credential.helper": "", "http.lowSpeedLimit": "1", "http.lowSpeedTime": "300"}

@@ -14,6 +14,7 @@ from bot.errors import BadInput, RateLimited, TryLater
 # The next version drops `merge_commit_sha`, which says what landed.
 _API_VERSION = "2022-11-28"
 _TIMEOUT = 30
+_TRIES_AT_A_READ = 3
 
 
 class Refused(BadInput):
@@ -100,13 +101,14 @@ class Api:
     def _send(
         self, verb: str, path: str, query: dict[str, Any] | None, body: Any
     ) -> tuple[dict[str, Any], Any]:
-        """A read gets a second chance, or a long job might never have a run without a 502."""
-        try:
-            return self._requester.requestJsonAndCheck(verb, path, query, input=body)
-        except GithubException as error:
-            if verb != "GET" or error.status < 500:
-                raise
-        return self._requester.requestJsonAndCheck(verb, path, query)
+        """A read is repeated at once, or a long job might never have a run without a 502."""
+        for _ in range(_TRIES_AT_A_READ - 1 if verb == "GET" else 0):
+            try:
+                return self._requester.requestJsonAndCheck(verb, path, query)
+            except GithubException as error:
+                if error.status < 500:
+                    raise
+        return self._requester.requestJsonAndCheck(verb, path, query, input=body)
 
 
 @contextmanager
