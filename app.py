@@ -1,6 +1,5 @@
 """What the Procfile's `web` process serves."""
 
-from handlers.startup import open_service
-from handlers.web import create_app
+from handlers.web.wsgi import load
 
-app = create_app(open_service())
+app = load()

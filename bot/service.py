@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import Self
 
 from bot import engine
-from bot.config.environment import Environment
+from bot.config.environment import Environment, watching
 from bot.config.file import Config, load_config
 from bot.config.policy import Policy
 from bot.discovery import import_all
@@ -50,7 +50,8 @@ class Service:
     def open(cls, environment: Environment) -> Self:
         """Check the settings and migrate the database. No connection is left open for a fork."""
         import_all("bot.flows")
-        config, credentials = load_config(environment.config), credentials_from(environment)
+        config = watching(load_config(environment.config), environment.repositories)
+        credentials = credentials_from(environment)
         _make_writable(environment.data)
         database = Database(environment.database_url)
         database.migrate()
@@ -59,12 +60,16 @@ class Service:
 
     def shortcomings(self) -> Iterator[str]:
         """What keeps this process from being of use, though it can start."""
-        if not self.environment.webhook_secret:
-            yield "GITHUB_WEBHOOK_SECRET is not set, so every webhook will be refused."
-        if not (self.environment.app_id or self.environment.token):
-            yield "Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or no job can reach GitHub."
         if git_version() < OLDEST_GIT:
             yield "Install git 2.39 or later, or no cherry-pick or revert can be made."
+        if not self.environment.has_credentials:
+            yield (
+                "No job can reach GitHub until you open the link that the web process prints, "
+                "or set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE."
+            )
+            return  # /setup sees to the rest
+        if not self.environment.webhook_secret:
+            yield "GITHUB_WEBHOOK_SECRET is not set, so every webhook will be refused."
         if not self.config.repositories:
             yield "List a repository under `repositories:` in config.yaml; all others are ignored."
 

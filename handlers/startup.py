@@ -8,15 +8,30 @@ from bot.config.environment import Environment
 from bot.engine import Worker
 from bot.operations import journal
 from bot.service import Service
+from bot.setup.invitation import Invitation
+from bot.setup.service import AwaitingApp
 
 
 def open_service() -> Service:
     environment = Environment.read()
     journal.start(environment.secrets)
-    service = Service.open(environment)
+    service = (Service if environment.has_credentials else AwaitingApp).open(environment)
     for shortcoming in service.shortcomings():
         logging.warning(shortcoming)
     return service
+
+
+def invite_to_setup(service: Service, address: str) -> None:
+    """Printed, not logged: the token must reach the person at the terminal, and no one else."""
+    if service.environment.has_credentials:
+        return
+    token = Invitation.standing(service.environment.data).token
+    print(
+        "\nSheriff has no GitHub App yet. Open this one-time link to create one:"
+        f"\n\n    http://{address}/setup?token={token}\n\n"
+        f"From another machine, put Sheriff's own address in place of {address}.\n",
+        flush=True,
+    )
 
 
 def stop_and_exit(worker: Worker) -> NoReturn:

@@ -2,13 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
 
+from pydantic import TypeAdapter, ValidationError
+
+from bot.config import stored
+from bot.config.file import Config
+from bot.config.policy import Policy
+from bot.config.section import RepositoryName
 from bot.errors import BadInput
+
+_A_NAME = TypeAdapter(RepositoryName)
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,11 @@ class Environment:
     config: Path | None
     data: Path
     dashboard_password: str | None = field(default=None, repr=False)
+    repositories: tuple[str, ...] = ()  # watched, though config.yaml may not list them
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.app_id or self.token)
 
     @property
     def secrets(self) -> list[str]:
@@ -33,26 +46,81 @@ class Environment:
 
     @classmethod
     def read(cls, variables: Mapping[str, str] = os.environ) -> Self:
-        given = {name: value.strip() for name, value in variables.items() if value.strip()}
-        data = Path(given.get("SHERIFF_DATA", ".sheriff")).expanduser().absolute()
+        data = data_folder(variables)
+        given = _over_stored(_given(variables), data)
         app_id, private_key = given.get("GITHUB_APP_ID"), _private_key(given)
         if bool(app_id) != bool(private_key):
             raise BadInput(
                 "A GitHub App needs both GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE "
                 "(or GITHUB_PRIVATE_KEY), but only one is set."
             )
-        beside_the_data = f"sqlite:///{quote(os.fsencode(data))}/sheriff.db"
         return cls(
             app_id=app_id,
             private_key=private_key,
             token=given.get("GITHUB_TOKEN"),
             webhook_secret=given.get("GITHUB_WEBHOOK_SECRET"),
             api_url=_api_url(given.get("GITHUB_API_URL", "https://api.github.com")),
-            database_url=_database_url(given.get("DATABASE_URL", beside_the_data)),
-            config=Path(config).expanduser() if (config := given.get("SHERIFF_CONFIG")) else None,
+            database_url=database_url(variables),
+            config=config_file(variables),
             data=data,
             dashboard_password=given.get("SHERIFF_DASHBOARD_PASSWORD"),
+            repositories=_repositories(given.get("SHERIFF_REPOSITORIES", "")),
         )
+
+
+def data_folder(variables: Mapping[str, str]) -> Path:
+    return Path(_given(variables).get("SHERIFF_DATA", ".sheriff")).expanduser().absolute()
+
+
+def config_file(variables: Mapping[str, str]) -> Path | None:
+    return Path(path).expanduser() if (path := _given(variables).get("SHERIFF_CONFIG")) else None
+
+
+def database_url(variables: Mapping[str, str]) -> str:
+    beside_the_data = f"sqlite:///{quote(os.fsencode(data_folder(variables)))}/sheriff.db"
+    return _database_url(_given(variables).get("DATABASE_URL", beside_the_data))
+
+
+def repository_names(text: str) -> tuple[str, ...]:
+    """With commas or spaces between them. Of two that differ only in case, one is kept."""
+    names = text.replace(",", " ").split()
+    for name in names:
+        try:
+            _A_NAME.validate_python(name)
+        except ValidationError:
+            raise BadInput(
+                f"'{name:.100}' is not a repository's name. Write it as owner/name."
+            ) from None
+    return tuple({name.lower(): name for name in names}.values())
+
+
+def watching(config: Config, names: Iterable[str]) -> Config:
+    """Those that the file doesn't list get the default policy."""
+    added = {name: Policy() for name in names if config.policy(name) is None}
+    return config.model_copy(update={"repositories": config.repositories | added})
+
+
+def _given(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in variables.items() if value.strip()}
+
+
+def _over_stored(given: dict[str, str], data: Path) -> dict[str, str]:
+    """What /setup stored fills the gaps, unless the variables make Sheriff someone else."""
+    if "GITHUB_TOKEN" in given and "GITHUB_APP_ID" not in given:
+        return given
+    kept = stored.read(data)
+    if given.get("GITHUB_APP_ID") not in (None, kept.get("GITHUB_APP_ID")):
+        return given
+    if "GITHUB_PRIVATE_KEY_FILE" in given:
+        kept.pop("GITHUB_PRIVATE_KEY", None)
+    return kept | given
+
+
+def _repositories(text: str) -> tuple[str, ...]:
+    try:
+        return repository_names(text)
+    except BadInput as mistake:
+        raise BadInput(f"SHERIFF_REPOSITORIES: {mistake}") from None
 
 
 def _private_key(given: Mapping[str, str]) -> str | None:

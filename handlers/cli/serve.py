@@ -10,7 +10,7 @@ from bot.engine import Worker
 from bot.errors import BadInput
 from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
-from handlers.startup import open_service, stop_and_exit
+from handlers.startup import invite_to_setup, open_service, stop_and_exit
 from handlers.web import create_app
 
 
@@ -35,7 +35,15 @@ def serve(host: str, port: int, labels: tuple[str, ...]) -> None:
     """Run the web server and a worker together."""
     service = open_service()
     lanes = lanes_for(service.config) | device_lanes(service.config, labels)
-    _Server(service, lanes, f"fd://{_listen(host, port).detach()}").run()
+    _Server(service, lanes, _listen(host, port)).run()
+
+
+def _address_of(listener: socket.socket) -> str:
+    """As a browser on this machine would name it."""
+    host, port = listener.getsockname()[:2]
+    if host in ("0.0.0.0", "::"):
+        return f"localhost:{port}"
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -51,14 +59,15 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, service: Service, lanes: Mapping[str, int], address: str) -> None:
-        self._service, self._lanes, self._address = service, lanes, address
+    def __init__(self, service: Service, lanes: Mapping[str, int], listener: socket.socket) -> None:
+        self._service, self._lanes, self._address = service, lanes, _address_of(listener)
+        self._descriptor = listener.detach()
         self._app = create_app(service)
         self._worker: Worker | None = None
         super().__init__()
 
     def load_config(self) -> None:
-        self.cfg.set("bind", self._address)
+        self.cfg.set("bind", f"fd://{self._descriptor}")
         self.cfg.set("workers", 1)
         self.cfg.set("threads", 8)
         self.cfg.set("control_socket_disable", True)
@@ -71,6 +80,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
         for request in (signal.SIGINT, signal.SIGQUIT):
             signal.signal(request, signal.getsignal(signal.SIGTERM))
         self._worker = self._service.work(self._lanes)
+        invite_to_setup(self._service, self._address)  # last, so that no log line buries it
         return self._app
 
     def _stop_jobs(self, arbiter: object, process: object) -> None:

@@ -10,6 +10,7 @@ from werkzeug.utils import redirect
 from tests.fake_github.api import route
 from tests.fake_github.payloads import accounts
 from tests.fake_github.refusals import Refusal, not_found
+from tests.fake_github.routes.deliveries import get_config
 
 PATH = re.compile(r"(/organizations/[^/]+)?/settings/apps/new")
 
@@ -40,3 +41,9 @@ def convert(call, code):
         "pem": github.private_key,
         "webhook_secret": github.webhook_secret if "hook_attributes" in manifest else None,
     }
+
+
+@route("PATCH", "/app/hook/config", "app")
+def update_hook(call):
+    call.github.webhook_secret = call.body.get("secret", call.github.webhook_secret)
+    return get_config(call)

@@ -1,0 +1,50 @@
+"""The token that opens /setup. It is a file, so that every process, and the next, agrees on it."""
+
+import hmac
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import jwt
+
+from bot.config.stored import create_private
+from bot.github.permissions import Use
+from bot.setup.plan import Plan
+
+
+@dataclass(frozen=True)
+class Invitation:
+    token: str = field(repr=False)
+
+    @classmethod
+    def standing(cls, data: Path) -> Self:
+        """The one that is out already, or else a new one."""
+        if not _file_in(data).exists():
+            create_private(_file_in(data), secrets.token_urlsafe(32))
+        return cls(_file_in(data).read_text())
+
+    @staticmethod
+    def withdraw(data: Path) -> None:
+        _file_in(data).unlink(missing_ok=True)
+
+    def admits(self, token: str) -> bool:
+        return bool(token) and hmac.compare_digest(token.encode(), self.token.encode())
+
+    def seal(self, plan: Plan) -> str:
+        """A `state` for GitHub to hand back. Only the token's holder can come by one."""
+        answers = {"address": plan.address, "added": plan.added, "uses": plan.uses}
+        return jwt.encode(answers, self.token, "HS256")
+
+    def unseal(self, state: str, listed: Iterable[str]) -> Plan | None:
+        try:
+            sealed = jwt.decode(state, self.token, ["HS256"])
+        except jwt.PyJWTError:
+            return None
+        uses = tuple(map(Use, sealed["uses"]))
+        return Plan(sealed["address"], tuple(sealed["added"]), tuple(listed), uses)
+
+
+def _file_in(data: Path) -> Path:
+    return data / "setup-token"

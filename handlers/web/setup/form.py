@@ -1,0 +1,48 @@
+"""The three questions that /setup asks, with the answers as they were typed."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from werkzeug.datastructures import MultiDict
+
+from bot.config.file import Config
+from bot.errors import BadInput
+from bot.github.app import can_reach
+from bot.github.permissions import Use, likely_uses
+from bot.setup.plan import Plan, read_address, read_repositories
+
+
+@dataclass(frozen=True)
+class Form:
+    address: str
+    repositories: str
+    uses: tuple[Use, ...]
+    mistakes: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def guessed(cls, origin: str, api_url: str, config: Config) -> Self:
+        likely = likely_uses(config, config.repositories.values())
+        uses = tuple(use for use in Use if use in likely)
+        return cls(origin if can_reach(api_url, origin) else "", "", uses)
+
+    @classmethod
+    def submitted(cls, given: MultiDict[str, str]) -> Self:
+        uses = tuple(use for use in Use if use in given.getlist("use"))
+        return cls(given.get("address", ""), given.get("repositories", ""), uses)
+
+    @classmethod
+    def behind(cls, plan: Plan) -> Self:
+        return cls(plan.address, ", ".join(plan.added), plan.uses)
+
+    def plan(self, api_url: str, config: Config) -> Plan | None:
+        """None if there are `mistakes`."""
+        listed = tuple(config.repositories)
+        try:
+            address = read_address(self.address, api_url)
+        except BadInput as mistake:
+            self.mistakes["address"] = str(mistake)
+        try:
+            added = read_repositories(self.repositories, listed)
+        except BadInput as mistake:
+            self.mistakes["repositories"] = str(mistake)
+        return None if self.mistakes else Plan(address, added, listed, self.uses)

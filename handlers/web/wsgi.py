@@ -1,0 +1,21 @@
+"""The app as `gunicorn app:app` loads it."""
+
+import os
+import sys
+
+from flask import Flask
+from gunicorn.arbiter import Arbiter
+
+from bot.errors import BadInput
+from handlers.startup import invite_to_setup, open_service
+from handlers.web import create_app
+
+
+def load() -> Flask:
+    try:
+        service = open_service()
+    except BadInput as mistake:
+        print(f"sheriff: {' '.join(str(mistake).splitlines())}", file=sys.stderr)
+        sys.exit(Arbiter.APP_LOAD_ERROR)  # on any other, gunicorn would start it again for ever
+    invite_to_setup(service, f"localhost:{os.environ.get('PORT', 8000)}")  # gunicorn's own default
+    return create_app(service)
