@@ -16,6 +16,7 @@ SUBCOMMANDS = (
     "sync",
     "serve",
     "worker",
+    "doctor",
     "workflow",
     "migrate",
 )

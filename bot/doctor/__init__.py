@@ -1,0 +1,1 @@
+"""`sheriff doctor`: `gather` looks and changes nothing; `judge` decides with no I/O."""

@@ -1,0 +1,84 @@
+"""One listed repository: its own settings, its branches, its upstreams and its workflow."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.config import override
+from bot.config.policy import Policy
+from bot.config.runners import Runner
+from bot.confirm.actions.parcel import workflow_text
+from bot.doctor.gather.machine import installed_git
+from bot.doctor.judge import repository as judge
+from bot.doctor.judge import runners
+from bot.doctor.report import Finding, ok, problem, skipped
+from bot.flows.overrides.reading import read_override
+from bot.git.mirror import Mirror
+from bot.github import contents, standing
+from bot.github.api import NotFound
+from bot.github.client import GitHub
+
+
+@dataclass
+class Visit:
+    github: GitHub
+    policy: Policy  # config.yaml's, until `own_settings` has run
+
+    @cached_property
+    def _standing(self) -> standing.Standing:
+        return standing.of(self.github)
+
+    def reach(self) -> str:
+        return self._standing.full_name
+
+    def own_settings(self) -> Iterator[Finding]:
+        found = self.policy.allow_override and read_override(self.github, self.policy)
+        if found and found.mistake:
+            yield problem(found.mistake, f"Correct it on {self._standing.default_branch}.")
+        elif found:
+            before, self.policy = self.policy, override.apply(self.policy, found.content)
+            yield ok(f"{found.path} is valid.")
+            if self.policy.dry_run and not before.dry_run:
+                yield judge.dry_run("there", found.path)
+
+    def standing(self, by_token: bool) -> Iterator[Finding]:
+        yield from judge.standing(self.github.name, self._standing, self.policy, by_token)
+
+    def branches(self) -> Iterator[Finding]:
+        if not installed_git():
+            yield skipped("fetching, branches and upstreams, as there is no git.")
+            return
+        yield from judge.branches(self.policy, self._branches_at(self._standing.clone_url))
+        for name, named in judge.upstreams(self.policy).items():
+            try:
+                existing = self._branches_at(self.github.elsewhere(name).repo.clone_url)
+            except NotFound:
+                remedy = "Correct the name or, if it is private, install the App on it too."
+                yield problem(f"Sheriff can't see the upstream {name}.", remedy)
+                continue
+            for key, branch in named.items():
+                yield from judge.branch_exists(branch, existing, key)
+
+    def workflow(self, runner: Runner) -> Iterator[Finding]:
+        path, trunk = f".github/workflows/{runner.workflow}", self._standing.default_branch
+        found = runners.Workflow(
+            repo=self.github.name,
+            default_branch=trunk,
+            on_default_branch=self._file(path, trunk) is not None,
+            state=standing.workflow_state(self.github, runner.workflow),
+            ref_exists=standing.has_ref(self.github, runner.ref),
+            at_ref=self._file(path, runner.ref),
+        )
+        yield from runners.workflow(runner, found, workflow_text())
+
+    def _branches_at(self, url: str) -> dict[str, str]:
+        with TemporaryDirectory(prefix="sheriff-") as folder:
+            return Mirror(Path(folder, "empty.git"), url, self.github.token).branches()
+
+    def _file(self, path: str, ref: str) -> bytes | None:
+        with suppress(NotFound):
+            return contents.read(self.github, path, ref)
+        return None

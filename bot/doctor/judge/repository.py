@@ -1,0 +1,71 @@
+"""Whether a repository is as its policy takes it to be."""
+
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+
+from bot.config.policy import Policy
+from bot.doctor.report import Finding, ok, problem, warning
+from bot.github.app import App
+from bot.github.standing import Standing
+
+
+def not_installed(app: App) -> Finding:
+    return problem(
+        "The App is not installed there, or there is no such repository.",
+        f"Install it at {app.install_url}, or correct the name.",
+    )
+
+
+def standing(listed_as: str, found: Standing, policy: Policy, by_token: bool) -> Iterator[Finding]:
+    settings = f"{found.html_url}/settings"
+    if found.full_name.lower() != listed_as.lower():
+        yield problem(f"It is now {found.full_name}, so its events are ignored.", "List that name.")
+    if found.archived:
+        yield problem("It is archived, so nothing can be written.", f"Unarchive it at {settings}.")
+    if by_token and found.may_push is False:
+        yield problem(
+            "The account can't push there.", f"Give it write access at {settings}/access."
+        )
+    users = [name for name, on in (("`sync`", policy.sync), ("`trunk`", policy.trunk.watch)) if on]
+    if users and not found.has_issues:
+        instead = "" if policy.sync else ", or set `trunk: {watch: false}`"
+        yield problem(
+            f"Issues are switched off, and Sheriff opens them for {' and '.join(users)}.",
+            f"Switch them on at {settings}{instead}.",
+        )
+
+
+def dry_run(where: str, file: object) -> Finding:
+    return warning(
+        f"This is a dry run: Sheriff writes nothing {where}, not even an answer to `!help`.",
+        f"Remove `dry_run` from {file} once you like what it would have written.",
+    )
+
+
+def branches(policy: Policy, existing: Collection[str]) -> Iterator[Finding]:
+    yield ok("git can fetch it.")
+    for branch, settings in policy.sync.items():
+        yield from branch_exists(branch, existing, "sync")
+        if settings.carry:
+            yield from branch_exists(settings.carry.previous, existing, f"sync.{branch}.carry.from")
+
+
+def branch_exists(branch: str, existing: Collection[str], key: str) -> Iterator[Finding]:
+    if branch not in existing:
+        nearest = get_close_matches(branch, existing, n=1)
+        guess = f" Did you mean {nearest[0]}?" if nearest else ""
+        yield problem(
+            f"`{key}` names the branch {branch}, which doesn't exist.",
+            f"Create it, or correct the name.{guess}",
+        )
+
+
+def upstreams(policy: Policy) -> dict[str, dict[str, str]]:
+    """The repositories that the policy reads, each with its branches by the key that names them."""
+    read: dict[str, dict[str, str]] = {name: {} for name in policy.upstreams}
+    for branch, each in policy.sync.items():
+        named = {"upstream": each.upstream, "carry.upstream": each.carry and each.carry.upstream}
+        for key, upstream in named.items():
+            if upstream:
+                read.setdefault(upstream.repo, {})[f"sync.{branch}.{key}"] = upstream.branch
+    return read
