@@ -1,0 +1,59 @@
+"""How the pull requests on the dashboard's release page stood when Sheriff last looked."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Literal
+
+import sqlalchemy as sa
+
+from bot.store.database import Database, metadata
+
+_states = sa.Table(
+    "pull_states",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("base", sa.Text, nullable=False),
+    sa.Column("branch", sa.Text, nullable=False),
+    sa.Column("head", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("closed_at", sa.Float),
+    sa.Column("seen_at", sa.Float, nullable=False),
+    sa.Column("markers", sa.JSON(none_as_null=True)),
+    sa.Column("targets", sa.JSON, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class PullState:
+    number: int
+    title: str
+    base: str
+    branch: str
+    head: str
+    state: Literal["open", "landed", "closed"]  # a merge bot lands what GitHub calls closed
+    closed_at: float | None
+    seen_at: float
+    # Once a person has pushed to a conflicted pick: the files that still hold markers.
+    markers: list[str] | None = None
+    # The branches that each waiting request means, by the purpose of its reply.
+    targets: dict[str, list[str]] = field(default_factory=dict)
+
+
+def save(database: Database, repo: str, pull: PullState) -> None:
+    database.put(_states, repo=repo.lower(), **asdict(pull))
+
+
+def get(database: Database, repo: str, number: int) -> PullState | None:
+    return _select(database, repo, number=number).get(number)
+
+
+def by_number(database: Database, repo: str) -> dict[int, PullState]:
+    return _select(database, repo)
+
+
+def _select(database: Database, repo: str, **equal: object) -> dict[int, PullState]:
+    columns = (_states.c[each.name] for each in fields(PullState))
+    query = sa.select(*columns).filter_by(repo=repo.lower(), **equal)
+    with database.transaction() as connection:
+        return {row.number: PullState(*row) for row in connection.execute(query)}

@@ -1,0 +1,58 @@
+"""All that is stored about a repository's release branches."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bot.picking.sync.rows import Row, State
+from bot.store.database import Database
+from bot.store.proposals import Record, _proposals
+from bot.store.stand_ins import FIRST_NUMBER
+from bot.store.syncs import _syncs
+from bot.store.waiting_picks import _waiting
+
+
+@dataclass(frozen=True)
+class Sync:
+    issue: int
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    proposals: dict[int, Record]
+    waiting: list[tuple[int, str]]  # each request's pull request, and the purpose of its reply
+    syncs: dict[str, Sync]  # each branch's last
+
+    @property
+    def numbers(self) -> set[int]:
+        """The pull requests that it names."""
+        listed = (row.pull for sync in self.syncs.values() for row in sync.rows if row.pull)
+        return {*self.proposals, *(number for number, _ in self.waiting), *listed}
+
+
+def ledger(database: Database, repo: str) -> Ledger:
+    """Less what a dry run only pretended to make."""
+    proposals, waiting, syncs = (
+        database.select(table, repo=repo.lower()) for table in (_proposals, _waiting, _syncs)
+    )
+    return Ledger(
+        {
+            row.number: Record(row.number, row.target, row.conflicts, row.basis, None, row.landing)
+            for row in proposals
+            if row.number < FIRST_NUMBER
+        },
+        [(row.number, row.purpose) for row in waiting],
+        {
+            sync.branch: Sync(sync.issue, [row for row in _rows(sync.rows) if _is_real(row)])
+            for sync in syncs
+            if sync.issue < FIRST_NUMBER
+        },
+    )
+
+
+def _rows(stored: list[dict[str, Any]]) -> list[Row]:
+    return [replace(Row(**row), state=State(row["state"])) for row in stored]
+
+
+def _is_real(row: Row) -> bool:
+    return (row.pull or 0) < FIRST_NUMBER

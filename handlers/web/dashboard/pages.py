@@ -1,0 +1,117 @@
+"""One function for each page: read the address, ask the database, fill a template."""
+
+import time
+
+from flask import Response, abort
+
+from bot.diagnosis.attribution import Outcome
+from bot.store import experiments, job_runs, pull_states, withheld
+from bot.store.reports import confirmations as confirmed
+from bot.store.reports import failures as history
+from bot.store.reports.releases import ledger
+from handlers.web.dashboard import query
+from handlers.web.dashboard.boards import Board, boards
+from handlers.web.dashboard.chart import chart
+from handlers.web.dashboard.visit import PAGE, Visit
+from handlers.web.lanes import lanes
+
+_PERIODS = ("7", "30", "90")  # days
+_FAILING: tuple[job_runs.State, ...] = ("failed", "refused", "retrying")
+_LARGEST_ID = 2**63 - 1
+
+
+def overview(visit: Visit) -> Response:
+    database, repo, today = visit.database, visit.repo, int(time.time()) // history.DAY
+    period = query.choice("days", _PERIODS) or "30"
+    days = range(today + 1 - int(period), today + 1)
+    since = days.start * history.DAY
+    return visit.show(
+        "overview",
+        period=period,
+        periods=_PERIODS,
+        chart=chart(history.jobs_by_day(database, repo, since), days, visit.cause_titles),
+        flaky=history.flakiest(database, repo, since, limit=8),
+        failures=history.newest(database, repo, history.Filter(), limit=5),
+        boards=_boards(visit),
+        runs=job_runs.recent(database, [repo], limit=6),
+        lanes=lanes(visit.service),
+    )
+
+
+def failures(visit: Visit) -> Response:
+    outcome = query.choice("outcome", list(Outcome))
+    only = history.Filter(
+        query.text("cause"), Outcome(outcome) if outcome else None, query.text("test")
+    )
+    rows = history.newest(visit.database, visit.repo, only, PAGE + 1, query.before_failure())
+    if only.cause and only.cause not in visit.cause_titles and not rows:
+        abort(404, f"There is no cause named `{only.cause}`.")
+    return visit.show_list(
+        "failures", rows, lambda row: f"{row.record.failed_at}_{row.id}", only=only
+    )
+
+
+def failure(visit: Visit, id: int) -> Response:
+    stored = history.get(visit.database, id) if id <= _LARGEST_ID else None
+    home = stored and Visit.to(visit.service, stored.repo)
+    if not (stored and home):
+        abort(404, "There is no such failure. Old ones are pruned.")
+    at_commit = history.Filter(sha=stored.record.sha)
+    others = history.newest(home.database, home.repo, at_commit, limit=11)
+    tested = confirmed.of_failure(home.database, home.repo, stored.record)[:5]
+    return home.show(
+        "failure",
+        failure=stored.record,
+        confirmations=[(each, experiments.runs(home.database, each)) for each in tested],
+        others=[other for other in others if other.id != id][:10],
+    )
+
+
+def confirmations(visit: Visit) -> Response:
+    rows = confirmed.newest(visit.database, visit.repo, PAGE + 1, query.before())
+    return visit.show_list("confirmations", rows, lambda row: row.created_at)
+
+
+def confirmation(visit: Visit) -> Response:
+    experiment = experiments.get(visit.database, visit.repo, query.text("id") or "")
+    if experiment is None or experiment.kind != "confirm":
+        abort(404, "There is no such confirmation. Old ones are pruned.")
+    at_head = history.Filter(sha=confirmed.request_of(experiment).head)
+    seen = history.newest(visit.database, visit.repo, at_head, limit=1000)
+    return visit.show(
+        "confirmation",
+        experiment=experiment,
+        runs=experiments.runs(visit.database, experiment),
+        failures=[each for each in seen if confirmed.tested(experiment, each.record)][:10],
+    )
+
+
+def releases(visit: Visit) -> Response:
+    branch = query.text("branch")
+    shown = [board for board in _boards(visit) if branch in (None, board.branch)]
+    if branch and not shown:
+        abort(404, f"Sheriff has picked nothing onto `{branch}`.")
+    return visit.show("releases", boards=shown, in_full=bool(branch))
+
+
+def jobs(visit: Visit) -> Response:
+    """Of every repository, as they share the workers."""
+    only_failing = query.choice("state", ["failed"])
+    states = _FAILING if only_failing else ()
+    rows = job_runs.recent(visit.database, visit.repos, states, query.before(), PAGE + 1)
+    return visit.show_list(
+        "jobs",
+        rows,
+        lambda row: row.started_at,
+        only_failing=only_failing,
+        lanes=lanes(visit.service),
+    )
+
+
+def dry_run(visit: Visit) -> Response:
+    return visit.show("dry_run", writes=withheld.recent(visit.database, visit.repo))
+
+
+def _boards(visit: Visit) -> list[Board]:
+    database, repo = visit.database, visit.repo
+    return boards(ledger(database, repo), pull_states.by_number(database, repo), visit.policy)

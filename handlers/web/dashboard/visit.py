@@ -1,0 +1,77 @@
+"""What every page shares: the repository that it is about, its links, and its frame."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+from urllib.parse import quote, urlencode
+
+from flask import Response, request, url_for
+
+from bot.config.policy import Policy
+from bot.diagnosis.causes import built_in_causes
+from bot.service import Service
+from bot.store.database import Database
+from bot.store.reports.failures import NO_CAUSE
+from handlers.web.dashboard import query
+from handlers.web.dashboard.render import render
+
+PAGE = 50  # rows; a list asks for one more, to learn whether any are older
+
+_Row = TypeVar("_Row")
+
+
+@dataclass(frozen=True)
+class Visit:
+    service: Service
+    repo: str  # as config.yaml spells it
+
+    @classmethod
+    def to(cls, service: Service, repo: str | None) -> Self | None:
+        """With no name, to the first that config.yaml lists. None if it lists no such one."""
+        listed = service.config.repositories
+        named = (name for name in listed if not repo or name.lower() == repo.lower())
+        return next((cls(service, name) for name in named), None)
+
+    @property
+    def database(self) -> Database:
+        return self.service.database
+
+    @property
+    def repos(self) -> list[str]:
+        return list(self.service.config.repositories)
+
+    @cached_property
+    def policy(self) -> Policy:
+        policy = self.service.policy(self.repo)
+        assert policy
+        return policy
+
+    @cached_property
+    def cause_titles(self) -> dict[str, str]:
+        own = (rule.as_cause() for rule in self.service.config.rules)
+        titles = {cause.id: cause.title for cause in (*own, *built_in_causes())}
+        return titles | {NO_CAUSE: "Unrecognised or unread"}
+
+    def link(self, page: str, **parameters: Any) -> str:
+        parameters.setdefault("repo", self.repo if len(self.repos) > 1 else None)
+        return url_for(f"dashboard.{page}", **parameters)
+
+    def on_github(self, *path: object, repo: str | None = None) -> str:
+        site = re.sub(r"(?<=://)api\.(?=[^/]*$)|/api/v3$", "", self.service.environment.api_url)
+        return "/".join([site, repo or self.repo, *(quote(str(part)) for part in path)])
+
+    def show(self, template: str, /, **facts: object) -> Response:
+        return render(template, visit=self, **facts)
+
+    def show_list(
+        self, template: str, rows: Sequence[_Row], place: Callable[[_Row], object], **facts: object
+    ) -> Response:
+        """One page of `rows`, with links to the newest and to those before its last's `place`."""
+        filters: dict[str, Any] = {k: v for k, v in request.args.items() if k != "before"}
+        newest = f"?{urlencode(filters)}" if query.text("before") else None
+        older = (
+            f"?{urlencode(filters | {'before': place(rows[PAGE - 1])})}" if rows[PAGE:] else None
+        )
+        return self.show(template, rows=rows[:PAGE], newest=newest, older=older, **facts)

@@ -1,0 +1,151 @@
+import re
+import time
+from dataclasses import replace
+
+from bot.confirm.probe.model import Device
+from bot.store import experiments, job_runs, withheld
+from bot.store.job_runs import JobRun
+from bot.store.withheld import Withheld
+from handlers.web import create_app
+from tests.handlers.dashboard import sample, site
+from tests.handlers.dashboard.sample import DAY, REPO, confirm, failure, insert, sha
+from tests.handlers.dashboard.site import links, words
+
+TOKEN = "ghp_" + "a1B2" * 9
+TWO = f"{{dashboard: {{public: true}}, repositories: [{REPO}, Acme/Second]}}"
+
+
+def job(name, state="done", reason="", age=0, repo=REPO):
+    return JobRun(f"guid/{name}", repo, name, 12, 1, time.time() - age, state, reason, 1.5)
+
+
+def test_every_kind_of_link_leads_to_a_page_on_either_database(database_url, tmp_path):
+    service = site.open_service(tmp_path, database_url)
+    sample.fill(service.database, 60, days=10)
+    client, seen, ahead = create_app(service).test_client(), set(), ["/"]
+    for address in ahead:
+        if (kind := re.sub(r"=[^&]*|\d+", "", address)) not in seen:
+            seen.add(kind)
+            answer = client.get(address)
+            assert answer.status_code == 200, address
+            ahead += links(answer)
+    assert {"/failures/", "/failures?before", "/jobs?before", "/confirmation?id"} <= seen
+    assert "sheriff_database_up 1.0" in client.get("/metrics").text
+
+
+def test_a_new_install_says_what_to_do_next(client, client_for):
+    assert "watches no repository yet" in words(client_for("dashboard: {public: true}").get("/"))
+    for page, hint in {
+        "/": "Sheriff has seen no CI job fail in the last 30 days.",
+        "/failures": "When a CI job fails, its diagnosis appears here.",
+        "/confirmations": "!confirm runs a failing test",
+        "/releases": "release/2.10 Nothing is on its way to this branch.",
+        "/jobs": "No worker serves the lane jobs. Start one with sheriff worker.",
+        "/dry-run": "Dry run is off.",
+    }.items():
+        assert hint in words(client.get(page))
+
+
+def test_jobs_show_their_state_time_and_reason_and_can_be_narrowed_to_failures(client, store):
+    job_runs.begin(store, job("sync", age=90))
+    job_runs.begin(store, job("answer-command", "refused", f"No branch `x`, with {TOKEN}"))
+    refused = "Refused answer-command #12 No branch x, with *** guid/answer-command 1.5 s just now"
+    assert words(client.get("/jobs")).endswith(f"{refused} Done sync #12 1.5 s 1 min ago")
+    assert words(client.get("/jobs?state=failed")).endswith(refused)
+
+
+def test_paging_keeps_the_filter_and_loses_no_failure_that_shares_a_time(client, store):
+    alike = [failure(slot=str(n), failed_at=1e9 + 0.1234567, outcome="flaky") for n in range(60)]
+    insert(store, "failures", [*alike, failure(failed_at=5)], repo=REPO)
+    first = client.get("/failures?outcome=flaky")
+    second = client.get(links(first)[-1])
+    shown = [link for page in (first, second) for link in links(page) if "/failures/" in link]
+    assert shown == [f"/failures/{id}" for id in range(60, 0, -1)]
+    assert links(second)[-1] == "/failures?outcome=flaky"
+
+
+def test_a_diagnosis_shows_its_excerpt_and_each_run_of_its_confirmation(client, store):
+    stored = failure(advice="Fix `scale`.")
+    insert(store, "failures", [stored], repo=REPO)
+    assert "post !confirm on #12" in words(client.get("/failures/1"))
+
+    confirm(store, stored, device="cuda")  # which is only what was asked for
+    page, base, head = client.get("/failures/1"), sha("base")[:7], stored.sha[:7]
+    assert re.findall("<mark>(.*)\n</mark>", page.text) == ["AssertionError: 5 != 6"] * 5
+    assert f'<a href="{stored.job_url}">pull / test</a>' in page.text
+    for part in (
+        "Next: Fix scale.",
+        "Attribution New Likely this change's doing. Cause assertion",
+        "Confirmation Regression",
+        f"Device CPU Base {base} 4/4 pass Head {head} 4/4 fail Culprit {head}",
+        f"8. Compare {head} head Failed AssertionError: 5 != 6",
+        f"9. Compare {base} base Passed",
+    ):
+        assert part in words(page)
+
+
+def test_a_confirmation_with_no_stored_failure_or_no_result_is_reachable(client, store):
+    confirm(store, failure(), id="revert/a//../b?c#d")
+    done, _ = sample.confirmation(failure(failed_at=5), id="capped", tests=())
+    experiments.add(store, replace(done, state="over-cap", result=None, reason="The cap is used."))
+    listed = client.get("/confirmations")
+    finished, capped = (client.get(link) for link in links(listed) if "?id=" in link)
+    assert "test_linear test/test_nn.py::TestNN Regression head 4/4 fail" in words(listed)
+    assert "The whole suite Not run runner cpu" in words(listed)
+    assert "4/4 runs fail at head" in words(finished)
+    assert "The cap is used." in words(capped)
+
+
+def test_a_gpu_is_named_as_the_runs_reported_it(client, store):
+    experiment, _ = sample.confirmation(failure())
+    card = vars(Device("cuda", "Imaginary 9", "sm_99", count=2))
+    experiments.add(store, replace(experiment, result=experiment.result | {"device": card}))
+    assert "on 2 x Imaginary 9 (sm_99)" in words(client.get("/confirmations"))
+
+
+def test_secrets_and_unprintable_text_are_left_out(client, store):
+    key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"
+    stored = failure(headline=f"401 {TOKEN}", excerpt=f"{key}\n401 {TOKEN}", job_url="data:,x")
+    insert(store, "failures", [stored], repo=REPO)
+    confirm(store, stored, output=f"\x1b[31mred\x1b[0m\0\ud800 HF_TOKEN=hunter2hunter2 {key}")
+    page = client.get("/failures/1")
+    assert "<mark>401 ***\n</mark>" in page.text
+    assert "red HF_TOKEN=*** ***" in page.text
+    for text in (page.text, client.get("/").text):
+        assert not re.search("ghp_|MIIE|hunter2|data:,x", text)
+
+
+def test_only_listed_repositories_are_shown_each_on_its_own_pages(client_for, store):
+    for repo in (REPO, "acme/second", "acme/unlisted"):
+        insert(store, "failures", [failure(headline=f"in {repo}")], repo=repo)
+        job_runs.begin(store, job(f"of {repo}", repo=repo))
+    client = client_for(TWO)
+    assert re.findall(r"in (\S+/\S+)", words(client.get("/failures"))) == [REPO]
+    assert "in acme/second" in words(client.get("/failures?repo=ACME/second"))
+    assert "/releases?repo=Acme/Second" in links(client.get("/failures/2"))
+    assert client.get("/failures/3").status_code == 404
+    assert re.findall(r" of (\S+) \1", words(client.get("/jobs"))) == ["acme/second", REPO]
+
+
+def test_the_chart_has_a_legend_and_says_in_words_what_it_shows(client, store):
+    now = int(time.time())
+    rows = [("timeout", 0), ("timeout", 0), ("timeout", 6), (None, 6), ("network", 7)]
+    records = [
+        failure(execution=str(n), cause=cause, failed_at=now - age * DAY)
+        for n, (cause, age) in enumerate(rows)
+    ]
+    insert(store, "failures", records, repo=REPO)
+    page = client.get("/?days=7")
+    assert "by cause Timeout: 3 jobs. Unrecognised or unread: 1 job. The table" in words(page)
+    bars = re.findall(r'<rect class="(\w+)" .* y="(\S+)" .* height="(\S+)">', page.text)
+    assert bars == [("c1", "95.0", "95.0"), ("none", "0.0", "95.0"), ("c1", "0.0", "190.0")]
+    assert "Network failure: 1 job." in words(client.get("/"))
+
+
+def test_a_dry_run_has_a_banner_and_a_page(client, client_for, store):
+    write = Withheld(REPO, time.time(), "guid/x", "Comment on #12", 12, None, "**Hello** <b>")
+    withheld.record(store, "comment", write)
+    assert "Dry run" not in client.get("/jobs").text
+    dry = client_for(f"{site.CONFIG}dry_run: true")
+    assert words(dry.get("/jobs")).startswith(f"Dry run. Sheriff writes nothing to {REPO}.")
+    assert words(dry.get("/dry-run")).endswith("#12 just now Its text, in Markdown **Hello** <b>")

@@ -1,0 +1,66 @@
+"""The release page, as the real flows and webhooks leave it."""
+
+import pytest
+
+from bot.flows.pull_states import RefreshPullStates
+from handlers.web import create_app
+from tests.flows.lab import RELEASE, merged, propose, with_release
+from tests.handlers.dashboard.site import words
+from tests.harness import MAINTAINER
+
+
+@pytest.fixture
+def repo(sheriff):
+    sheriff.configure("dashboard: {public: true}")
+    return with_release(sheriff.watch("diagnosis: {automatic: false}"))
+
+
+@pytest.fixture
+def page(sheriff, repo):
+    client = create_app(sheriff.service).test_client()
+
+    def read():
+        sheriff.settle()
+        text = words(client.get("/releases", query_string={"repo": repo.full_name}))
+        return text.removeprefix("Release branches ").removesuffix(" just now")
+
+    return read
+
+
+def test_a_conflict_is_shown_until_it_is_resolved_however_the_webhooks_come(sheriff, repo, page):
+    repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
+    sheriff.ask(merged(repo, "Triple", {"ops.py": "SCALE = 3\n"}), f"!cherry-pick --onto {RELEASE}")
+    conflicted, draft = f"{RELEASE} Conflicted 1 Triple #2 In ops.py.", repo.pull(2)
+    assert page() == conflicted
+    opened = next(d for d in reversed(sheriff.github.deliveries) if d.action == "opened")
+
+    draft.push({"README": "beside the point\n"}, author=MAINTAINER)
+    assert page() == conflicted
+    draft.push({"ops.py": "SCALE = 3\n"}, author=MAINTAINER)
+    assert page() == f"{RELEASE} In review 1 Triple #2"
+
+    lost = sheriff.github.drop_webhooks("pull_request", repo=repo)
+    draft.land()  # as a merge bot does, which leaves it merely closed
+    assert "In review" in page()
+    lost.cancel()
+    sheriff.service.accept(f"hour-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    assert page() == f"{RELEASE} Picked 1 Triple #2"
+
+    opened.guid += "-late"
+    sheriff.github.redeliver(opened)
+    assert page() == f"{RELEASE} Picked 1 Triple #2"
+
+
+def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
+    pull = propose(repo, "Add a", {"a": "a\n"})
+    sheriff.ask(pull, "!cherry-pick --onto release/* relaese/2.6")
+    waiting = f"{RELEASE} Waiting 1 Add a #1 It is picked once it lands."
+    assert page() == waiting
+    pull.close()
+    assert page().startswith("Nothing has been picked yet.")
+    pull.reopen()
+    assert page() == waiting
+    pull.merge()
+    assert page() == f"{RELEASE} In review 1 Add a #2"
+    repo.pull(2).close()
+    assert page() == f"{RELEASE} Left alone 1 Add a #2 Closed without landing."
