@@ -15,6 +15,8 @@ Json = Any
 _METHODS = ("get", "post", "put", "patch", "delete")
 # GitHub sends these, but our copy of the description is cut down and lacks them.
 _UNDESCRIBED = {"issues-edited", "issues-reopened", "issues-milestoned", "issues-demilestoned"}
+# A rule of only these keywords takes every string, or every whole number, if it takes one.
+_BLIND_TO_VALUE = {"type", "description", "format", "example", "examples"}
 
 
 class Contract:
@@ -83,8 +85,7 @@ _load = functools.cache(Contract)
 class _Description:
     def __init__(self, path: Path, dialect: Any) -> None:
         self.document = json.loads(path.read_bytes(), object_hook=_without_nullable)
-        self._properties = dialect.VALIDATORS["properties"]
-        self._passed: set[tuple[int, int]] = set()
+        self._passed: set[tuple[int, int | type]] = set()
         keywords = {"$ref": self._check_reference, "properties": self._check_properties}
         self._validator = validators.extend(dialect, keywords)({})
 
@@ -107,12 +108,18 @@ class _Description:
         self, validator: Any, properties: Json, value: Json, schema: Json
     ) -> Iterator[ValidationError]:
         """Skip what has passed before: the same users and repositories fill every payload."""
-        key = id(properties), hash(repr(value))
-        if key not in self._passed:
-            errors = list(self._properties(validator, properties, value, schema))
-            if not errors:
-                self._passed.add(key)
-            yield from errors
+        if not isinstance(value, dict):
+            return
+        for name, given in value.items():
+            if (rule := properties.get(name)) is None:
+                continue
+            by_type = type(given) in (str, int) and rule.keys() <= _BLIND_TO_VALUE
+            key = id(rule), type(given) if by_type else hash(repr(given))
+            if key not in self._passed:
+                errors = list(validator.descend(given, rule, path=name))
+                if not errors:
+                    self._passed.add(key)
+                yield from errors
 
 
 def _correct(rest: Json) -> None:

@@ -1,6 +1,7 @@
 """The bare repository behind a repository, through git's plumbing."""
 
 import contextlib
+import io
 import os
 import re
 import subprocess
@@ -17,8 +18,11 @@ _STATUSES = {"A": "added", "D": "removed", "R": "renamed", "T": "changed", "M": 
 _TIMELESS = re.compile(
     r"(cat-file blob|diff-tree|log|merge-base|merge-tree|rev-parse)"
     r"( -(?!-all|-branches|-tags)\S*| [0-9a-f]{40}(\.\.[0-9a-f]{40}|\^\{commit\}|:\S+)?)+"
+    r"|ls-tree -l -z [0-9a-f]{40} -- .*"
 )
 _CONFIG = """
+[core]
+    fsync = none
 [gc]
     auto = 0
 [receive]
@@ -86,6 +90,7 @@ class Git:
     def __init__(self, folder):
         self.folder = folder
         self._answers = {}
+        self._commits = {}  # each that a log has shown
 
     @classmethod
     def create(cls, folder, source=None):
@@ -123,15 +128,19 @@ class Git:
         if packed.exists():
             rows = re.findall(r"(?m)^(\w{40}) (.+)", os.fsdecode(packed.read_bytes()))
             found = {ref: sha for sha, ref in rows}
-        for folder, _, names in os.walk(self.folder / "refs"):
-            for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
-                with contextlib.suppress(FileNotFoundError):  # deleted just now
-                    found[str(path.relative_to(self.folder))] = path.read_text().strip()
         wanted = tuple(f"{each}/" for each in under or ("refs/heads", "refs/tags"))
+        root = f"{self.folder}/"
+        for folder, _, names in (level for top in wanted for level in os.walk(root + top)):
+            for path in (os.path.join(folder, name) for name in names):  # noqa: PTH118
+                if not path.endswith(".lock"):  # and it may be deleted just now
+                    with contextlib.suppress(FileNotFoundError), io.FileIO(path) as file:
+                        found[path.removeprefix(root)] = file.read().decode().strip()
         return {ref: found[ref] for ref in sorted(found) if ref.startswith(wanted)}
 
     def resolve(self, revision):
         """The commit that a branch, tag or id names, or None."""
+        if revision in self._commits:
+            return revision
         done = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return None if done.returncode else done.stdout.decode().strip()
 
@@ -146,6 +155,9 @@ class Git:
         return [(kind, sha, int(size.strip("-") or 0), name) for _, kind, sha, size, name in rows]
 
     def contains(self, descendant, ancestor):
+        known = self._commits.get(descendant)
+        if known and ancestor in known.parents:
+            return True
         return self.attempt("merge-base", "--is-ancestor", ancestor, descendant).returncode == 0
 
     def merge_base(self, one, other):
@@ -153,10 +165,12 @@ class Git:
 
     def log(self, *arguments):
         fields = self("log", "-z", f"--format={_FIELDS}", *arguments).split("\0")
-        return [_commit(*fields[start : start + 10]) for start in range(0, len(fields) - 1, 10)]
+        commits = [_commit(*fields[start : start + 10]) for start in range(0, len(fields) - 1, 10)]
+        self._commits |= {commit.sha: commit for commit in commits}
+        return commits
 
     def show(self, sha):
-        return self.log("-1", sha)[0]
+        return self._commits.get(sha) or self.log("-1", sha)[0]
 
     def changes(self, *revisions):
         """What differs between two commits, or between one commit and its parent."""

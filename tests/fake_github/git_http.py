@@ -1,5 +1,6 @@
 """Clone, fetch and push: GitHub's checks in front of the real `git http-backend`."""
 
+import functools
 import json
 import re
 import shlex
@@ -14,6 +15,7 @@ from tests.fake_github.api import Exchange
 from tests.fake_github.refusals import Refusal
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
+_listings = {}
 
 
 def install_hook(folder):
@@ -44,12 +46,35 @@ def _answer(github, request, data, exchange):
     exchange.login = caller.login
     repo = github.repositories.get(name.lower())
     _authorise(caller, repo, pushing)
-    if action != "git-receive-pack":
-        return _backend(repo, action, request, data, {})
-    with repo.acting(wait=False):
-        response = _backend(repo, action, request, data, _rules(repo, caller))
-        repo.announce_pushes(caller.login)
-    return response
+    if action == "git-receive-pack":
+        with repo.acting(wait=False):
+            output = _backend(repo, action, request, data, _rules(repo, caller))
+            repo.announce_pushes(caller.login)
+    elif action == "info/refs" or b"command=ls-refs" in data:
+        output = _listing(repo, action, request, data)
+    else:
+        output = _backend(repo, action, request, data, {})
+    head, _, body = output.partition(b"\r\n\r\n")
+    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+    return Response(body, headers.pop("Status", 200), headers)
+
+
+def _listing(repo, action, request, data):
+    """Every fetch asks what git can do and which refs it has. Neither changes often."""
+    protocol = request.headers.get("Git-Protocol")
+    # Version 2 greets a fetch with capabilities alone, and lists the refs only when asked.
+    has_refs = (protocol, request.args.get("service")) != ("version=2", "git-upload-pack")
+
+    def state():
+        files = ((repo.git_dir / name).read_bytes() for name in ("config", "HEAD"))
+        return *files, *(repo.store.refs("refs").items() if has_refs else ())
+
+    key = request.method, action, request.query_string, protocol, data, (before := state())
+    if not (output := _listings.get(key)):
+        output = _backend(repo, action, request, data, {})
+        if state() == before and not output.startswith(b"Status"):
+            _listings[key] = output
+    return output
 
 
 def _identify(github, request):
@@ -104,7 +129,11 @@ def _backend(repo, action, request, data, extra):
         "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
     }
     env = git.environment() | cgi | extra
-    done = subprocess.run(["git", "http-backend"], input=data, env=env, capture_output=True)
-    head, _, body = done.stdout.partition(b"\r\n\r\n")
-    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-    return Response(body, headers.pop("Status", 200), headers)
+    return subprocess.run([_program()], input=data, env=env, capture_output=True).stdout
+
+
+@functools.cache
+def _program():
+    """What `git http-backend` would go on to start."""
+    folder = subprocess.check_output(["git", "--exec-path"], env=git.environment(), text=True)
+    return Path(folder.strip(), "git-http-backend")

@@ -37,7 +37,8 @@ def create_dispatch(call, name):
 
 def _workflows(repo):
     """Those on the default branch, and those that have run."""
-    for *_, path in repo.store.entries(repo.default_branch, ".github/workflows/"):
+    tip = repo.branches.get(repo.default_branch, repo.default_branch)
+    for *_, path in repo.store.entries(tip, ".github/workflows/"):
         if path.endswith((".yml", ".yaml")) and path not in repo.workflows:
             repo.workflow(path, definition.read(repo, repo.default_branch, path).get("name", path))
     return list(repo.workflows.values())
