@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import platform
@@ -74,4 +75,6 @@ def _report(path: Path, ask: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # it would walk torch's objects again and again as they are made,
     _report(Path(sys.argv[1]), sys.argv[2])
+    gc.freeze()  # and at exit

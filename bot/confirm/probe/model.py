@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -27,6 +28,7 @@ Status = Literal[
 BLAMING = ("regression", "new-test-fails")
 FAILING = ("failed", "crashed", "hung", "uncollected")
 SUITE = ""  # the name that selects every test
+DUMP_STACKS = signal.SIGUSR2  # what a test process gets when its time is up
 MAX_TESTS = 50
 MAX_REPORT_BYTES = 16 * 2**20
 

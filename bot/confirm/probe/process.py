@@ -17,7 +17,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-DUMP_STACKS = signal.SIGUSR2
+from .model import DUMP_STACKS
+
 _STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _KEPT_BYTES = 64 * 1024
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -107,7 +108,17 @@ def _kill_orphans() -> None:
             os.waitpid(pid, 0)
 
 
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)  # which may reap one that is dead already
+    except ChildProcessError:
+        return False
+    return True
+
+
 def _children() -> list[int]:
+    if not _has_children():  # the usual case, in which /proc need not be read
+        return []
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):  # it may have ended since the listing

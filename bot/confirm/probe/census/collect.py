@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ from .register import Register
 
 def _main() -> None:
     faulthandler.enable()
+    gc.set_threshold(100_000)  # or a quarter of the time goes on walking what the imports made
     orders = json.loads(Path(sys.argv.pop()).read_text())
     register = Register(orders)
     if orders["framework"] == "pytest" or (not orders["framework"] and find_spec("pytest")):

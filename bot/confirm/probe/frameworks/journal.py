@@ -10,8 +10,8 @@ from pathlib import Path
 from time import time
 
 from ..imports import foreign_module
+from ..model import DUMP_STACKS
 from ..names import Selector
-from ..process import DUMP_STACKS
 
 ORDERS = "SHERIFF_PROBE_ORDERS"
 _KEPT_CHARACTERS = 12_000
