@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -157,9 +158,10 @@ def git_version() -> tuple[int, ...]:
 def _git(
     *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> Output:
-    with tempfile.TemporaryFile() as given:
-        given.write(stdin)
-        given.seek(0)
+    with tempfile.TemporaryFile() if stdin else nullcontext() as given:
+        if given:
+            given.write(stdin)
+            given.seek(0)
         status, data, errors = Git(cwd).execute(
             ["git", *args],
             istream=given,

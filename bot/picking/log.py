@@ -1,7 +1,7 @@
 """A branch's commits, read once, and what is worth remembering about them."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from bot.git.patches import Patch, changed_paths, read_patches
 from bot.git.repository import Commit, Repository
@@ -16,6 +16,7 @@ class Log:
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
         self._repository = repository
         self._sources = sources
+        self._is_ancestor = cache(repository.is_ancestor)
         self._patches: dict[str, Patch] = {}
         self._merged: dict[str, list[Commit]] = {}
         older = (f"^{sha}" for sha in _before_all(repository, sources))
@@ -25,7 +26,7 @@ class Log:
         self.lineage.learn(sources)
 
     def precedes(self, older: Commit, newer: Commit) -> bool:
-        return self._repository.is_ancestor(older.sha, newer.sha)
+        return self._is_ancestor(older.sha, newer.sha)
 
     def merged_by(self, commit: Commit) -> list[Commit]:
         """What a merge brought in."""
