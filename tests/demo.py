@@ -1,5 +1,6 @@
 """`make demo`: the real server, real git and real torch tests, against the local GitHub."""
 
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tests.flows.lab import RELEASE, merged
 from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
 from tests.harness import AUTHOR, MAINTAINER, visible
 from tests.processes import BIN, serving, settings, wait_for
+from tests.scenarios.parts import QUICK_START
 
 CONFIG = f"""
 repositories:
@@ -27,6 +29,7 @@ runners:
     sandbox: none
 """
 SHERIFF = "sheriff[bot]"
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # those installed are for Sheriff's own tests
 
 
 def main():
@@ -34,10 +37,10 @@ def main():
     print("The server, git and the tests are real.")
     with tempfile.TemporaryDirectory() as name, FakeGitHub(Path(name, "github")) as github:
         folder = Path(name)
-        truth = scenarios.build("collision", folder / "lab")
+        truth = scenarios.build("collision", folder / "lab", QUICK_START)
         repo = before_the_culprit(github, "acme/lab", folder / "lab", truth)
         serve = [BIN / "sheriff", "serve", "--host", "127.0.0.1"]
-        with serving(github, serve, settings(github, folder, CONFIG), folder):
+        with serving(github, serve, settings(github, folder, CONFIG) | NO_PLUGINS, folder):
             cherry_pick(repo)
             device = autorevert(repo, folder)
             sync(repo)
@@ -91,7 +94,7 @@ def sync(repo):
 
 def audit(github, folder):
     heading("An audit catches a collision that only CUDA machines would meet")
-    truth = scenarios.build("collision-cuda", folder / "kernels")
+    truth = scenarios.build("collision-cuda", folder / "kernels", QUICK_START)
     repo = before_the_culprit(github, "acme/kernels", folder / "kernels", truth)
     pr = repo.open_pull("Run TestOps on every device type", head="every-device", author=AUTHOR)
     print("CUDA is only simulated here: the audit lists test names, and runs no test.")
@@ -113,9 +116,8 @@ def before_the_culprit(github, name, source, truth):
 
 def ci_log(repo, folder):
     subprocess.run(["git", "clone", "--quiet", repo.git_dir, folder / "ci"], check=True)
-    pytest = subprocess.run(
-        [sys.executable, "-m", "pytest"], cwd=folder / "ci", capture_output=True
-    )
+    command, env = [sys.executable, "-m", "pytest"], os.environ | NO_PLUGINS
+    pytest = subprocess.run(command, cwd=folder / "ci", env=env, capture_output=True)
     assert pytest.returncode, "The scenario's tests should fail."
     return pytest.stdout.decode()
 

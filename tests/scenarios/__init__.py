@@ -59,12 +59,15 @@ def _apply(edit: Edit, text: str) -> str:
     return text.replace(edit.old, edit.new)
 
 
-def build(name: str, repo: Path) -> dict[str, object]:
-    """Create the scenario in the empty or missing folder `repo`, and return its truth."""
+def build(name: str, repo: Path, more: dict[str, str] | None = None) -> dict[str, object]:
+    """Create the scenario in the empty or missing folder `repo`, and return its truth.
+
+    `more` are files to have from the first commit on. They change every id.
+    """
     scenario = SCENARIOS[name]()
     repo.mkdir(parents=True, exist_ok=True)
     _git(repo, "init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
-    files = SKELETON | scenario.files
+    files = SKELETON | scenario.files | (more or {})
     good = bad = _commit(repo, files, "Add tensor helpers and their tests", 0)
     by_role: dict[str, str] = {}
     for hour, change in enumerate(scenario.commits, start=1):

@@ -16,6 +16,20 @@ SKELETON = {
     "pytest.ini": "[pytest]\npythonpath = .\ntestpaths = tests\n",
     "lab/__init__.py": "",
 }
+# For a project that is run many times. Each run imports torch for the sake of one small test, and
+# would spend a third of its time in the garbage collector, walking the objects that torch made.
+QUICK_START = {
+    "conftest.py": dedent("""\
+        import gc
+        import os
+
+        gc.set_threshold(1_000_000)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin
+
+        def pytest_sessionfinish():
+            gc.freeze()
+    """)
+}
 
 
 @dataclass(frozen=True)

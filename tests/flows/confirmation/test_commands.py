@@ -10,6 +10,7 @@ from bot.flows.confirmation import experiments, from_ci
 from tests import scenarios
 from tests.flows.confirmation.lab import BAD, LOG, TEST, UNDIAGNOSED, WORKFLOW, Lab, local, report
 from tests.harness import AUTHOR, MAINTAINER
+from tests.scenarios.parts import QUICK_START
 
 UNSERVED = """
 runners:
@@ -34,7 +35,7 @@ def test_a_torch_regression_goes_from_webhook_to_comment_through_each_back_end(s
           - {{name: cpu, jobs: here, sandbox: {sandbox}, {both}}}
           - {{name: fleet, jobs: there, backend: actions, labels: lab, {both}}}
     """)
-    truth = scenarios.build("bf16-numpy", tmp_path)
+    truth = scenarios.build("bf16-numpy", tmp_path, QUICK_START)
     (test,), error = truth["failing_tests"], truth["message"]
     issues = {}
     for job in ("there", "here"):
