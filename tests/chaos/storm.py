@@ -57,7 +57,10 @@ def run(plan, folder, database_url=None):
             Crew(github, _seats(plan.workers, folder, env)) as crew,
             closing(Clock(Environment.read(env).database_url, names)) as clock,
         ):
-            return _Storm(github, projects, crew, clock).play(steps, plan)
+            outcome = _Storm(github, projects, crew, clock).play(steps, plan)
+    logs = (log.read_text() for log in folder.glob("worker-*/sheriff.log"))
+    outcome.counts["tracebacks"] = sum(log.count("Traceback (most recent") for log in logs)
+    return outcome
 
 
 def _seats(count, folder, env):

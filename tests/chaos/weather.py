@@ -27,6 +27,7 @@ class Outages(Faults):
         self._kinds = {
             "reads": cycle([_SECONDARY, _PRIMARY, *[_BEFORE] * 8]),
             "writes": cycle([_AFTER, _BEFORE, _AFTER, _SECONDARY, _AFTER, _BEFORE, _PRIMARY]),
+            "dispatches": cycle([_AFTER, _BEFORE, _BEFORE, _SECONDARY]),
             "git requests": cycle([_AFTER, _BEFORE]),
         }
 
@@ -42,8 +43,9 @@ class Outages(Faults):
         raise self._refusal(trouble)
 
     def _trouble(self, method, path):
-        calls = "git requests" if ".git/" in path else "reads" if method == "GET" else "writes"
-        chance = _DISPATCHES_FAILED if path.endswith("/dispatches") else 1 / ONE_CALL_IN
+        """By chance, but never so seldom that the share falls short."""
+        calls = _sort_of(method, path)
+        chance = _DISPATCHES_FAILED if calls == "dispatches" else 1 / ONE_CALL_IN
         with self._lock:
             self.counts[calls] += 1
             behind = self.counts[f"failed {calls}"] * ONE_CALL_IN < self.counts[calls]
@@ -67,6 +69,14 @@ class Outages(Faults):
             spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(math.ceil(time.time()))}
             return Refusal(status, "API rate limit exceeded.", headers=spent)
         return Refusal(self._random.choice([500, 502, 503, 504]), "Server Error")
+
+
+def _sort_of(method, path):
+    if ".git/" in path:
+        return "git requests"
+    return (
+        "reads" if method == "GET" else "dispatches" if path.endswith("/dispatches") else "writes"
+    )
 
 
 class UnrulyCourier(Courier):
