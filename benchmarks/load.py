@@ -113,6 +113,7 @@ def measure(github, env, folder, sender, rate, seconds):
         wait_for(lambda: is_idle(service), "the worker", seconds=3600)
         print(f"The worker caught up {time.monotonic() - ended:.0f} s after the last delivery.")
         wait_for(lambda: not service.queue.backlog(), "the delayed jobs")
+        wait_for(lambda: all(probe.result() for probe in loaded), "an answer", seconds=10)
 
     lost = count_losses(service, webhooks, answers)
     report_answers(answers, bare)
