@@ -77,7 +77,7 @@ def _state_of(context: Context, number: int) -> PullState:
         closed_at=pull.closed_at.timestamp() if pull.closed_at else None,
         seen_at=time.time(),
         markers=_markers(context, pull) if is_open else None,
-        targets=_targets(context, pull),
+        targets=_targets(context, pull) if is_open or landed else {},
     )
 
 

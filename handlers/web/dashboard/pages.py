@@ -33,7 +33,7 @@ def overview(visit: Visit) -> Response:
         flaky=history.flakiest(database, repo, since, limit=8),
         failures=history.newest(database, repo, history.Filter(), limit=5),
         boards=_boards(visit),
-        runs=job_runs.recent(database, [repo], limit=6),
+        runs=job_runs.recent(database, [repo], limit=5),
         lanes=lanes(visit.service),
     )
 

@@ -47,6 +47,7 @@ _CAUSES = {  # each with how often it strikes, its headline, and whose it tends 
     "import-error": (2, "ImportError: cannot import name 'scaled_mm' from 'torch._inductor.kernel'", "new"),
     None: (4, "RuntimeError: the plan has no steps", "unknown unstable"),
 }  # fmt: skip
+_LATEST = ("build-error", "numeric-tolerance", "driver-or-runner", "device-out-of-memory", "assertion")  # fmt: skip
 _TESTLESS = ("driver-or-runner", "network", "build-error")
 _TRACEBACK = """\
 Traceback (most recent call last):
@@ -60,7 +61,7 @@ To execute this test, run the following from the base repo dir:
     python test/test_ops.py -k test_noncontiguous_samples"""
 _NAMES = ("notice-ci-result", "review-commit", "report-on-pull", "answer-command", "show-experiment", "sync")  # fmt: skip
 _TROUBLE = (
-    ("refused", "There is no branch `release/2.1O`. Did you mean `release/2.10`?"),
+    ("refused", "There is no branch `relase/2.9`. Did you mean `release/2.9`?"),
     ("retrying", "GitHub answered 502 Bad Gateway. It is tried again in 8 s."),
     ("failed", "GitHub answered 503. Sheriff tried 15 times. Please ask again later."),
 )
@@ -150,7 +151,7 @@ def fill(database, count, days=90):
     made = [confirmation(each, f"reply/{each.execution}/0") for each in tested]
     insert(database, "experiments", [experiment for experiment, _ in made])
     experiments.keep_runs(database, *made[0])
-    runs = [_job_run(chance, now - 20 - at * 14 * DAY / max(count, 20_000)) for at in range(count)]
+    runs = [_job_run(chance, n, now - 20 - n * 14 * DAY / max(count, 20_000)) for n in range(count)]
     insert(database, "job_runs", runs)
     for run in runs[:200]:
         job_runs.end(database, run)
@@ -170,6 +171,7 @@ def _failures(chance, count, days, now):
     for number, age in enumerate(sorted(ages, reverse=True)):
         (cause,) = chance.choices(list(_CAUSES), [each[0] for each in _CAUSES.values()])
         cause = "driver-or-runner" if int(age) == 9 and chance.random() < 0.45 else cause
+        cause = _LATEST[number - count] if count - number <= len(_LATEST) else cause
         (_, headline, outcomes), known = _CAUSES[cause], cause_named(cause)
         rank = int(chance.paretovariate(0.5))
         test = _TESTS[rank % 5].format(_OPS[rank % 6] + (f"_{rank}" if rank > 30 else ""))
@@ -177,7 +179,7 @@ def _failures(chance, count, days, now):
             sha=sha(number // 2),
             execution=str(50_000_000_000 + number),
             pull=160_000 + number // 2 * 37 % 4000,
-            job=chance.choice(_JOBS).format(chance.randint(1, 5)),
+            job=_JOBS[number % 3 if "cpu" not in test else 3].format(chance.randint(1, 5)),
             runner="sample-runner-12",
             failed_at=int(now - age * DAY),
             outcome=chance.choice(outcomes.split()),
@@ -190,9 +192,9 @@ def _failures(chance, count, days, now):
         )
 
 
-def _job_run(chance, at):
-    name = chance.choice(_NAMES)
-    state, reason = chance.choice(_TROUBLE) if chance.random() < 0.08 else ("done", "")
+def _job_run(chance, turn, at):
+    name = _NAMES[turn % len(_NAMES)]
+    state, reason = _TROUBLE[turn // 13 % 3] if turn % 13 == 3 else ("done", "")
     number = None if name in ("sync", "review-commit") else chance.randint(160_000, 164_000)
     attempt = {"retrying": 4, "failed": 15}.get(state, 1)
     id = f"{sha(at)[:32]}/{name}/{sha(name)[:16]}"

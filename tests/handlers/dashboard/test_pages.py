@@ -49,7 +49,7 @@ def test_a_new_install_says_what_to_do_next(client, client_for):
 def test_jobs_show_their_state_time_and_reason_and_can_be_narrowed_to_failures(client, store):
     job_runs.begin(store, job("sync", age=90))
     job_runs.begin(store, job("answer-command", "refused", f"No branch `x`, with {TOKEN}"))
-    refused = "Refused answer-command #12 No branch x, with *** guid/answer-command 1.5 s just now"
+    refused = "Refused answer-command #12 1.5 s just now No branch x, with *** guid/answer-command"
     assert words(client.get("/jobs")).endswith(f"{refused} Done sync #12 1.5 s 1 min ago")
     assert words(client.get("/jobs?state=failed")).endswith(refused)
 
