@@ -26,6 +26,7 @@ _HEARTBEAT_SECONDS = 1
 _PRESUMED_DEAD_SECONDS = 30
 _MOST_STARTS = 10  # a job that keeps killing its worker takes the other jobs down too
 # A step raises only when the database won't take its next ticket. Without this, the job is lost.
+# However long an outage is, it costs one attempt: the next waits for the database's return.
 _PERSISTENT: StepOptions = {"retries_allowed": True, "max_attempts": 60, "max_interval_seconds": 60}
 _PRUNED_AT_ONCE = 500  # on SQLite, webhooks wait for each batch
 
@@ -226,8 +227,8 @@ class Worker:
                 last_beat = now
                 if now >= wary_until:
                     self._adopt(now)
-            except Exception:
-                log.exception("The heartbeat failed")
+            except Exception as error:
+                log.error("The heartbeat failed: %s", error)
                 wary_until = clock() + _PRESUMED_DEAD_SECONDS
             self._stopping.wait(_HEARTBEAT_SECONDS)
 

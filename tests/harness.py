@@ -146,6 +146,14 @@ class Sheriff:
                 time.sleep(0.01)
         raise TimeoutError([job.id for job in waiting])
 
+    def work_until(self, condition, timeout=60):
+        """Unlike `settle`, this leaves every delay to run its course."""
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert time.monotonic() < deadline, "It never came to that."
+            self._hurry([job for job in self._jobs() if job.status != "DELAYED"])
+            time.sleep(0.02)
+
     def let_time_pass(self):
         """Run the follow-ups that are waiting out a delay, once."""
         self.settle()

@@ -1,0 +1,52 @@
+import json
+import logging
+
+from bot.config.environment import Environment
+from bot.operations import journal
+
+SECRETS = {
+    "GITHUB_WEBHOOK_SECRET": "correct horse",
+    "SHERIFF_DASHBOARD_PASSWORD": "battery staple",
+    "GITHUB_TOKEN": "0123456789abcdef",
+    "DATABASE_URL": "postgres://me:p%40ssw0rd!@db/sheriff",
+}
+
+
+def logged(formatter, message, error=None):
+    details = (type(error), error, None) if error else None
+    record = logging.LogRecord("library", logging.ERROR, "", 0, message, (), details)
+    return formatter(Environment.read(SECRETS).secrets).format(record)
+
+
+def test_a_line_says_what_it_is_about_whoever_logs_it():
+    with journal.about(delivery="abc"), journal.about(attempt=2):
+        line = json.loads(logged(journal.ForMachines, "One\nand two"))
+    assert line.pop("time").endswith("+00:00")
+    assert line == {
+        "level": "error",
+        "logger": "library",
+        "message": "One\nand two",
+        "delivery": "abc",
+        "attempt": 2,
+    }
+    assert "delivery" not in json.loads(logged(journal.ForMachines, "Later"))
+
+
+def test_no_secret_is_logged_in_any_field():
+    leak = (
+        f"correct horse, battery staple, 0123456789abcdef, p@ssw0rd!, p%40ssw0rd!, ghs_{'x' * 36}"
+    )
+    with journal.about(event=leak):
+        line = json.loads(logged(journal.ForMachines, leak, ValueError(leak)))
+    hidden = ", ".join(["***"] * 6)
+    assert (line["message"], line["event"], line["exception"]) == (
+        hidden,
+        hidden,
+        f"ValueError: {hidden}",
+    )
+
+
+def test_at_a_terminal_a_line_is_plain_and_cannot_forge_another():
+    with journal.about(delivery="abc"):
+        line = logged(journal.ForPeople, "correct horse\n\x1b[2J")
+    assert line[9:] == r"ERROR   abc: ***\n\x1b[2J"

@@ -1,0 +1,53 @@
+"""What a release stored opens whole in this one."""
+
+import pytest
+
+from bot.discovery import import_all
+from bot.engine import Ticket
+from bot.flows.job import JOBS
+from bot.operations.attempts import read_job
+from bot.store import breakages, experiments, failures, pauses, proposals, syncs
+from bot.store.database import Database, metadata
+from tests.releases import SAMPLES, restore
+
+
+@pytest.fixture(params=SAMPLES)
+def sample(request):
+    import_all("bot.flows")
+    import_all("bot.store")
+    return SAMPLES[request.param]
+
+
+def holds(whole, part):
+    """Whether nothing of `part` is lost or changed, though more may have been added."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    return whole == part
+
+
+def test_every_row_survives_the_migrations(sample, database_url):
+    rows = sample["rows"]
+    restore(database_url, sample["revision"], rows)
+    database = Database(database_url)
+    database.migrate()
+
+    for name, row in rows.items():
+        (stored,) = database.select(metadata.tables[name])
+        assert holds(stored._asdict(), row), name
+
+    def read(reader, table, *columns):
+        return reader(database, *(rows[table][column] for column in ("repo", *columns)))
+
+    assert read(failures.at_commit, "failures", "sha")
+    assert read(breakages.get, "breakages", "id")
+    assert read(proposals.get, "proposals", "number")
+    assert read(syncs.last, "syncs", "branch")
+    assert read(experiments.get, "experiments", "id").state == rows["experiments"]["state"]
+    (held,) = read(pauses.held, "held_jobs")
+    assert JOBS[held.name].model_validate(held.payload)
+
+
+def test_every_kind_of_queued_job_is_read_as_it_was_written(sample):
+    for name, stored in sample["tickets"].items():
+        job = read_job(Ticket(**stored))
+        assert holds(job.model_dump(mode="json"), stored["payload"]), name
