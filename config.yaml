@@ -1,9 +1,13 @@
-# Sheriff's settings. Restart it after a change; `sheriff migrate` checks this file.
+# Sheriff's settings. Restart it after a change; `sheriff doctor` checks this file.
 # Anything left out has its default. docs/configuration.md lists every key.
 
-# Sheriff ignores a repository that is not listed here.
+# Show on the dashboard what Sheriff would write, and write nothing. A repository can have its own.
+dry_run: false
+
+# Sheriff ignores a repository that is neither listed here nor was named at /setup.
 repositories:
 #  acme/lab:
+#    allow_override: true            # its .github/sheriff.yaml is laid over this entry
 #    upstreams: [pytorch/pytorch]    # whose pull requests may be picked
 #    cherry_pick:
 #      targets: ["release/*"]
@@ -35,3 +39,10 @@ runners:
 
 # Failures that are particular to your project: see docs/causes.md.
 rules:
+
+# The dashboard is closed unless it is public, or SHERIFF_DASHBOARD_PASSWORD is set.
+dashboard:
+  public: false
+
+# How long finished jobs and unused clones are kept.
+history_days: 14
