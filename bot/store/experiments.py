@@ -14,11 +14,11 @@ from bot.store.database import Database, metadata
 
 State = Literal["queued", "building", "running", "finished", "cancelled", "failed", "over-cap"]
 
-_ACTIVE = ("queued", "building", "running")
+ACTIVE = ("queued", "building", "running")
 _KEPT_OUTPUT = 4000  # characters of each result
 _CONFIRMATION = TypeAdapter(Confirmation)
 
-_experiments = sa.Table(
+experiments_table = sa.Table(
     "experiments",
     metadata,
     sa.Column("repo", sa.Text, primary_key=True),
@@ -54,7 +54,7 @@ _runs = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("observation", sa.JSON, nullable=False),
 )
-_column = _experiments.c
+_column = experiments_table.c
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Experiment:
 
     @property
     def active(self) -> bool:
-        return self.state in _ACTIVE
+        return self.state in ACTIVE
 
     @property
     def due(self) -> datetime:
@@ -100,7 +100,7 @@ class Experiment:
 
 def add(database: Database, experiment: Experiment) -> Experiment:
     """Returns what is stored under its id, which may have been taken already."""
-    insert = database.insert(_experiments).values(asdict(experiment))
+    insert = database.insert(experiments_table).values(asdict(experiment))
     with database.transaction() as connection:
         connection.execute(insert.on_conflict_do_nothing())
     return _select(database, _this(experiment))[0]
@@ -112,7 +112,7 @@ def get(database: Database, repo: str, id: str) -> Experiment | None:
 
 def active(database: Database, repo: str, runner: str | None = None) -> list[Experiment]:
     """In the order of their turns: trunk's before pull requests', and then the oldest."""
-    found = _select(database, _on(repo, runner), _column.state.in_(_ACTIVE))
+    found = _select(database, _on(repo, runner), _column.state.in_(ACTIVE))
     return sorted(found, key=lambda each: (each.pull is not None, each.created_at))
 
 
@@ -120,19 +120,19 @@ def change(database: Database, experiment: Experiment, **values: Any) -> Experim
     """Returns the experiment as it is now. One that has ended stays as it was."""
     if values.keys() & {"state", "deadline", "run_url"}:
         values["revision"] = _column.revision + 1
-    _update(database, experiment, values, _column.state.in_(_ACTIVE))
+    _update(database, experiment, values, _column.state.in_(ACTIVE))
     return _select(database, _this(experiment))[0]
 
 
 def claim(database: Database, experiment: Experiment, job: str) -> bool:
     """Whether this job got it. Of several that try, one does."""
-    free = _column.claimed_by.is_(None), _column.state.in_(_ACTIVE)
+    free = _column.claimed_by.is_(None), _column.state.in_(ACTIVE)
     return _update(database, experiment, {"claimed_by": job}, *free)
 
 
 def note_dispatch(database: Database, experiment: Experiment, now: float) -> bool:
     """Whether the caller may dispatch it. Of several that try, one may."""
-    unsent = _column.dispatched_at.is_(None), _column.state.in_(_ACTIVE)
+    unsent = _column.dispatched_at.is_(None), _column.state.in_(ACTIVE)
     return _update(database, experiment, {"dispatched_at": now, "in_doubt": True}, *unsent)
 
 
@@ -165,14 +165,14 @@ def runs(database: Database, experiment: Experiment) -> list[Observation]:
 
 
 def prune(database: Database, repo: str, before: float, keep: Collection[str]) -> None:
-    ended = _column.state.not_in(_ACTIVE), _column.created_at < before
+    ended = _column.state.not_in(ACTIVE), _column.created_at < before
     old = _on(repo, None), _column.id.not_in(keep), *ended
     their_runs = (
         _runs.c.repo == repo.lower(),
         _runs.c.experiment.in_(sa.select(_column.id).where(*old)),
     )
     database.delete(_runs, *their_runs)
-    database.delete(_experiments, *old)
+    database.delete(experiments_table, *old)
 
 
 def _trimmed(run: Observation) -> Observation:
@@ -194,7 +194,7 @@ def _runs_of(experiment: Experiment) -> sa.ColumnElement[bool]:
 
 def _select(database: Database, *conditions: sa.ColumnElement[bool]) -> list[Experiment]:
     with database.transaction() as connection:
-        rows = connection.execute(_experiments.select().where(*conditions))
+        rows = connection.execute(experiments_table.select().where(*conditions))
         return [Experiment(**row) for row in rows.mappings()]
 
 
@@ -204,6 +204,6 @@ def _update(
     values: dict[str, Any],
     *conditions: sa.ColumnElement[bool],
 ) -> bool:
-    update = _experiments.update().where(_this(experiment), *conditions).values(values)
+    update = experiments_table.update().where(_this(experiment), *conditions).values(values)
     with database.transaction() as connection:
         return connection.execute(update).rowcount == 1

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from bot.diagnosis.attribution import Outcome
 from bot.store.database import Database, metadata
 
-_failures = sa.Table(
+failures_table = sa.Table(
     "failures",
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
@@ -65,7 +65,7 @@ class Record:
     cured: bool = False  # the job then passed at the same commit
 
 
-_SELECT = sa.select(*(_failures.c[field.name] for field in fields(Record)))
+_SELECT = sa.select(*(failures_table.c[field.name] for field in fields(Record)))
 
 
 def at_commit(database: Database, repo: str, sha: str) -> list[Record]:
@@ -80,31 +80,31 @@ def record(database: Database, repo: str, sha: str, records: Sequence[Record]) -
     gone = {(each.execution, each.slot) for each in stored}
     gone -= {(each.execution, each.slot) for each in records}
     changed = [{"repo": repo.lower(), **asdict(each)} for each in records if each not in stored]
-    insert = database.insert(_failures)
+    insert = database.insert(failures_table)
     upsert = insert.on_conflict_do_update(
         index_elements=["repo", "sha", "execution", "slot"],
         set_={field.name: insert.excluded[field.name] for field in fields(Record)},
     )
     with database.transaction() as connection:
         for execution, slot in gone:
-            row = (_failures.c.execution == execution) & (_failures.c.slot == slot)
-            connection.execute(_failures.delete().where(_at(repo, sha), row))
+            row = (failures_table.c.execution == execution) & (failures_table.c.slot == slot)
+            connection.execute(failures_table.delete().where(_at(repo, sha), row))
         for each in changed:
             connection.execute(upsert, each)
 
 
 def mark_cured(database: Database, repo: str, sha: str, executions: Collection[str]) -> None:
     """A failure that a re-run cured was flaky, unless it was already put down to the machine."""
-    outcome = _failures.c.outcome
+    outcome = failures_table.c.outcome
     revised = sa.case((outcome == Outcome.INFRASTRUCTURE.value, outcome), else_=Outcome.FLAKY.value)
-    rows = _failures.update().where(_at(repo, sha), _failures.c.execution.in_(executions))
+    rows = failures_table.update().where(_at(repo, sha), failures_table.c.execution.in_(executions))
     with database.transaction() as connection:
         connection.execute(rows.values(cured=True, outcome=revised))
 
 
 def cured(database: Database, repo: str, fingerprints: Sequence[str], since: float) -> list[Record]:
     """The times that a re-run cured one of these failures, oldest first."""
-    row = _failures.c
+    row = failures_table.c
     query = _SELECT.where(row.repo == repo.lower(), row.cured == sa.true(), row.failed_at > since)
     found: list[Record] = []
     with database.transaction() as connection:
@@ -118,7 +118,7 @@ def lately(
     database: Database, repo: str, fingerprints: Sequence[str], since: float
 ) -> list[Record]:
     """The latest failures with one of the first few hundred fingerprints, newest first."""
-    row = _failures.c
+    row = failures_table.c
     query = _SELECT.where(row.repo == repo.lower(), row.failed_at > since)
     query = query.where(row.fingerprint.in_(fingerprints[:_IN_ONE_QUERY]))
     with database.transaction() as connection:
@@ -127,10 +127,10 @@ def lately(
 
 
 def prune(database: Database, repo: str, before: float) -> None:
-    old = (_failures.c.repo == repo.lower()) & (_failures.c.failed_at < before)
+    old = (failures_table.c.repo == repo.lower()) & (failures_table.c.failed_at < before)
     with database.transaction() as connection:
-        connection.execute(_failures.delete().where(old))
+        connection.execute(failures_table.delete().where(old))
 
 
 def _at(repo: str, sha: str) -> sa.ColumnElement[bool]:
-    return (_failures.c.repo == repo.lower()) & (_failures.c.sha == sha)
+    return (failures_table.c.repo == repo.lower()) & (failures_table.c.sha == sha)

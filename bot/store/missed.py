@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from bot.store.database import Database, metadata
 
-_missed = sa.Table(
+missed_table = sa.Table(
     "missed_deliveries",
     metadata,
     sa.Column("guid", sa.Text, primary_key=True),
@@ -31,20 +31,22 @@ class Missed:
 
 def known(database: Database, guids: Iterable[str]) -> dict[str, Missed]:
     with database.transaction() as connection:
-        rows = connection.execute(_missed.select().where(_missed.c.guid.in_(guids)))
+        rows = connection.execute(missed_table.select().where(missed_table.c.guid.in_(guids)))
         return {row["guid"]: Missed(**row) for row in rows.mappings()}
 
 
 def save(database: Database, missed: Missed) -> None:
-    database.put(_missed, **asdict(missed))
+    database.put(missed_table, **asdict(missed))
 
 
 def due(database: Database, now: float, limit: int) -> list[Missed]:
-    query = _missed.select().where(_missed.c.due <= now).limit(limit)
-    in_turn = query.order_by(_missed.c.urgency, _missed.c.missed_at, _missed.c.attempt)
+    query = missed_table.select().where(missed_table.c.due <= now).limit(limit)
+    in_turn = query.order_by(
+        missed_table.c.urgency, missed_table.c.missed_at, missed_table.c.attempt
+    )
     with database.transaction() as connection:
         return [Missed(**row) for row in connection.execute(in_turn).mappings()]
 
 
 def prune(database: Database, before: float) -> None:
-    database.delete(_missed, _missed.c.missed_at < before)
+    database.delete(missed_table, missed_table.c.missed_at < before)

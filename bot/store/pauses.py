@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from bot.store.database import Database, metadata
 
-_pauses = sa.Table(
+pauses_table = sa.Table(
     "pauses",
     metadata,
     sa.Column("repo", sa.Text, primary_key=True),
@@ -59,17 +59,17 @@ class Held:
 
 
 def get(database: Database, repo: str) -> Pause | None:
-    rows = database.select(_pauses, repo=repo.lower())
+    rows = database.select(pauses_table, repo=repo.lower())
     return Pause(rows[0].by, rows[0].number) if rows else None
 
 
 def begin(database: Database, repo: str, pause: Pause) -> None:
-    database.put(_pauses, repo=repo.lower(), **asdict(pause))
+    database.put(pauses_table, repo=repo.lower(), **asdict(pause))
 
 
 def end(database: Database, repo: str) -> None:
     with database.transaction() as connection:
-        connection.execute(_pauses.delete().filter_by(repo=repo.lower()))
+        connection.execute(pauses_table.delete().filter_by(repo=repo.lower()))
 
 
 def latest(database: Database, repo: str, switch: Switch) -> Switch:

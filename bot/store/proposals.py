@@ -15,7 +15,7 @@ _pushes = sa.Table(
     sa.Column("sha", sa.Text, primary_key=True),
     sa.Column("cause", sa.Text, nullable=False),
 )
-_proposals = sa.Table(
+proposals_table = sa.Table(
     "proposals",
     metadata,
     sa.Column("repo", sa.Text, primary_key=True),
@@ -52,7 +52,7 @@ def cause_of_push(database: Database, repo: str, branch: str, sha: str) -> str |
 
 
 def save(database: Database, repo: str, record: Record) -> None:
-    database.put(_proposals, repo=repo.lower(), **asdict(record))
+    database.put(proposals_table, repo=repo.lower(), **asdict(record))
 
 
 def get(database: Database, repo: str, number: int) -> Record | None:
@@ -64,5 +64,5 @@ def onto(database: Database, repo: str, target: str) -> list[Record]:
 
 
 def _records(database: Database, repo: str, **equal: object) -> list[Record]:
-    rows = database.select(_proposals, repo=repo.lower(), **equal)
+    rows = database.select(proposals_table, repo=repo.lower(), **equal)
     return [Record(r.number, r.target, r.conflicts, r.basis, r.order, r.landing) for r in rows]

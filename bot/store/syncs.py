@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from bot.store.database import Database, metadata
 
-_syncs = sa.Table(
+syncs_table = sa.Table(
     "syncs",
     metadata,
     sa.Column("repo", sa.Text, primary_key=True),
@@ -34,12 +34,12 @@ class LastSync:
 
 
 def last(database: Database, repo: str, branch: str) -> LastSync | None:
-    found = database.select(_syncs, repo=repo.lower(), branch=branch)
+    found = database.select(syncs_table, repo=repo.lower(), branch=branch)
     return next((LastSync(row.issue, row.planned_by, row.rows) for row in found), None)
 
 
 def save(database: Database, repo: str, branch: str, sync: LastSync) -> None:
-    database.put(_syncs, repo=repo.lower(), branch=branch, **asdict(sync))
+    database.put(syncs_table, repo=repo.lower(), branch=branch, **asdict(sync))
 
 
 def landings(database: Database, repo: str) -> dict[tuple[int, str], list[str]]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from bot.store.database import Database, metadata
 
-_waiting = sa.Table(
+waiting_table = sa.Table(
     "waiting_picks",
     metadata,
     sa.Column("repo", sa.Text, primary_key=True),
@@ -19,16 +19,16 @@ _waiting = sa.Table(
 def remember(
     database: Database, repo: str, number: int, purpose: str, request: dict[str, Any]
 ) -> None:
-    database.put(_waiting, repo=repo.lower(), number=number, purpose=purpose, request=request)
+    database.put(waiting_table, repo=repo.lower(), number=number, purpose=purpose, request=request)
 
 
 def on(database: Database, repo: str, number: int) -> dict[str, dict[str, Any]]:
     """The requests, by the purpose of their replies."""
-    rows = database.select(_waiting, repo=repo.lower(), number=number)
+    rows = database.select(waiting_table, repo=repo.lower(), number=number)
     return {row.purpose: row.request for row in rows}
 
 
 def forget(database: Database, repo: str, number: int, purpose: str) -> None:
-    row = _waiting.delete().filter_by(repo=repo.lower(), number=number, purpose=purpose)
+    row = waiting_table.delete().filter_by(repo=repo.lower(), number=number, purpose=purpose)
     with database.transaction() as connection:
         connection.execute(row)

@@ -4,13 +4,13 @@ from flask import Flask
 
 from bot.discovery import import_all
 from bot.service import Service
-from handlers.web import health, webhook
+from handlers.web import dashboard, health, metrics, setup, webhook
 
 
 def create_app(service: Service) -> Flask:
     import_all("handlers.events")
-    app = Flask("sheriff")
+    app = Flask("sheriff", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 25 * 2**20  # GitHub sends nothing larger
-    app.register_blueprint(webhook.blueprint(service))
-    app.register_blueprint(health.blueprint(service))
+    for routes in (setup, webhook, health, metrics, dashboard):
+        app.register_blueprint(routes.blueprint(service))
     return app

@@ -7,6 +7,7 @@ from typing import get_args
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.config.runners import Runner
+from bot.confirm.naming import same_test
 from bot.confirm.probe.model import DeviceKind, Request
 from bot.errors import BadInput
 from bot.flows.commands import Asked, answers
@@ -44,7 +45,7 @@ def _answer(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
         request = seen.request(subject.base, subject.head, runner)
     if command.tests:
         as_seen = all(
-            any(_same_test(name, test) for test in request.tests) for name in command.tests
+            any(same_test(name, test) for test in request.tests) for name in command.tests
         )
         request = replace(
             request, tests=command.tests, headline=request.headline if as_seen else None
@@ -99,13 +100,7 @@ def _runner_for(context: Context, job: CiJob, allowed: Sequence[Runner]) -> Runn
 
 
 def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
-    return not command.tests or any(_same_test(name, test) for name in command.tests)
-
-
-def _same_test(one: str, other: str) -> bool:
-    """People and logs drop leading folders, files and classes from a test's name."""
-    shorter, longer = sorted((one, other), key=len)
-    return f"/{longer}".endswith((f"/{shorter}", f"::{shorter}"))
+    return not command.tests or any(same_test(name, test) for name in command.tests)
 
 
 def _why_no_tests(

@@ -23,6 +23,7 @@ _DAY = 86_400
 _MEMO_DAYS = 30  # as long as GitHub allows a re-run
 _MOST_PER_JOB = 200
 _LONGEST_TEXT = 4000
+_LONGEST_NAME = 2000  # bytes: it is indexed, and PostgreSQL refuses an entry of about 2,700
 
 
 def precedents(change: Change, job: CiJob, readings: Iterable[Reading]) -> Precedents:
@@ -96,7 +97,7 @@ def _records(assessment: Assessment, blanks: dict[str, Record]) -> Iterator[Reco
                 outcome=judged.outcome.value,
                 fingerprint=case.symptom.key,
                 cause=judged.finding.cause,
-                test=failure.test and _clean(failure.test),
+                test=failure.test and _test_name(failure.test),
                 title=judged.finding.title,
                 headline=_clean(failure.headline),
                 excerpt=_clean("\n".join(failure.evidence)),
@@ -104,7 +105,7 @@ def _records(assessment: Assessment, blanks: dict[str, Record]) -> Iterator[Reco
             )
     for job in assessment.facts.jobs:
         for test in (test for reading in job.readings for test in reading.flaky_tests):
-            flake = replace(blanks[job.url], slot=_digest(test), test=_clean(test))
+            flake = replace(blanks[job.url], slot=_digest(test), test=_test_name(test))
             yield replace(flake, outcome=Outcome.FLAKY.value, title="Passed on a retry")
 
 
@@ -131,6 +132,10 @@ def _is_of(record: Record, job: CiJob) -> bool:
 
 def _digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _test_name(test: str) -> str:
+    return _clean(test).encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
 
 
 def _clean(text: str) -> str:

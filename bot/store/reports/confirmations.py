@@ -2,12 +2,13 @@
 
 import sqlalchemy as sa
 
+from bot.confirm.naming import same_test
 from bot.confirm.probe.model import Request
 from bot.store.database import Database
-from bot.store.experiments import Experiment, _experiments
+from bot.store.experiments import Experiment, experiments_table
 from bot.store.failures import Record
 
-_row = _experiments.c
+_row = experiments_table.c
 sa.Index("experiments_by_age", _row.repo, _row.kind, _row.created_at)
 
 
@@ -36,17 +37,11 @@ def tested(experiment: Experiment, failure: Record) -> bool:
         return False
     result = experiment.confirmation
     tests = (*request.tests, *(result.tests if result else ()))
-    return any(_same_test(failure.test, test) for test in tests) if failure.test else False
-
-
-def _same_test(one: str, other: str) -> bool:
-    """People and logs drop leading folders, files and classes from a test's name."""
-    shorter, longer = sorted((one, other), key=len)
-    return f"/{longer}".endswith((f"/{shorter}", f"::{shorter}"))
+    return any(same_test(failure.test, test) for test in tests) if failure.test else False
 
 
 def _of(repo: str) -> sa.Select[tuple[object, ...]]:
-    ours = _experiments.select().where(_row.repo == repo.lower(), _row.kind == "confirm")
+    ours = experiments_table.select().where(_row.repo == repo.lower(), _row.kind == "confirm")
     return ours.order_by(_row.created_at.desc())
 
 

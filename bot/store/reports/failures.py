@@ -6,12 +6,12 @@ import sqlalchemy as sa
 
 from bot.diagnosis.attribution import Outcome
 from bot.store.database import Database
-from bot.store.failures import Record, _failures
+from bot.store.failures import Record, failures_table
 
 DAY = 86_400
 NO_CAUSE = "none"  # stands for a failure that no rule fits
 
-_row = _failures.c
+_row = failures_table.c
 sa.Index("failures_by_cause", _row.repo, _row.cause, _row.failed_at, _row.outcome, _row.execution)
 
 # A test that passed on a retry is stored with no cause, yet it is not why its job failed.

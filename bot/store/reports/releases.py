@@ -5,10 +5,10 @@ from typing import Any
 
 from bot.picking.sync.rows import Row, State
 from bot.store.database import Database
-from bot.store.proposals import Record, _proposals
+from bot.store.proposals import Record, proposals_table
 from bot.store.stand_ins import FIRST_NUMBER
-from bot.store.syncs import _syncs
-from bot.store.waiting_picks import _waiting
+from bot.store.syncs import syncs_table
+from bot.store.waiting_picks import waiting_table
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Ledger:
 def ledger(database: Database, repo: str) -> Ledger:
     """Less what a dry run only pretended to make."""
     proposals, waiting, syncs = (
-        database.select(table, repo=repo.lower()) for table in (_proposals, _waiting, _syncs)
+        database.select(table, repo=repo.lower())
+        for table in (proposals_table, waiting_table, syncs_table)
     )
     return Ledger(
         {

@@ -6,12 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.store.database import Database
-from bot.store.experiments import _ACTIVE, _experiments
-from bot.store.missed import _missed
-from bot.store.pauses import _pauses
-from bot.store.rate_limits import _limits
+from bot.store.experiments import ACTIVE, experiments_table
+from bot.store.missed import missed_table
+from bot.store.pauses import pauses_table
+from bot.store.rate_limits import limits_table
 
-_experiment = _experiments.c
+_experiment = experiments_table.c
 
 
 def runner_seconds(database: Database, repos: Collection[str], since: float) -> dict[str, float]:
@@ -23,21 +23,21 @@ def runner_seconds(database: Database, repos: Collection[str], since: float) -> 
 
 def unfinished_experiments(database: Database, repos: Collection[str]) -> dict[str, float]:
     """By runner."""
-    return _by_runner(database, repos, sa.func.count(), _experiment.state.in_(_ACTIVE))
+    return _by_runner(database, repos, sa.func.count(), _experiment.state.in_(ACTIVE))
 
 
 def paused_repositories(database: Database, repos: Collection[str]) -> float:
-    return _one(database, sa.select(sa.func.count()).where(_pauses.c.repo.in_(_lower(repos))))
+    return _one(database, sa.select(sa.func.count()).where(pauses_table.c.repo.in_(_lower(repos))))
 
 
 def rate_limit_ends(database: Database) -> float:
     """When the last of GitHub's limits is lifted, or was."""
-    return _one(database, sa.select(sa.func.max(_limits.c.until)))
+    return _one(database, sa.select(sa.func.max(limits_table.c.until)))
 
 
 def missed_deliveries(database: Database) -> float:
     """Those that GitHub has yet to be asked for."""
-    return _one(database, sa.select(sa.func.count(_missed.c.due)))
+    return _one(database, sa.select(sa.func.count(missed_table.c.due)))
 
 
 def _by_runner(
