@@ -16,7 +16,7 @@ from .register import Register
 
 def _main() -> None:
     faulthandler.enable()
-    gc.set_threshold(100_000)  # or a quarter of the time goes on walking what the imports made
+    gc.set_threshold(100_000)  # or it walks what the imports make, again and again
     orders = json.loads(Path(sys.argv.pop()).read_text())
     register = Register(orders)
     if orders["framework"] == "pytest" or (not orders["framework"] and find_spec("pytest")):
