@@ -1,10 +1,23 @@
+import gc
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 # On a machine that is meant to have these, a test that skips for the lack of one has failed.
 _REQUIRED = os.environ.get("SHERIFF_TEST_REQUIRES", "").lower().split()
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # most of what is made here lasts: libraries, and GitHub's state
+    os.environ["GIT_CONFIG_SYSTEM"] = str(Path(__file__).with_name("gitconfig"))
+    os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, or one core would be left to finish them alone."""
+    items.sort(key=lambda item: item.path.name != "test_processes.py")
 
 
 def pytest_addoption(parser):

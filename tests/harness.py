@@ -23,8 +23,10 @@ from bot.store import rate_limits
 from handlers.web import create_app
 
 MAINTAINER, AUTHOR, STRANGER = "maintainer", "author", "stranger"
-_UNFINISHED = """SELECT workflow_uuid, name, status, queue_name, queue_partition_key
-    FROM {schema}workflow_status WHERE status IN ('ENQUEUED', 'PENDING', 'DELAYED')"""
+_JOBS = """SELECT workflow_uuid, name, status, queue_name, queue_partition_key
+    FROM {schema}workflow_status WHERE status"""
+# Each half is spelt as one of DBOS's partial indexes is, or every poll would read every job.
+_UNFINISHED = f"{_JOBS} IN ('ENQUEUED', 'PENDING') UNION ALL {_JOBS} = 'DELAYED'"
 
 
 class _Job(NamedTuple):
