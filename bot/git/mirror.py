@@ -23,6 +23,7 @@ _ABSENT = re.compile("couldn't find remote ref|not our ref|unadvertised object")
 _FORBIDDEN = re.compile("returned error: 403|repository '.*' not found")
 _HICCUP = re.compile(r"(returned error:|HTTP) 5\d\d")
 _TRIES_AT_A_READ = 3
+_PLAIN_BRANCH = re.compile(r"\w+([-/]\w+|\.\d\w*)*")  # which git need not be asked about
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +96,8 @@ class Mirror:
     def _can_be_a_branch(self, name: str) -> bool:
         if name.startswith("-") or not name.isprintable():
             return False
+        if _PLAIN_BRANCH.fullmatch(name):
+            return True
         return not self.repository.run(
             "check-ref-format", f"refs/heads/{name}", allow=(0, 1)
         ).status
@@ -108,6 +111,8 @@ class Mirror:
             if fetched.status and _ABSENT.search(fetched.errors):
                 return None
             _check(fetched)
+            if source.startswith("refs/"):  # a branch or a pull request, so never a tag's id
+                return (self.folder / "FETCH_HEAD").read_bytes().partition(b"\t")[0].decode()
             return self.repository.run("rev-parse", "--verify", f"{local}^{{commit}}").text
 
     def _read(self, *args: str) -> Output:

@@ -50,6 +50,7 @@ class PushEvent(Event):
     ref: str
     before: str
     after: str
+    created: bool = False
     deleted: bool = False
     forced: bool = False
     commits: tuple[PushedCommit, ...] = ()  # at most 2,048
