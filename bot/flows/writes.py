@@ -2,7 +2,7 @@
 
 A job's key names one thing, but jobs under different keys reach the same others: a sync and a
 request make the same pick, and two pull requests can share a head. So a write holds a lock from
-its look to its end. Where locks nest, the order is: a sync, a branch, and then any one other.
+its look to its end. Where locks nest, the order is: sync, branch, landing, and any one other.
 """
 
 from collections.abc import Sequence
@@ -22,6 +22,11 @@ def alone(context: Context, thing: str) -> AbstractContextManager[None]:
 def on_branch(context: Context, branch: str) -> AbstractContextManager[None]:
     """Covers the branch's pull request and its record too."""
     return alone(context, f"the branch {branch}")
+
+
+def on_landing(context: Context, landing: str, target: str) -> AbstractContextManager[None]:
+    """One of trunk's commits can reach a target by two branches: as a pick, or a sync's revert."""
+    return alone(context, f"bringing {landing} to {target}")
 
 
 def comment(context: Context, number: int, purpose: str, text: str) -> Comment:

@@ -79,6 +79,18 @@ def test_a_pick_that_two_threads_want_is_pushed_once(sheriff, repo, rival):
     assert len(sheriffs_pulls(repo)) == pr.body.count("Cherry-picked to") == 1
 
 
+def test_a_sync_and_a_pick_of_trunks_revert_make_one_pull_request(sheriff, repo):
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{}}}}")
+    bad = repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
+    repo.create_branch(RELEASE, bad)
+    revert = propose(repo, 'Revert "Double the scale"', {"ops.py": "SCALE = 1\n"})
+    revert.merge(message=f"{revert.title} (#1)\n\nThis reverts commit {bad}.")
+    side_by_side(sheriff, repo, "POST", ".git/git-receive-pack")
+    repo.open_issue("Release").comment(MAINTAINER, "!sync")
+    sheriff.ask(revert, PICK)
+    assert len(sheriffs_pulls(repo)) == 1
+
+
 def test_picks_from_two_threads_both_leave_their_note(sheriff, repo):
     repo.create_branch("release/2.8", RELEASE)
     pr, issue = merged(repo, "Add a", {"a": "a\n"}), repo.open_issue("Release")

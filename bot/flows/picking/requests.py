@@ -82,7 +82,10 @@ def _paragraph(
     options = command.model_dump(exclude={"source", "onto"})
     order = Order(source.pull.number, target.name, source.upstream, **options)
     try:
-        with writes.on_branch(context, backport.branch_for(context, order)):
+        with (
+            writes.on_branch(context, backport.branch_for(context, order)),
+            writes.on_landing(context, source.commits[-1], order.target),
+        ):
             return _pick_onto(context, order, source, may_queue)
     except BadInput as problem:
         return render("picking/failed", target=target.name, reason=problem)
