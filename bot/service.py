@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from typing import Self
 
 from bot import engine
+from bot.config import stored
 from bot.config.environment import Environment, watching
 from bot.config.file import Config, load_config
 from bot.config.policy import Policy
@@ -19,7 +20,7 @@ from bot.engine import Queue, Schedule, Ticket, Worker
 from bot.errors import BadInput, TryLater
 from bot.flows import dry_run
 from bot.flows.job import JOBS, MAIN_LANE, Context, Job
-from bot.flows.overrides.in_force import config_in_force, policy_in_force
+from bot.flows.overrides.in_force import awaits_first_reading, config_in_force, policy_in_force
 from bot.flows.overrides.jobs import RefreshOverride
 from bot.flows.trunk.pause import held_back
 from bot.git.repository import OLDEST_GIT, git_version
@@ -38,7 +39,7 @@ _MOMENT, _HOUR = 5, 3600
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     environment: Environment
     config: Config
@@ -58,10 +59,25 @@ class Service:
         engine.migrate(environment.database_url)
         return cls(environment, config, credentials, database, Queue(environment.database_url))
 
+    def take_up_app(self) -> None:
+        """If /setup has stored one by now, in this process or another. No restart is needed."""
+        if self.environment.has_credentials or not stored.file_in(self.environment.data).exists():
+            return
+        try:
+            environment = self.environment.with_stored_app()
+            self.credentials = credentials_from(environment)
+        except BadInput as mistake:
+            log.error("The App that /setup stored can't be used. %s", mistake)
+            return
+        self.config = watching(self.config, environment.repositories)
+        self.environment = environment  # last: it tells other threads that all is in place
+
     def shortcomings(self) -> Iterator[str]:
         """What keeps this process from being of use, though it can start."""
         if git_version() < OLDEST_GIT:
             yield "Install git 2.39 or later, or no cherry-pick or revert can be made."
+        if self.config.dry_run:
+            yield "This is a dry run: what Sheriff would write goes to this log and the dashboard."
         if not self.environment.has_credentials:
             yield (
                 "No job can reach GitHub until you open the link that the web process prints, "
@@ -78,14 +94,17 @@ class Service:
         return policy_in_force(self.config, self.database, repo)
 
     def accept(self, delivery: str, jobs: Iterable[Job]) -> None:
-        policy = cache(self.policy)
+        is_unread, policy = cache(self._is_unread), cache(self.policy)
         for job in jobs:
-            self.queue.put(dry_run.ticket_for(job, delivery, policy(job.repo)))
+            unread = is_unread(job.repo)  # asked first, as a worker may read the file meanwhile
+            ticket = dry_run.ticket_for(job, delivery, policy(job.repo))
+            self.queue.put(dry_run.undecided(ticket) if unread else ticket)
 
     def health(self) -> Health:
         return check_health(self.database, self.queue, self.config)
 
     def schedules(self) -> list[Schedule]:
+        self.take_up_app()
         config = config_in_force(self.config, self.database)
         return [
             Schedule(cron, dry_run.ticket_for(job, "schedule", config.policy(job.repo)))
@@ -131,24 +150,49 @@ class Service:
                 return record(after_failure(self.queue, ticket, error))
 
     def _attempt(self, ticket: Ticket) -> Outcome:
+        self.take_up_app()
         job = read_job(ticket)
+        if not isinstance(job, RefreshOverride) and self._is_unread(job.repo):
+            self._read_first(job.repo, ticket.job_id)
         policy = self.policy(job.repo)
         if policy is None:
             return Outcome("dropped", f"config.yaml no longer lists {job.repo}")
         if dry_run.is_the_other_runs(ticket, job, policy):
-            if not policy.dry_run:
-                return Outcome("dropped", "the dry run that queued it has ended")
-            dry_run.park(self.database, job.repo, ticket)
-            return Outcome("held", "it was queued before the dry run, and waits for its end")
-        context = self.context(job.repo, policy, ticket.job_id)
-        with turn(context, ticket):
-            if held_back(context, job):
-                return Outcome("held", "the repository is paused")
-            if ticket.failure:
-                job.give_up(context, ticket.failure)
-            else:
-                job.run(context)
-        return Outcome("done")
+            return _set_aside(self.database, ticket, job, policy)
+        return _run(self.context(job.repo, policy, ticket.job_id), ticket, job)
+
+    def _is_unread(self, repo: str) -> bool:
+        return awaits_first_reading(self.config, self.database, repo)
+
+    def _read_first(self, repo: str, cause: str) -> None:
+        """Sheriff does nothing in a repository before it has looked for its own file."""
+        refresh, policy = RefreshOverride(repo=repo), self.config.policy(repo)
+        assert policy
+        context = self.context(repo, policy, cause)
+        try:
+            with turn(context, refresh.ticket(cause)):
+                if self._is_unread(repo):
+                    refresh.run(context)
+        except BadInput as refusal:  # no retry would help, and the job may owe someone a reply
+            log.warning("%s has only config.yaml's settings. %s", repo, refusal)
+
+
+def _run(context: Context, ticket: Ticket, job: Job) -> Outcome:
+    with turn(context, ticket):
+        if held_back(context, job):
+            return Outcome("held", "the repository is paused")
+        if ticket.failure:
+            job.give_up(context, ticket.failure)
+        else:
+            job.run(context)
+    return Outcome("done")
+
+
+def _set_aside(database: Database, ticket: Ticket, job: Job, policy: Policy) -> Outcome:
+    if not policy.dry_run:
+        return Outcome("dropped", "the dry run that queued it has ended")
+    dry_run.park(database, job.repo, ticket)
+    return Outcome("held", "it was queued before the dry run, and waits for its end")
 
 
 def _make_writable(data: Path) -> None:

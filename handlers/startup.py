@@ -9,13 +9,12 @@ from bot.engine import Worker
 from bot.operations import journal
 from bot.service import Service
 from bot.setup.invitation import Invitation
-from bot.setup.service import AwaitingApp
 
 
 def open_service() -> Service:
     environment = Environment.read()
     journal.start(environment.secrets)
-    service = (Service if environment.has_credentials else AwaitingApp).open(environment)
+    service = Service.open(environment)
     for shortcoming in service.shortcomings():
         logging.warning(shortcoming)
     return service

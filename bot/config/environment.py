@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote
@@ -17,6 +17,9 @@ from bot.config.section import RepositoryName
 from bot.errors import BadInput
 
 _A_NAME = TypeAdapter(RepositoryName)
+_LINK = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|[\w-]+\.[\w.-]+/)([\w-]+/[\w.-]+)", re.I)
+_QUOTED = re.compile(r"(['\"])(.*)\1", re.DOTALL)
+_MAY_HOLD_QUOTES = ("GITHUB_WEBHOOK_SECRET", "SHERIFF_DASHBOARD_PASSWORD")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,18 @@ class Environment:
         in_url = (password[1], unquote(password[1])) if password else ()
         known = self.private_key, self.token, self.webhook_secret, self.dashboard_password, *in_url
         return [secret for secret in known if secret]
+
+    def with_stored_app(self) -> Self:
+        """For one that was read with no credentials, before /setup stored them."""
+        kept = self.read({"SHERIFF_DATA": str(self.data)})
+        return replace(
+            self,
+            app_id=kept.app_id,
+            private_key=kept.private_key,
+            api_url=kept.api_url,
+            webhook_secret=self.webhook_secret or kept.webhook_secret,
+            repositories=self.repositories or kept.repositories,
+        )
 
     @classmethod
     def read(cls, variables: Mapping[str, str] = os.environ) -> Self:
@@ -72,6 +87,11 @@ def data_folder(variables: Mapping[str, str]) -> Path:
     return Path(_given(variables).get("SHERIFF_DATA", ".sheriff")).expanduser().absolute()
 
 
+def key_file(variables: Mapping[str, str]) -> Path | None:
+    path = _given(variables).get("GITHUB_PRIVATE_KEY_FILE")
+    return Path(path).expanduser() if path else None
+
+
 def config_file(variables: Mapping[str, str]) -> Path | None:
     return Path(path).expanduser() if (path := _given(variables).get("SHERIFF_CONFIG")) else None
 
@@ -82,8 +102,8 @@ def database_url(variables: Mapping[str, str]) -> str:
 
 
 def repository_names(text: str) -> tuple[str, ...]:
-    """With commas or spaces between them. Of two that differ only in case, one is kept."""
-    names = text.replace(",", " ").split()
+    """Names or links, between commas or spaces. Of two that differ only in case, one is kept."""
+    names = [_name_in(word.strip("'\"")) for word in text.replace(",", " ").split()]
     for name in names:
         try:
             _A_NAME.validate_python(name)
@@ -101,7 +121,19 @@ def watching(config: Config, names: Iterable[str]) -> Config:
 
 
 def _given(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: value.strip() for name, value in variables.items() if value.strip()}
+    meant = {name: _as_meant(name, value.strip()) for name, value in variables.items()}
+    return {name: value for name, value in meant.items() if value}
+
+
+def _as_meant(name: str, value: str) -> str:
+    """`docker --env-file` and hosts' settings pages keep the quotes that a shell would drop."""
+    quoted = _QUOTED.fullmatch(value)
+    return quoted[2] if quoted and name not in _MAY_HOLD_QUOTES else value
+
+
+def _name_in(word: str) -> str:
+    link = _LINK.match(word[:300])
+    return (link[1] if link else word.strip("/")).removesuffix(".git")
 
 
 def _over_stored(given: dict[str, str], data: Path) -> dict[str, str]:
@@ -125,7 +157,7 @@ def _repositories(text: str) -> tuple[str, ...]:
 
 def _private_key(given: Mapping[str, str]) -> str | None:
     if key := given.get("GITHUB_PRIVATE_KEY"):
-        return key.replace("\\n", "\n")  # as hosts with one-line settings store it
+        return re.sub(r"(\\r)?\\n", "\n", key)  # as hosts with one-line settings store it
     if path := given.get("GITHUB_PRIVATE_KEY_FILE"):
         if "PRIVATE KEY" in path:  # the next message would print it
             raise BadInput(
@@ -141,6 +173,7 @@ def _private_key(given: Mapping[str, str]) -> str | None:
 
 
 def _api_url(url: str) -> str:
+    url = re.sub(r"^https?://[^/@]*(?=/|$)", lambda origin: origin[0].lower(), url, flags=re.I)
     if not url.startswith(("https://", "http://")):
         raise BadInput(f"GITHUB_API_URL is {url!r}. Write it as https://HOST/api/v3.")
     if re.match(r"https?://(www\.)?github\.com(/|$)", url):

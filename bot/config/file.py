@@ -28,8 +28,17 @@ class Config(Section):
     @field_validator("repositories", mode="before")
     @classmethod
     def _accept_a_list_of_names(cls, given: Any) -> Any:
-        if isinstance(given, list) and all(isinstance(name, str) for name in given):
-            return dict.fromkeys(given)
+        names = [given] if isinstance(given, str) else given
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return dict.fromkeys(names)
+        return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _point_to_the_repository(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key in Policy.model_fields and key not in cls.model_fields:
+                raise ValueError(f"'{key}' is a repository's key; put it under its name")
         return given
 
     @model_validator(mode="after")

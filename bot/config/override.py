@@ -1,8 +1,11 @@
 """A repository's own `.github/sheriff.yaml`, laid over its policy in config.yaml."""
 
+import re
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
+
+import yaml
 
 from bot.config import yaml_file
 from bot.config.file import Config
@@ -13,6 +16,7 @@ FOLDER = ".github"
 PATHS = (f"{FOLDER}/sheriff.yaml", f"{FOLDER}/sheriff.yml")
 _LIMIT = 64_000  # bytes
 _MOST_SYNCED_BRANCHES = 50
+_DRY_LINE = re.compile(r"^dry_run: *true\b", re.MULTILINE | re.IGNORECASE)
 
 _SPENDS = "it spends runner time"
 _READS = "it widens what Sheriff reads"
@@ -66,9 +70,19 @@ def apply(policy: Policy, content: bytes) -> Policy:
 
 
 def is_dry(content: bytes) -> bool:
-    """Whether a file that once was good asks for a dry run, whatever is wrong with the rest."""
+    """Whether the file asks for a dry run, whatever is wrong with the rest, its syntax included."""
+    try:
+        given = yaml_file.parse(content, PATHS[0], _LIMIT)
+        asked = given.get("dry_run") if isinstance(given, dict) else None
+        return yaml_file.checked({"dry_run": asked}, PATHS[0], Policy).dry_run
+    except BadInput:
+        return _DRY_LINE.search(content.decode("utf-8-sig", errors="replace")) is not None
+
+
+def made_dry(content: bytes) -> bytes:
+    """A file that was judged good, with `dry_run: true` added."""
     given = yaml_file.parse(content, PATHS[0], _LIMIT) or {}
-    return Policy.model_validate({"dry_run": given.get("dry_run")}).dry_run
+    return yaml.safe_dump(given | {"dry_run": True}, encoding="utf-8", allow_unicode=True)
 
 
 def why_too_big(size: int, name: str) -> str | None:

@@ -22,7 +22,7 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
             if key not in known:
-                nearest = get_close_matches(str(key), known, n=1)
+                nearest = get_close_matches(str(key).lower(), known, n=1)
                 remedy = f"did you mean '{nearest[0]}'?" if nearest else f"use {', '.join(known)}"
                 raise ValueError(f"unknown key '{key}'; {remedy}")
         return {key: value for key, value in given.items() if value is not None}
@@ -31,7 +31,7 @@ class Section(BaseModel):
 def _repository_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
         raise ValueError(f"'{name}' is not a repository's name; write it as owner/name")
-    return name
+    return name.removesuffix(".git")  # with which no name on GitHub ends
 
 
 def _branch_name(name: str) -> str:

@@ -101,6 +101,8 @@ def _slip(problem: str, place: Any) -> yaml.MarkedYAMLError:
 def _syntax_mistake(error: yaml.MarkedYAMLError) -> str:
     line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
     remedy = "; check the indentation (spaces, not tabs) and quote values that hold punctuation"
+    if error.problem == "but found another document":
+        return f"{line}: `---` starts a second document; remove it"
     return f"{line}: {error.problem}{remedy if type(error) is not yaml.MarkedYAMLError else ''}"
 
 
@@ -109,5 +111,9 @@ def _mistake(error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         problem = error["msg"].removeprefix("Value error, ")
     else:
-        problem = _EXPECTED.get(error["type"]) or f"{error['msg']}, not {error['input']!r}"
+        problem = _EXPECTED.get(error["type"]) or f"{_wanted(error)}, not {error['input']!r}"
     return f"{place}: {problem}" if place else problem
+
+
+def _wanted(error: ErrorDetails) -> str:
+    return "write true or false" if error["type"].startswith("bool_") else error["msg"]

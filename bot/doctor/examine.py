@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from bot.config import environment as settings
 from bot.config import stored
@@ -18,6 +17,7 @@ from bot.flows.job import MAIN_LANE
 from bot.flows.lanes import device_lanes, lanes_for, runner_lane
 from bot.store import schema
 
+_SET_URL = "Correct it, or unset it to use SQLite."
 _ANY_WORKER = "`sheriff serve` or `sheriff worker`, with this config.yaml"
 
 
@@ -31,7 +31,7 @@ def examine(variables: Mapping[str, str], labels: Collection[str] = ()) -> Repor
     lanes_here = lanes_for(config) | device_lanes(config, labels) if config else {}
     visits = github.examine(report, environment, config)
     report.attempt("git", lambda: report.add("git", [judge.git(machine.installed_git())]))
-    url = report.attempt("database", lambda: settings.database_url(variables)) or ""
+    url = report.attempt("database", lambda: settings.database_url(variables), _SET_URL) or ""
     if environment:
         report.secrets = replace(environment, database_url=url).secrets
     found = report.attempt("database", lambda: _database(report, variables, url)) if url else None
@@ -55,8 +55,8 @@ def _environment(report: Report, variables: Mapping[str, str]) -> Environment | 
         report.secrets = environment.secrets
         file = stored.file_in(environment.data)
         report.add("credentials", machine.private(file))
-        if key_file := variables.get("GITHUB_PRIVATE_KEY_FILE", "").strip():
-            report.add("credentials", machine.private(Path(key_file).expanduser()))
+        if key_file := settings.key_file(variables):
+            report.add("credentials", machine.private(key_file))
         kept = report.attempt("credentials", lambda: stored.read(environment.data))
         if kept and kept.get("GITHUB_APP_ID") != environment.app_id:
             text = f"The App in {file} is not used, as the environment has other credentials."

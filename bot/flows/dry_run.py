@@ -15,12 +15,13 @@ from bot.git.dry import DryMirror
 from bot.git.mirror import Mirror
 from bot.github.credentials import Credentials
 from bot.github.dry import DryGitHub
-from bot.store import parked, withheld
+from bot.store import parked
 from bot.store.database import Database
-from bot.store.dry import dry_database
+from bot.store.dry import dry_database, has_had_dry_run
 from bot.store.stand_ins import Rehearsal
 
 _MARK = "in_dry_run"  # in the payload, where a job's model passes over it
+_UNDECIDED = "in_either_run"  # likewise
 _AT_ONCE = 50  # parked jobs; the rest follow a second apart
 
 
@@ -34,8 +35,14 @@ def ticket_for(job: Job, cause: str, policy: Policy | None) -> Ticket:
     return _marked(ticket) if policy and policy.dry_run else ticket
 
 
+def undecided(ticket: Ticket) -> Ticket:
+    """For a repository whose own file is yet to be read, and may prove to ask for a dry run."""
+    return ticket if _MARK in ticket.payload else _marked(ticket, _UNDECIDED)
+
+
 def is_the_other_runs(ticket: Ticket, job: Job, policy: Policy) -> bool:
-    return (_MARK in ticket.payload) != policy.dry_run and not isinstance(job, InEitherRun)
+    in_either = isinstance(job, InEitherRun) or _UNDECIDED in ticket.payload
+    return (_MARK in ticket.payload) != policy.dry_run and not in_either
 
 
 def park(database: Database, repo: str, ticket: Ticket) -> None:
@@ -61,12 +68,12 @@ def wind_up(context: Context) -> None:
         woken = replace(ticket, id=f"{ticket.job_id}#woken-{link}")
         context.queue.put(woken, max(place - _AT_ONCE, 0))
         parked.release(database, repo, ticket.id)
-    if withheld.recent(database, repo, limit=1):
+    if has_had_dry_run(database):
         dry_database(database).forget(repo)
 
 
-def _marked(ticket: Ticket) -> Ticket:
-    return replace(ticket, payload=ticket.payload | {_MARK: True})
+def _marked(ticket: Ticket, mark: str = _MARK) -> Ticket:
+    return replace(ticket, payload=ticket.payload | {mark: True})
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class App(Model):
 class NewApp(App):
     """GitHub shows these secrets only once."""
 
+    slug: str = ""  # the key must not be lost for want of these
+    html_url: str = ""
     pem: str = Field(repr=False)
     webhook_secret: str | None = Field(None, repr=False)
 

@@ -1,6 +1,8 @@
 """The token that opens /setup. It is a file, so that every process, and the next, agrees on it."""
 
+import fcntl
 import hmac
+import os
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -24,6 +26,18 @@ class Invitation:
         if not _file_in(data).exists():
             create_private(_file_in(data), secrets.token_urlsafe(32))
         return cls(_file_in(data).read_text())
+
+    @classmethod
+    def claim(cls, data: Path) -> bool:
+        """Whether this process, of all gunicorn's workers, is the one to print the link."""
+        cls.standing(data)
+        held = os.open(_file_in(data), os.O_RDWR)  # and locked for as long as the process lives
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(held)
+            return False
+        return True
 
     @staticmethod
     def withdraw(data: Path) -> None:

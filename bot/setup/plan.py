@@ -13,13 +13,13 @@ from bot.github.permissions import Use, events_for, permissions_for
 
 _LONGEST_APP_NAME = 34
 _MOST_REPOSITORIES = 10  # they travel in a URL
+_NO_ADDRESS = "https://sheriff.example.com"  # GitHub wants one even for a webhook that is off
 _HOST = re.compile(r"([\w.-]{1,253}|\[[\da-f:.]{2,45}\])(:\d{1,5})?", re.ASCII | re.IGNORECASE)
-_LINK = re.compile(r"(?:https?://[^/]+/|git@[^:]+:|[\w-]+\.[\w.-]+/)([\w-]+/[\w.-]+)")
 
 
 @dataclass(frozen=True)
 class Plan:
-    address: str  # at which GitHub reaches Sheriff
+    address: str  # at which GitHub reaches Sheriff; empty if that is left for later
     added: tuple[str, ...]  # the repositories named on the page
     listed: tuple[str, ...]  # and those that config.yaml names
     uses: tuple[Use, ...]
@@ -30,11 +30,12 @@ class Plan:
 
     @property
     def webhook_url(self) -> str:
-        return f"{self.address}/webhook"
+        return f"{self.address or _NO_ADDRESS}/webhook"
 
     @property
     def owner(self) -> str:
-        return self.repositories[0].partition("/")[0]
+        """Empty if the repositories are left for later."""
+        return next((name.partition("/")[0] for name in self.repositories), "")
 
     @property
     def public(self) -> bool:
@@ -43,10 +44,10 @@ class Plan:
 
     def manifest(self, redirect_url: str) -> dict[str, object]:
         return {
-            "name": f"Sheriff {self.owner}"[:_LONGEST_APP_NAME],
+            "name": f"Sheriff {self.owner}"[:_LONGEST_APP_NAME].strip(),
             "description": "Explains CI failures, proves the blame, and backports fixes.",
-            "url": self.address,
-            "hook_attributes": {"url": self.webhook_url},
+            "url": self.address or _NO_ADDRESS,
+            "hook_attributes": {"url": self.webhook_url, "active": bool(self.address)},
             "redirect_url": redirect_url,
             "public": self.public,
             "default_permissions": {each.name: each.level for each in permissions_for(self.uses)},
@@ -56,7 +57,7 @@ class Plan:
 
 def read_address(typed: str, api_url: str) -> str:
     """With or without its scheme, and with or without /webhook."""
-    typed = typed.strip()
+    typed = typed.strip().strip("'\"")
     with suppress(ValueError):
         url = urlsplit(typed if "://" in typed else f"https://{typed}")
         path = re.sub(r"/(webhook|setup)$", "", url.path.rstrip("/"))
@@ -77,16 +78,10 @@ def read_address(typed: str, api_url: str) -> str:
 
 def read_repositories(typed: str, listed: Collection[str]) -> tuple[str, ...]:
     """Typed as names or as links. Those that config.yaml lists are left to it."""
-    words = typed.replace(",", " ").split()
-    if len(words) > _MOST_REPOSITORIES:
+    if len(typed.replace(",", " ").split()) > _MOST_REPOSITORIES:
         raise BadInput(f"Name at most {_MOST_REPOSITORIES} here, and the rest in config.yaml.")
-    names = repository_names(" ".join(map(_name_in, words)))
+    names = repository_names(typed)
     if not (names or listed):
         raise BadInput("Name a repository, as in acme/lab.")
     known = {name.lower() for name in listed}
     return tuple(name for name in names if name.lower() not in known)
-
-
-def _name_in(word: str) -> str:
-    link = _LINK.match(word[:300])
-    return (link[1] if link else word.strip("/")).removesuffix(".git")

@@ -7,6 +7,7 @@ first. So no query needs to know of dry runs, and a new table is kept apart from
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,7 +26,7 @@ _SEARCH_FIRST = sa.text(
 class DryDatabase(Database):
     def __init__(self, real: Database) -> None:
         url = real._engine.url
-        own = url.set(database=f"{url.database}-dry-run") if real._sqlite else url
+        own = url.set(database=_file_beside(real)) if real._sqlite else url
         super().__init__(own.render_as_string(hide_password=False))
         self.locks = real.locks
         if self._sqlite:
@@ -77,6 +78,17 @@ class DryDatabase(Database):
 def dry_database(real: Database) -> DryDatabase:
     """Made at first use, so that a server which never has a dry run gets no such tables."""
     return DryDatabase(real)
+
+
+def has_had_dry_run(real: Database) -> bool:
+    if real._sqlite:
+        return Path(_file_beside(real)).exists()
+    with real.transaction() as connection:
+        return sa.inspect(connection).has_schema(_SCHEMA)
+
+
+def _file_beside(real: Database) -> str:
+    return f"{real._engine.url.database}-dry-run"
 
 
 def _kept_apart() -> list[sa.Table]:

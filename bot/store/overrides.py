@@ -26,5 +26,10 @@ def get(database: Database, repo: str) -> Override:
     return Override(rows[0].content, rows[0].mistake) if rows else Override()
 
 
+def was_read(database: Database, repo: str) -> bool:
+    """Even if there proved to be no file."""
+    return bool(database.select(_overrides, repo=repo.lower()))
+
+
 def save(database: Database, repo: str, override: Override) -> None:
     database.put(_overrides, repo=repo.lower(), **asdict(override))

@@ -21,6 +21,7 @@ _stand_ins = sa.Table(
     sa.Column("path", sa.Text, primary_key=True),
     sa.Column("listed_in", sa.Text, nullable=False),
     sa.Column("value", sa.JSON, nullable=False),
+    sa.Column("at", sa.Float, nullable=False),
     sa.Index("stand_ins_by_list", "repo", "listed_in"),
 )
 _counts = sa.Table(
@@ -66,7 +67,7 @@ class Rehearsal:
 
     def put(self, path: str, value: Any, listed_in: str = "") -> None:
         """It stays in the list that it was first put in."""
-        row = {"repo": self.repo, "path": _storable(path), "value": value}
+        row = {"repo": self.repo, "path": _storable(path), "value": value, "at": time.time()}
         insert = self.database.insert(_stand_ins).values(**row, listed_in=listed_in)
         with self.database.transaction() as connection:
             connection.execute(
@@ -92,6 +93,13 @@ class Rehearsal:
 
     def has_commit(self, sha: str) -> bool:
         return self.get(f"/git/commits/{sha}") is not None
+
+
+def prune(database: Database, repo: str, before: float) -> None:
+    """Comments and checks, which come with each push. The rest are few, and records name them."""
+    column = _stand_ins.c
+    many = column.path.startswith("/issues/comments/") | column.path.startswith("/check-runs/")
+    database.delete(_stand_ins, column.repo == repo.lower(), column.at < before, many)
 
 
 def _bytes(text: str) -> bytes:

@@ -75,6 +75,8 @@ def _policy(service: Service, repo: str) -> Policy:
     try:
         found = listed.allow_override and read_override(GitHub(service.credentials, repo), listed)
         if found and found.mistake:
+            if found.asks_for_dry_run:
+                last_good = last_good.model_copy(update={"dry_run": True})
             raise BadInput(found.mistake)
     except BadInput as mistake:
         click.echo(f"{repo} keeps its last good settings. {mistake}", err=True)

@@ -7,6 +7,7 @@ from flask import Flask
 from gunicorn.arbiter import Arbiter
 
 from bot.errors import BadInput
+from bot.setup.invitation import Invitation
 from handlers.startup import invite_to_setup, open_service
 from handlers.web import create_app
 
@@ -17,5 +18,6 @@ def load() -> Flask:
     except BadInput as mistake:
         print(f"sheriff: {' '.join(str(mistake).splitlines())}", file=sys.stderr)
         sys.exit(Arbiter.APP_LOAD_ERROR)  # on any other, gunicorn would start it again for ever
-    invite_to_setup(service, f"localhost:{os.environ.get('PORT', 8000)}")  # gunicorn's own default
+    if not service.environment.has_credentials and Invitation.claim(service.environment.data):
+        invite_to_setup(service, f"localhost:{os.environ.get('PORT', 8000)}")  # gunicorn's default
     return create_app(service)

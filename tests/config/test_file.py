@@ -30,6 +30,7 @@ def load(tmp_path, monkeypatch):
         CLEAN.replace("'", ""),
         CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.replace("acme/lab", "Acme/Lab"),
+        CLEAN.replace("acme/lab", "acme/lab.git"),
         f"---\n{CLEAN}runners:\n#  - name: a100\n",
     ],
 )
@@ -37,7 +38,10 @@ def test_a_file_as_people_save_it(load, content):
     assert load(content).policy("acme/lab").cherry_pick.targets == ("2.10",)
 
 
-@pytest.mark.parametrize("content", ["repositories:\n  acme/lab:\n", "repositories: [acme/lab]"])
+@pytest.mark.parametrize(
+    "content",
+    ["repositories:\n  acme/lab:\n", "repositories: [acme/lab]", "repositories: acme/lab"],
+)
 def test_a_bare_name_gets_the_defaults(load, content):
     config = load(content)
     assert config.policy("acme/lab") == Policy()
@@ -60,6 +64,10 @@ def test_a_bare_name_gets_the_defaults(load, content):
         (CLEAN + "      test_on: a100\n", ": repositories.acme/lab.cherry_pick.test_on: there is no runner named 'a100'; add it under runners"),
         (CLEAN + "  Acme/Lab:\n", ": repositories: 'acme/lab' appears twice, in other case; merge the two"),
         pytest.param("[" * 1000, " is nested too deeply. Is it the right file?", id="deep"),
+        ("DRY_RUN: true", ": unknown key 'DRY_RUN'; did you mean 'dry_run'?"),
+        ("dry_run: ture", ": dry_run: write true or false, not 'ture'"),
+        ("gate: {enabled: true}", ": 'gate' is a repository's key; put it under its name"),
+        ("dry_run: true\n---\nrules:", ", line 2: `---` starts a second document; remove it."),
         ("runners: a100", ": runners: write a list here, as in [one, two]"),
         (CLEAN + "  acme/lab:\n", ", line 5: 'acme/lab' appears twice; merge the two."),
         ("repositories:\n\tacme/lab:", ", line 2: found character '\\t' that cannot start any token; check the indentation (spaces, not tabs) and quote values that hold punctuation."),

@@ -129,6 +129,21 @@ def test_a_mistake_is_named(content, message):
     assert mistake(content) == f"F{message}"
 
 
+@pytest.mark.parametrize(
+    ("content", "asks"),
+    [
+        (b"dry_run: yes\ngate: {enable: true}", True),
+        (b"\xef\xbb\xbfdry_run: true\r\ngate:\r\n\tenabled: true", True),
+        (b"# dry_run: true\ngate: [", False),
+        (b"dry_run: false\ngate: 1", False),
+        (b"dry_run: maybe", False),
+        (b"[dry_run]", False),
+    ],
+)
+def test_a_wish_for_a_dry_run_is_seen_through_other_mistakes(content, asks):
+    assert override.is_dry(content) == asks
+
+
 def test_a_dry_run_at_the_top_covers_every_repository():
     listed = {"acme/lab": None, "acme/live": {"dry_run": False}}
     config = Config.model_validate({"dry_run": True, "repositories": listed})

@@ -1,6 +1,7 @@
 import json
 import re
 import time
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -10,8 +11,10 @@ from bot.discovery import import_all
 from bot.flows.job import Job
 from bot.flows.overrides.jobs import RefreshOverride
 from bot.github import comments, dispatch, pulls
+from bot.operations.pruning import prune_history
 from bot.store import experiments, job_runs, pauses, withheld
 from bot.store.database import metadata
+from bot.store.stand_ins import Rehearsal
 from handlers.cli.sync import sync
 from tests.flows.confirmation.lab import TEST, Lab, in_actions, report
 from tests.flows.gate.guarded import MERGE_BOT, ignoring
@@ -218,6 +221,18 @@ def test_what_a_dry_run_was_asked_is_neither_done_late_nor_in_the_way(sheriff):
 
     sheriff.set_policy(repo, DRY)  # a second one starts afresh
     assert pauses.get(sheriff.context(repo).database, repo.full_name) is None
+
+
+def test_a_long_dry_run_is_pruned_and_still_wound_up(sheriff):
+    repo = sheriff.watch(DRY)
+    sheriff.ask(repo.open_issue("Notes"), "!pause")
+    service, dry = sheriff.service, sheriff.context(repo).database
+    for days, comments_left in ((13, 1), (15, 0)):
+        prune_history(service.database, Mock(), service.config, time.time() + days * 86_400)
+        assert len(Rehearsal(dry, repo.full_name, "").listed("/issues/1/comments")) == comments_left
+    assert (story(sheriff, repo), bool(pauses.get(dry, repo.full_name))) == ([], True)
+    restart(sheriff, repo, "")
+    assert pauses.get(dry, repo.full_name) is None
 
 
 def test_a_real_job_waits_for_the_end_of_a_dry_run_and_shares_no_id_with_its_twin(sheriff):

@@ -63,6 +63,7 @@ def test_an_address_that_will_not_do(typed, api, message):
         "acme/lab acme/lab Acme/Listed",
         "https://github.com/acme/lab/pull/3",
         "github.com/acme/lab",
+        '"HTTPS://GitHub.com/acme/lab.git/"',
         "git@github.com:acme/lab.git",
     ],
 )
@@ -82,6 +83,35 @@ def test_a_repository(typed):
 def test_a_repository_that_will_not_do(typed, message):
     with pytest.raises(BadInput, match=message):
         read_repositories(typed, [])
+
+
+@pytest.mark.parametrize("typed", ["'{}'", '"{}"\r\n', " {} "])
+def test_quotes_that_were_left_on_a_variable_are_dropped(typed, tmp_path):
+    clean = KEPT | {
+        "SHERIFF_DATA": str(tmp_path),
+        "DATABASE_URL": "postgres://db/x",
+        "SHERIFF_CONFIG": "a",
+    }
+    del clean["GITHUB_WEBHOOK_SECRET"]
+    as_typed = {name: typed.format(value) for name, value in clean.items()}
+    assert Environment.read(as_typed) == Environment.read(clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [
+        ("SHERIFF_REPOSITORIES", "https://ghe.example.com/acme/lab/"),
+        ("SHERIFF_REPOSITORIES", "acme/lab.git"),
+        ("GITHUB_API_URL", "HTTPS://GHE.example.com/api/v3/"),
+        ("GITHUB_PRIVATE_KEY", r"BEGIN KEY\r\nabc="),
+    ],
+)
+def test_a_variable_as_people_type_it(read, name, typed):
+    assert read(**{name: typed}) == read()
+
+
+def test_a_secret_keeps_its_quotes(read):
+    assert read(GITHUB_WEBHOOK_SECRET="'odd'")[2] == "'odd'"
 
 
 def test_each_kind_of_github_has_its_pages():

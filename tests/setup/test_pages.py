@@ -15,8 +15,8 @@ from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.github.credentials import credentials_from
+from bot.service import Service
 from bot.setup.invitation import Invitation
-from bot.setup.service import AwaitingApp
 from handlers.startup import invite_to_setup
 from handlers.web import create_app
 from tests.fake_github import FakeGitHub
@@ -38,7 +38,7 @@ class Process:
         given = {"GITHUB_API_URL": github.api_url, "SHERIFF_DATA": str(data), **variables}
         environment = Environment.read(given)
         config = Config(repositories=dict.fromkeys(listed, Policy()))
-        self.service = AwaitingApp(environment, config, credentials_from(environment), None, None)
+        self.service = Service(environment, config, credentials_from(environment), None, None)
         self.client = create_app(self.service).test_client()
         self.data = data
 
@@ -100,8 +100,39 @@ def test_the_printed_link_leads_to_an_app_and_then_closes(start, github, tmp_pat
     assert capsys.readouterr().out == ""
 
 
+def test_the_first_page_alone_can_create_the_app_and_the_last_says_what_is_left(start, tmp_path):
+    process = start()
+    first = process.client.get(f"/setup?token={process.token}")
+    assert manifest_of(first)["hook_attributes"] == {
+        "url": "http://localhost/webhook",
+        "active": True,
+    }
+    done = process.client.get(process.create(first))
+    assert ("List your repository" in done.text, "<i>Active</i>" in done.text) == (True, False)
+    assert stat.S_IMODE(stored.file_in(tmp_path).stat().st_mode) == 0o600
+    assert process.client.get("/setup").status_code == 404
+
+
+def test_an_address_that_github_would_refuse_leaves_the_webhook_off(start):
+    process = start(GITHUB_API_URL="https://ghe.example.com/api/v3", listed=["acme/lab"])
+    first = process.client.get(f"/setup?token={process.token}")
+    assert manifest_of(first)["hook_attributes"]["active"] is False
+    assert 'action="https://ghe.example.com/organizations/acme/settings/apps/new?' in first.text
+
+
+def test_one_of_several_processes_prints_the_link(tmp_path):
+    assert [Invitation.claim(tmp_path) for _ in range(3)] == [True, False, False]
+
+
+def test_a_stored_app_that_is_damaged_closes_it_and_stops_nothing(start, tmp_path, caplog):
+    process = start()
+    stored.write(tmp_path, {"GITHUB_APP_ID": "7", "GITHUB_PRIVATE_KEY": "half a key"})
+    assert process.client.get(f"/setup?token={process.token}").status_code == 404
+    assert "The App's private key can't be used" in caplog.text
+
+
 def test_a_worker_that_is_sent_no_request_takes_up_the_schedules(start, tmp_path):
-    worker = AwaitingApp.open(
+    worker = Service.open(
         Environment.read({"SHERIFF_DATA": str(tmp_path), "SHERIFF_CONFIG": os.devnull})
     )
     assert worker.schedules() == []
@@ -139,7 +170,10 @@ def test_the_manifest_asks_for_what_was_ticked_and_returns_through_the_proxy(sta
     process = start()
     least = manifest_of(process.answer(headers={"Origin": "https://inside.example.com"}))
     assert least["redirect_url"] == "https://inside.example.com/setup/created"
-    assert least["hook_attributes"] == {"url": "https://sheriff.example.com/webhook"}
+    assert least["hook_attributes"] == {
+        "url": "https://sheriff.example.com/webhook",
+        "active": True,
+    }
     assert least["public"] is False
     assert least["default_permissions"] == {
         "metadata": "read",

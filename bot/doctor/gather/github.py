@@ -1,5 +1,6 @@
 """The credentials, the App and its webhook, and each listed repository."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -25,6 +26,9 @@ def examine(report: Report, environment: Environment | None, config: Config | No
     if environment and not environment.webhook_secret and environment.has_credentials:
         fix = "Set it to the secret that GitHub signs them with."
         report.add("webhook", [problem("Without GITHUB_WEBHOOK_SECRET, all are refused.", fix)])
+    elif environment and re.fullmatch(r"(['\"]).*\1", environment.webhook_secret or ""):
+        text = "GITHUB_WEBHOOK_SECRET is in quotes, which count as part of it."
+        report.add("webhook", [warning(text, "Remove them, unless GitHub's copy has them too.")])
     if isinstance(credentials, AppCredentials):
         if app := report.attempt("credentials", partial(apps.describe, credentials.as_app())):
             return _as_app(report, credentials, app, config)

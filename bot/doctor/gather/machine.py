@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from bot.config.runners import Runner
 from bot.confirm.gpu_lock import hold_gpus
 from bot.confirm.probe.model import Observation, Request, Run
-from bot.confirm.report import read_observation
+from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import recipe_for
 from bot.confirm.sandbox import Sandbox
 from bot.confirm.workshop import find_python, open_workshop
@@ -90,6 +90,8 @@ def local_runner(runner: Runner) -> Iterator[Finding]:
         yield judge.device(runner, _probe(runner, python))
     except _Busy:
         yield skipped("its device, which a test is using.", "Run this again later.")
+    except BadReport as failure:
+        yield problem(str(failure), "Check the runner's `python` and `mounts`.")
 
 
 def _probe(runner: Runner, python: str) -> Observation:

@@ -38,6 +38,8 @@ class Visit:
         found = self.policy.allow_override and read_override(self.github, self.policy)
         if found and found.mistake:
             yield problem(found.mistake, f"Correct it on {self._standing.default_branch}.")
+            if found.asks_for_dry_run and not self.policy.dry_run:
+                yield judge.dry_run("there", found.path)
         elif found:
             before, self.policy = self.policy, override.apply(self.policy, found.content)
             yield ok(f"{found.path} is valid.")

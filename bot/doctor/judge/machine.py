@@ -18,7 +18,7 @@ def config(name: Path | None, found: Config, complete: bool) -> Iterator[Finding
     if complete and not found.repositories:
         yield problem(
             "No repository is listed, so every event is ignored.",
-            "Name one at /setup, or list it under `repositories:` in config.yaml.",
+            "List it under `repositories:` in config.yaml. If there is no App yet, /setup asks.",
         )
     dry = [repo for repo, policy in found.repositories.items() if policy.dry_run]
     if found.dry_run or dry:

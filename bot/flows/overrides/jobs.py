@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable
 
 from bot.comments.render import render
+from bot.config import override
 from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.flows import dry_run, writes
@@ -35,10 +36,9 @@ class RefreshOverride(dry_run.InEitherRun):
         return "settings"
 
     def run(self, context: Context) -> None:
-        environment = context.environment
         if not context.policy.dry_run:
             dry_run.wind_up(context)
-        if context.policy.allow_override and (environment.app_id or environment.token):
+        if context.policy.allow_override and context.environment.has_credentials:
             self._refresh(context)
         now = policy_in_force(context.config, context.database, self.repo)
         if context.policy.dry_run and now and not now.dry_run:
@@ -50,14 +50,14 @@ class RefreshOverride(dry_run.InEitherRun):
         reading = read_override(github, _operators(context), tip) if tip else None
         if reading and reading.mistake:
             log.warning("%s keeps its last good settings. %s", self.repo, reading.mistake)
-            now = Override(last.content, reading.mistake)
+            kept = override.made_dry(last.content) if reading.asks_for_dry_run else last.content
+            now = Override(kept, reading.mistake)
         else:
             now = Override(reading.content if reading else b"")
         news = tip if now.mistake not in (None, last.mistake) else None
         if sha := self.pushed or news:
             context.enqueue(CheckOverride(repo=self.repo, sha=sha))
-        if now != last:
-            overrides.save(context.database, self.repo, now)
+        overrides.save(context.database, self.repo, now)
 
 
 class CheckOverride(dry_run.InEitherRun):

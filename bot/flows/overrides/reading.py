@@ -15,6 +15,7 @@ class Reading:
     path: str
     content: bytes = b""
     mistake: str | None = None  # one line: the file, the key and the remedy
+    asks_for_dry_run: bool = False  # in spite of that mistake
 
 
 def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> Reading | None:
@@ -36,7 +37,7 @@ def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> Rea
     try:
         override.judge(policy, content, path)
     except BadInput as error:
-        return Reading(path, mistake=str(error))
+        return Reading(path, mistake=str(error), asks_for_dry_run=override.is_dry(content))
     return Reading(path, content)
 
 

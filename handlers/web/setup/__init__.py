@@ -6,6 +6,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from bot.config import stored
+from bot.config.environment import Environment
 from bot.errors import BadInput, TryLater
 from bot.github.api import NotFound
 from bot.github.app import web_url
@@ -14,7 +15,6 @@ from bot.service import Service
 from bot.setup.creation import finish
 from bot.setup.invitation import Invitation
 from bot.setup.plan import Plan
-from bot.setup.service import take_up_app
 from handlers.web.setup.form import Form
 
 _HEADERS = {
@@ -35,8 +35,8 @@ def blueprint(service: Service) -> Blueprint:
     @routes.before_app_request
     def close() -> ResponseReturnValue | None:
         """Runs for webhooks too, which is how the other processes learn of the App."""
-        take_up_app(service)
-        if service.environment.has_credentials and request.blueprint == routes.name:
+        service.take_up_app()
+        if request.blueprint == routes.name and _is_done(service.environment):
             return render_template("setup/closed.html"), 404
         return None
 
@@ -59,31 +59,25 @@ def blueprint(service: Service) -> Blueprint:
     return routes
 
 
+def _is_done(environment: Environment) -> bool:
+    return environment.has_credentials or stored.file_in(environment.data).exists()
+
+
 def _ask(service: Service, invitation: Invitation) -> ResponseReturnValue:
     api_url, posted = service.environment.api_url, request.method == "POST"
-    form = (
-        Form.submitted(request.form) if posted else Form.guessed(_origin(), api_url, service.config)
-    )
+    guessed = Form.guessed(_origin(), api_url, service.config)
+    form = Form.submitted(request.form) if posted else guessed
     if plan := form.plan(api_url, service.config):
         return _review(service, invitation, plan)
-    page = _page("ask", service, invitation, form=form, mistakes=form.mistakes if posted else {})
+    unanswered = Plan(guessed.address, (), tuple(service.config.repositories), guessed.uses)
+    mistakes = form.mistakes if posted else {}
+    page = _page("ask", service, invitation, unanswered, form=form, mistakes=mistakes)
     return page, 400 if posted else 200
 
 
 def _review(service: Service, invitation: Invitation, plan: Plan, trouble: str = "") -> str:
-    return _page(
-        "review",
-        service,
-        invitation,
-        plan=plan,
-        form=Form.behind(plan),
-        mistakes={},
-        trouble=trouble,
-        permissions=permissions_for(plan.uses),
-        events=events_for(plan.uses),
-        manifest=json.dumps(plan.manifest(_origin() + url_for(".created"))),
-        state=invitation.seal(plan),
-    )
+    form = Form.behind(plan)
+    return _page("review", service, invitation, plan, form=form, mistakes={}, trouble=trouble)
 
 
 def _finish(service: Service, invitation: Invitation, plan: Plan) -> ResponseReturnValue:
@@ -94,23 +88,28 @@ def _finish(service: Service, invitation: Invitation, plan: Plan) -> ResponseRet
     except BadInput as refusal:
         trouble = _EXPIRED if isinstance(refusal, NotFound) else str(refusal)
         return _review(service, invitation, plan, trouble), 400
-    take_up_app(service)
+    service.take_up_app()
+    config = service.config
     return render_template(
         "setup/created.html",
         created=created,
         plan=plan,
         file=stored.file_in(service.environment.data),
-        dry_run=(service.config.policy(plan.repositories[0]) or service.config).dry_run,
+        dry_run=any(each.dry_run for each in (config, *config.repositories.values())),
     )
 
 
-def _page(name: str, service: Service, invitation: Invitation, **facts: object) -> str:
+def _page(name: str, service: Service, invitation: Invitation, plan: Plan, **facts: object) -> str:
     return render_template(
         f"setup/{name}.html",
         token=invitation.token,
         github=web_url(service.environment.api_url),
-        listed=list(service.config.repositories),
         port=request.environ["SERVER_PORT"],
+        plan=plan,
+        permissions=permissions_for(plan.uses),
+        events=events_for(plan.uses),
+        manifest=json.dumps(plan.manifest(_origin() + url_for(".created"))),
+        state=invitation.seal(plan),
         **facts,
     )
 

@@ -106,6 +106,37 @@ def test_a_file_from_before_sheriff_is_found_and_its_schedule_kept(sheriff):
     assert scheduled()["sync"].cron == "5 4 1 1 *"
 
 
+def installed_late(sheriff, name, content):
+    repo = sheriff.github.create_repository(name)
+    repo.commit("main", {FILE: content})
+    sheriff.settle()
+    sheriff.set_policy(repo, "allow_override: true")
+    return repo, repo.open_issue("Notes")
+
+
+@pytest.mark.parametrize("rest", ["", TYPO], ids=["good", "typo"])
+def test_a_dry_run_from_before_sheriff_holds_for_the_first_command(sheriff, rest):
+    repo, issue = installed_late(sheriff, f"acme/watching-{len(rest)}", f"dry_run: true\n{rest}")
+    before = writes(sheriff)
+    assert sheriff.ask(issue, "!help") is None
+    assert writes(sheriff) == before
+    recorded = withheld.recent(sheriff.service.database, repo.full_name)
+    assert "Comment on #1" in [each.summary for each in recorded]
+    repo.commit("main", {FILE: GOOD})
+    assert targets(sheriff, repo) == ("lts",)
+    assert sheriff.comments(issue) == []
+
+
+def test_the_first_job_waits_out_an_outage_for_the_file_but_not_a_refusal(sheriff):
+    repo, issue = installed_late(sheriff, "acme/unread", GOOD)
+    sheriff.github.fail("GET", "/unread/contents/", 403)
+    assert "!cherry-pick" in sheriff.ask(issue, "!help")
+    assert targets(sheriff, repo) == ("*",)
+    sheriff.github.fail("GET", "/unread/contents/", 502, times=3)
+    assert "!cherry-pick" in sheriff.ask(issue, "!help")
+    assert targets(sheriff, repo) == ("lts",)
+
+
 def test_the_file_changes_what_webhooks_mean_and_can_begin_and_end_a_dry_run(sheriff, repo):
     issue, before = repo.open_issue("Notes"), writes(sheriff)
     repo.commit("main", {FILE: "dry_run: true\ncherry_pick: {pytorchbot: true}"})

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("path", sa.Text, primary_key=True),
         sa.Column("listed_in", sa.Text, nullable=False),
         sa.Column("value", sa.JSON, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
     )
     op.create_index("stand_ins_by_list", "stand_ins", ["repo", "listed_in"])
     op.create_table(
