@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -30,8 +31,20 @@ def start(secrets: Collection[str]) -> None:
     logging.captureWarnings(True)
     for package in ("bot", "handlers"):
         logging.getLogger(package).setLevel(logging.INFO)
-    for library in map(logging.getLogger, ("dbos", "gunicorn.error")):  # which bring their own
-        library.handlers, library.propagate = [logging.NullHandler()], True
+    for library in ("dbos", "gunicorn.error"):
+        logging.getLogger(library).addFilter(_divert)
+    sys.excepthook = lambda _kind, error, _trace: _log_uncaught(error)
+    threading.excepthook = lambda crash: _log_uncaught(crash.exc_value)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    """Past the handlers that a library brings, now or later: they would mask nothing."""
+    logging.getLogger().handle(record)
+    return False
+
+
+def _log_uncaught(error: BaseException | None) -> None:
+    logging.critical("Nothing caught this error", exc_info=error)
 
 
 class ForMachines(logging.Formatter):

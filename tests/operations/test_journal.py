@@ -1,5 +1,7 @@
 import json
 import logging
+import subprocess
+import sys
 
 from bot.config.environment import Environment
 from bot.operations import journal
@@ -44,6 +46,27 @@ def test_no_secret_is_logged_in_any_field():
         hidden,
         f"ValueError: {hidden}",
     )
+
+
+def test_what_would_go_around_the_log_goes_through_it():
+    program = """
+import logging, threading
+from bot.operations import journal
+journal.start(["correct horse"])
+gunicorn = logging.getLogger("gunicorn.error")
+gunicorn.addHandler(logging.StreamHandler())  # as `sheriff serve` has it do, later
+gunicorn.warning("Invalid header: correct horse")
+thread = threading.Thread(target=int, args=["correct horse"])
+thread.start(), thread.join()
+raise KeyError("correct horse")
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    lines = map(json.loads, ran.stderr.splitlines())
+    assert [line.get("exception", line["message"]).split("\n")[-1] for line in lines] == [
+        "Invalid header: ***",
+        "ValueError: invalid literal for int() with base 10: '***'",
+        "KeyError: '***'",
+    ]
 
 
 def test_at_a_terminal_a_line_is_plain_and_cannot_forge_another():
