@@ -1,11 +1,12 @@
 """Keeps what the dashboard says of release branches true, by reading pull requests afresh.
 
-A webhook says only which one to read, so it may come late, twice or out of order. An hourly round
-makes up for those that never come.
+A webhook may come late, twice or out of order, so it is believed only of an opening and a merge,
+which come first and last. An hourly round makes up for those that never come.
 """
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bot.config.file import Config
 from bot.flows import proposals
@@ -27,6 +28,7 @@ class NotePullState(OnThread):
     name = "note-pull-state"
     # Its branch and commit tell a pull request that Sheriff has opened, but has yet to record.
     head: tuple[str, str] | None = None
+    told: PullState | None = None  # as it was opened or merged
 
     @property
     def priority(self) -> int:
@@ -34,8 +36,13 @@ class NotePullState(OnThread):
 
     def run(self, context: Context) -> None:
         is_ours = self.head and proposals.pushed_for(context, *self.head)
-        if is_ours or self.number in ledger(context.database, self.repo).numbers:
-            pull_states.save(context.database, self.repo, _state_of(context, self.number))
+        database, repo, number = context.database, self.repo, self.number
+        if not (is_ours or number in ledger(database, repo).numbers):
+            return
+        if self.told is None or waiting_picks.on(database, repo, number):
+            pull_states.save(database, repo, _state_of(context, number))
+        elif self.told.state == "landed" or pull_states.get(database, repo, number) is None:
+            pull_states.save(database, repo, self.told)
 
 
 class RefreshPullStates(Job):
@@ -51,11 +58,41 @@ class RefreshPullStates(Job):
 
     def run(self, context: Context) -> None:
         known = pull_states.by_number(context.database, self.repo)
-        named = ledger(context.database, self.repo).numbers
+        stored = ledger(context.database, self.repo)
+        backports = [known[number] for number in stored.proposals.keys() & known.keys()]
+        waiting = {number for number, _ in stored.waiting}
+        named = stored.numbers - (_unchanged(context, backports) - waiting)
         due = [number for number in named if number not in known or _may_change(known[number])]
         due.sort(key=lambda number: (known[number].seen_at if number in known else 0, -number))
         for number in due[:_MOST_IN_A_ROUND]:
             context.enqueue(NotePullState(repo=self.repo, number=number))
+
+
+def as_it_says(pull: Pull) -> PullState:
+    """What needs no further look."""
+    return PullState(
+        number=pull.number,
+        title=pull.title.replace("\0", ""),
+        base=pull.base.ref,
+        branch=pull.head.ref,
+        head=pull.head.sha,
+        state="open" if pull.state == "open" else "landed" if pull.merged_at else "closed",
+        closed_at=pull.closed_at.timestamp() if pull.closed_at else None,
+        seen_at=0,
+    )
+
+
+def _unchanged(context: Context, backports: Iterable[PullState]) -> set[int]:
+    """One call lists a hundred. Trunk has too many for that to pay."""
+    were_open = {pull.number: pull for pull in backports if pull.state == "open"}
+    bases = {pull.base for pull in were_open.values()}
+    return {
+        pull.number
+        for base in bases and bases - {context.github.repo.default_branch}
+        for pull in pulls.into(context.github, base, state="open")
+        if (last := were_open.get(pull.number))
+        and as_it_says(pull) == replace(last, seen_at=0, markers=None)
+    }
 
 
 def _may_change(pull: PullState) -> bool:
@@ -65,19 +102,14 @@ def _may_change(pull: PullState) -> bool:
 
 def _state_of(context: Context, number: int) -> PullState:
     pull = pulls.get(context.github, number)
-    is_open = pull.state == "open"
-    landed = not is_open and (pull.merged_at or fetch_source(context, number).commits)
-    return PullState(
-        number=number,
-        title=pull.title.replace("\0", ""),
-        base=pull.base.ref,
-        branch=pull.head.ref,
-        head=pull.head.sha,
-        state="open" if is_open else "landed" if landed else "closed",
-        closed_at=pull.closed_at.timestamp() if pull.closed_at else None,
+    found = as_it_says(pull)
+    if found.state == "closed" and fetch_source(context, number).commits:
+        found = replace(found, state="landed")
+    return replace(
+        found,
         seen_at=time.time(),
-        markers=_markers(context, pull) if is_open else None,
-        targets=_targets(context, pull) if is_open or landed else {},
+        markers=_markers(context, pull) if found.state == "open" else None,
+        targets={} if found.state == "closed" else _targets(context, pull),
     )
 
 

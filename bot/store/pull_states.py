@@ -33,7 +33,7 @@ class PullState:
     head: str
     state: Literal["open", "landed", "closed"]  # a merge bot lands what GitHub calls closed
     closed_at: float | None
-    seen_at: float
+    seen_at: float  # 0 if only a webhook has told of it
     # Once a person has pushed to a conflicted pick: the files that still hold markers.
     markers: list[str] | None = None
     # The branches that each waiting request means, by the purpose of its reply.

@@ -27,6 +27,13 @@ def page(sheriff, repo):
     return read
 
 
+def reads(sheriff, pull, since=0):
+    path = f"/repos/{pull.repo.full_name}/pulls/{pull.number}"
+    return sum(
+        (each.method, each.path) == ("GET", path) for each in sheriff.github.requests[since:]
+    )
+
+
 def test_a_conflict_is_shown_until_it_is_resolved_however_the_webhooks_come(sheriff, repo, page):
     repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
     sheriff.ask(merged(repo, "Triple", {"ops.py": "SCALE = 3\n"}), f"!cherry-pick --onto {RELEASE}")
@@ -38,6 +45,11 @@ def test_a_conflict_is_shown_until_it_is_resolved_however_the_webhooks_come(sher
     assert page() == conflicted
     draft.push({"ops.py": "SCALE = 3\n"}, author=MAINTAINER)
     assert page() == f"{RELEASE} In review 1 Triple #2"
+
+    before = len(sheriff.github.requests)
+    sheriff.service.accept(f"quiet-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    assert page() == f"{RELEASE} In review 1 Triple #2"
+    assert reads(sheriff, draft, before) == 0
 
     lost = sheriff.github.drop_webhooks("pull_request", repo=repo)
     draft.land()  # as a merge bot does, which leaves it merely closed
@@ -62,5 +74,10 @@ def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
     assert page() == waiting
     pull.merge()
     assert page() == f"{RELEASE} In review 1 Add a #2"
-    repo.pull(2).close()
+    backport = repo.pull(2)
+    assert reads(sheriff, backport) == 0
+    backport.close()
     assert page() == f"{RELEASE} Left alone 1 Add a #2 Closed without landing."
+    backport.reopen()
+    backport.merge()
+    assert page() == f"{RELEASE} Picked 1 Add a #2"
