@@ -85,8 +85,12 @@ def _synced(
             yield replace(item, closed_at=pull.closed_at if pull else None)
         elif pull and pull.base != branch:
             yield replace(item, state=State.DECLINED, why="retargeted", details=())
+        elif pull and pull.state == "open" and row.state == State.FAILED:  # to update it
+            yield item
         elif pull:
-            yield _of_pull(pull, ledger.proposals.get(pull.number))
+            now = _of_pull(pull, ledger.proposals.get(pull.number))
+            still_wrong = row.why == "superseded" and pull.state == "open"
+            yield replace(now, why=row.why) if still_wrong else now
         elif row.pull or _pick_branch(row, branch, policy) not in opened_from:
             yield item
 

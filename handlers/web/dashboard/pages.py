@@ -8,15 +8,20 @@ from bot.diagnosis.attribution import Outcome
 from bot.store import experiments, job_runs, pull_states, withheld
 from bot.store.reports import confirmations as confirmed
 from bot.store.reports import failures as history
+from bot.store.reports.jobs import notable
 from bot.store.reports.releases import ledger
 from handlers.web.dashboard import query
 from handlers.web.dashboard.boards import Board, boards
 from handlers.web.dashboard.chart import chart
+from handlers.web.dashboard.job_titles import ROUTINE
 from handlers.web.dashboard.visit import PAGE, Visit
 from handlers.web.lanes import lanes
 
 _PERIODS = ("7", "30", "90")  # days
-_FAILING: tuple[job_runs.State, ...] = ("failed", "refused", "retrying")
+_JOB_STATES: dict[str, tuple[job_runs.State, ...]] = {
+    "failed": ("failed", "refused", "retrying"),
+    "any": (),
+}
 _LARGEST_ID = 2**63 - 1
 
 
@@ -33,7 +38,7 @@ def overview(visit: Visit) -> Response:
         flaky=history.flakiest(database, repo, since, limit=8),
         failures=history.newest(database, repo, history.Filter(), limit=5),
         boards=_boards(visit),
-        runs=job_runs.recent(database, [repo], limit=5),
+        runs=notable(database, [repo], ROUTINE, limit=5),
         lanes=lanes(visit.service),
     )
 
@@ -96,15 +101,13 @@ def releases(visit: Visit) -> Response:
 
 def jobs(visit: Visit) -> Response:
     """Of every repository, as they share the workers."""
-    only_failing = query.choice("state", ["failed"])
-    states = _FAILING if only_failing else ()
-    rows = job_runs.recent(visit.database, visit.repos, states, query.before(), PAGE + 1)
+    database, repos, before = visit.database, visit.repos, query.before()
+    if state := query.choice("state", _JOB_STATES):
+        rows = job_runs.recent(database, repos, _JOB_STATES[state], before, PAGE + 1)
+    else:
+        rows = notable(database, repos, ROUTINE, PAGE + 1, before)
     return visit.show_list(
-        "jobs",
-        rows,
-        lambda row: row.started_at,
-        only_failing=only_failing,
-        lanes=lanes(visit.service),
+        "jobs", rows, lambda row: row.started_at, state=state, lanes=lanes(visit.service)
     )
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import time
 from importlib.resources import files
 
 from flask import Response, url_for
@@ -9,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from handlers.web.dashboard import text
+from handlers.web.dashboard.job_titles import job_title
 
 # In each page, so that there is no route to leave unguarded, and the closed page has it too.
 _STYLE = files("handlers.web.dashboard").joinpath("style.css").read_text(encoding="utf-8")
@@ -29,15 +31,17 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"style": Markup(_STYLE), "url_for": url_for}
+_templates.globals |= {"now": time.time, "style": Markup(_STYLE), "url_for": url_for}
 _templates.filters |= {
     "ago": text.ago,
     "counted": text.counted,
     "duration": text.duration,
+    "job_title": job_title,
     "log_lines": text.log_lines,
     "prose": text.prose,
     "test_parts": text.test_parts,
     "thousands": "{:,}".format,
+    "utc": text.utc,
     "web_address": text.web_address,
     "wrappable": text.wrappable,
 }

@@ -67,10 +67,15 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def utc(moment: float) -> str:
+    when = datetime.fromtimestamp(moment, UTC)
+    return f"{when.day} {when:%b %Y, %H:%M:%S} UTC"
+
+
 def ago(moment: float) -> Markup:
     seconds = time.time() - moment
     units = (("d", 86_400), ("h", 3600), ("min", 60))
     words = (f"{seconds // size:.0f} {unit} ago" for unit, size in units if seconds >= size)
     when = datetime.fromtimestamp(moment, UTC)
-    element = Markup('<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}" title="{0:%d %b %Y, %H:%M:%S} UTC">')
-    return element.format(when) + next(words, "just now") + Markup("</time>")
+    element = Markup('<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}" title="{1}">{2}</time>')
+    return element.format(when, utc(moment), next(words, "just now"))

@@ -12,6 +12,7 @@ from flask import Response, request, url_for
 from bot.config.policy import Policy
 from bot.diagnosis.causes import built_in_causes
 from bot.service import Service
+from bot.store import pauses
 from bot.store.database import Database
 from bot.store.reports.failures import NO_CAUSE
 from handlers.web.dashboard import query
@@ -47,6 +48,10 @@ class Visit:
         policy = self.service.policy(self.repo)
         assert policy
         return policy
+
+    @cached_property
+    def pause(self) -> pauses.Pause | None:
+        return pauses.get(self.database, self.repo)
 
     @cached_property
     def cause_titles(self) -> dict[str, str]:

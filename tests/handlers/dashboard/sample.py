@@ -59,9 +59,9 @@ Traceback (most recent call last):
 
 To execute this test, run the following from the base repo dir:
     python test/test_ops.py -k test_noncontiguous_samples"""
-_NAMES = ("notice-ci-result", "review-commit", "report-on-pull", "answer-command", "show-experiment", "sync")  # fmt: skip
+_NAMES = ("report-on-pull", "look-at-trunk-run", "pick-by-label", "answer-command", "show-experiment", "sync")  # fmt: skip
 _TROUBLE = (
-    ("refused", "There is no branch `relase/2.9`. Did you mean `release/2.9`?"),
+    ("refused", "There is no `!cherypick`. Did you mean `!cherry-pick`?"),
     ("retrying", "GitHub answered 502 Bad Gateway. It is tried again in 8 s."),
     ("failed", "GitHub answered 503. Sheriff tried 15 times. Please ask again later."),
 )
@@ -195,7 +195,7 @@ def _failures(chance, count, days, now):
 def _job_run(chance, turn, at):
     name = _NAMES[turn % len(_NAMES)]
     state, reason = _TROUBLE[turn // 13 % 3] if turn % 13 == 3 else ("done", "")
-    number = None if name in ("sync", "review-commit") else chance.randint(160_000, 164_000)
+    number = None if name in ("sync", "look-at-trunk-run") else chance.randint(160_000, 164_000)
     attempt = {"retrying": 4, "failed": 15}.get(state, 1)
     id = f"{sha(at)[:32]}/{name}/{sha(name)[:16]}"
     return JobRun(id, REPO, name, number, attempt, at, state, reason, chance.lognormvariate(-1, 1))

@@ -36,7 +36,7 @@ def open_service(folder, database_url=""):
 
 def words(response):
     """What a page's reader sees, on one line."""
-    main = response.text.partition("<main>")[2].replace("<wbr>", "")
+    main = response.text.partition("<main>")[2].partition("</main>")[0].replace("<wbr>", "")
     inline = re.sub(r"</?(?:a|code|span|strong|time)\b[^>]*>", "", main)
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", inline)).split())
 

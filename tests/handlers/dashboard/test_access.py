@@ -62,7 +62,7 @@ def test_pages_allow_no_script_and_take_no_writes(client):
     [
         ("/?days=8", 400, "days must be one of 7, 30, 90."),
         ("/?repo=acme/other", 404, "config.yaml does not list acme/other."),
-        ("/jobs?state=odd", 400, "state must be one of failed."),
+        ("/jobs?state=odd", 400, "state must be one of failed, any."),
         ("/jobs?before=nan", 400, "before marks no place"),
         ("/confirmations?before=1e999", 400, "before marks no place"),
         (f"/failures?before=1_{'9' * 30}", 400, "before marks no place"),

@@ -28,6 +28,9 @@ CONFLICTED = {"state": State.CONFLICTED, "why": "", "pull": 8}
         (CONFLICTED, {"state": "landed"}, ("picked", 8, "")),
         (CONFLICTED, {"state": "closed"}, ("declined", 8, "closed")),
         (CONFLICTED, {"base": "main"}, ("declined", 8, "retargeted")),
+        (CONFLICTED | {"why": "superseded"}, {"markers": []}, ("open", 8, "superseded")),
+        (CONFLICTED | {"state": State.FAILED}, {"markers": []}, ("failed", 8, "")),
+        (CONFLICTED | {"state": State.FAILED}, {"state": "landed"}, ("picked", 8, "")),
         (CONFLICTED | {"state": State.REVERTED}, {"state": "landed"}, ("reverted", 8, "")),
     ],
 )

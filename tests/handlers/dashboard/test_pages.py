@@ -3,10 +3,12 @@ import time
 from dataclasses import replace
 
 from bot.confirm.probe.model import Device
-from bot.store import experiments, job_runs, withheld
+from bot.flows.job import JOBS
+from bot.store import experiments, job_runs, pauses, withheld
 from bot.store.job_runs import JobRun
 from bot.store.withheld import Withheld
 from handlers.web import create_app
+from handlers.web.dashboard.job_titles import ROUTINE, job_title
 from tests.handlers.dashboard import sample, site
 from tests.handlers.dashboard.sample import DAY, REPO, confirm, failure, insert, sha
 from tests.handlers.dashboard.site import links, words
@@ -49,9 +51,41 @@ def test_a_new_install_says_what_to_do_next(client, client_for):
 def test_jobs_show_their_state_time_and_reason_and_can_be_narrowed_to_failures(client, store):
     job_runs.begin(store, job("sync", age=90))
     job_runs.begin(store, job("answer-command", "refused", f"No branch `x`, with {TOKEN}"))
-    refused = "Refused answer-command #12 1.5 s just now No branch x, with *** guid/answer-command"
-    assert words(client.get("/jobs")).endswith(f"{refused} Done sync #12 1.5 s 1 min ago")
+    refused = (
+        "Refused Answer a command #12 1.5 s just now No branch x, with *** guid/answer-command"
+    )
+    assert words(client.get("/jobs")).endswith(
+        f"{refused} Done Sync release branches #12 1.5 s 1 min ago"
+    )
     assert words(client.get("/jobs?state=failed")).endswith(refused)
+
+
+def test_routine_jobs_are_listed_only_on_request_or_if_they_go_wrong(client, store):
+    job_runs.begin(store, job("branch-moved"))
+    job_runs.begin(store, job("notice-ci-result", "failed"))
+    for page, listed in {"/": False, "/jobs": False, "/jobs?state=any": True}.items():
+        assert "Failed Note a CI result" in words(client.get(page))
+        assert ("Done Note a push" in words(client.get(page))) == listed
+
+
+def test_every_job_has_a_title(idle_service):
+    ours = {name for name, kind in JOBS.items() if kind.__module__.startswith("bot.")}
+    assert [name for name in ours if job_title(name) == name] == []
+    assert ROUTINE.keys() <= ours
+
+
+def test_a_pause_has_a_banner(client, store):
+    pauses.begin(store, REPO, pauses.Pause("ada", 12))
+    assert words(client.get("/failures")).startswith("Paused by ada in #12.")
+
+
+def test_nobody_is_told_to_mend_or_confirm_a_flake_that_a_re_run_cured(client, store):
+    flake = failure(advice="Fix the code.", outcome="flaky", cured=True, failed_at=1e9)
+    insert(store, "failures", [flake], repo=REPO)
+    page = words(client.get("/failures/1"))
+    assert "Attribution Flaky A re-run passed at this commit." in page
+    assert "Failed 9 Sep 2001, 01:46:40 UTC" in page
+    assert not re.search("Fix the code|!confirm", page)
 
 
 def test_paging_keeps_the_filter_and_loses_no_failure_that_shares_a_time(client, store):
@@ -75,7 +109,7 @@ def test_a_diagnosis_shows_its_excerpt_and_each_run_of_its_confirmation(client, 
     assert f'<a href="{stored.job_url}">pull / test</a>' in page.text
     for part in (
         "Next: Fix scale.",
-        "Attribution New Likely this change's doing. Cause assertion",
+        "Attribution New Likely this change's doing. Cause Test failure",
         "Confirmation Regression",
         f"Device CPU Base {base} 4/4 pass Head {head} 4/4 fail Culprit {head}",
         f"8. Compare {head} head Failed AssertionError: 5 != 6",

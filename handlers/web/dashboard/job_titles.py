@@ -1,0 +1,50 @@
+"""What each kind of job does, for a reader who has never seen its name."""
+
+_WORK = {
+    "answer-command": "Answer a command",
+    "audit-push": "Start an audit",
+    "diagnose-revert": "Look into a revert",
+    "follow-breakage": "Follow a breakage on trunk",
+    "look-at-trunk-run": "Examine a CI run on trunk",
+    "pick-again": "Retry a conflicted pick",
+    "pick-by-label": "Cherry-pick for a label",
+    "pick-waiting": "Make any pick that awaited the merge",
+    "report-on-pull": "Diagnose a pull request",
+    "report-on-queue": "Diagnose a merge-queue commit",
+    "revert-pull": "Revert a pull request",
+    "show-audit": "Report on an audit",
+    "show-experiment": "Report on a confirmation",
+    "show-picked-tests": "Report on a backport's tests",
+    "show-revert": "Report on a revert",
+    "sync": "Sync release branches",
+    "take-runner-turn": "Run tests on a runner",
+    "try-picked-tests": "Start a backport's tests",
+}
+# These only look, or hand work on. They outnumber the rest, so they are listed if they go wrong.
+ROUTINE = {
+    "branch-moved": "Note a push",
+    "cancel-outdated-experiments": "Cancel any outdated test runs",
+    "check-markers": "Look for conflict markers",
+    "check-override": "Check any change to the settings",
+    "follow-dispatched-run": "Follow a test run in Actions",
+    "hear-of-dispatched-run": "Note a test run in Actions",
+    "keep-experiment-deadline": "Check a test run's deadline",
+    "mark-audits-outdated": "Mark any outdated audits",
+    "note-pull-state": "Update the release page",
+    "notice-ci-result": "Note a CI result",
+    "notice-ci-start": "Note the start of CI",
+    "notice-closed-pull": "Note a closed pull request",
+    "notice-ignored-checks": "Note the checks that a merge ignores",
+    "notice-pull": "Note a changed pull request",
+    "notice-trunk-run": "Note a CI run on trunk",
+    "prune-diagnoses": "Prune old diagnoses",
+    "read-revert-commit": "Read a revert's commit",
+    "refresh-override": "Read the repository's settings",
+    "refresh-pull-states": "Check the release page",
+    "review-commit": "Gather a commit's CI results",
+}
+
+
+def job_title(name: str) -> str:
+    """A newer worker may run jobs that this process has never heard of."""
+    return _WORK.get(name) or ROUTINE.get(name, name)
