@@ -57,6 +57,8 @@ class RefreshPullStates(Job):
         return self.name
 
     def run(self, context: Context) -> None:
+        if context.policy.dry_run:  # its pull requests are imagined, and no page shows them
+            return
         known = pull_states.by_number(context.database, self.repo)
         stored = ledger(context.database, self.repo)
         backports = [known[number] for number in stored.proposals.keys() & known.keys()]

@@ -6,7 +6,6 @@ from typing import Any
 from bot.picking.sync.rows import Row, State
 from bot.store.database import Database
 from bot.store.proposals import Record, proposals_table
-from bot.store.stand_ins import FIRST_NUMBER
 from bot.store.syncs import syncs_table
 from bot.store.waiting_picks import waiting_table
 
@@ -31,7 +30,6 @@ class Ledger:
 
 
 def ledger(database: Database, repo: str) -> Ledger:
-    """Less what a dry run only pretended to make."""
     proposals, waiting, syncs = (
         database.select(table, repo=repo.lower())
         for table in (proposals_table, waiting_table, syncs_table)
@@ -40,20 +38,11 @@ def ledger(database: Database, repo: str) -> Ledger:
         {
             row.number: Record(row.number, row.target, row.conflicts, row.basis, None, row.landing)
             for row in proposals
-            if row.number < FIRST_NUMBER
         },
         [(row.number, row.purpose) for row in waiting],
-        {
-            sync.branch: Sync(sync.issue, [row for row in _rows(sync.rows) if _is_real(row)])
-            for sync in syncs
-            if sync.issue < FIRST_NUMBER
-        },
+        {sync.branch: Sync(sync.issue, _rows(sync.rows)) for sync in syncs},
     )
 
 
 def _rows(stored: list[dict[str, Any]]) -> list[Row]:
     return [replace(Row(**row), state=State(row["state"])) for row in stored]
-
-
-def _is_real(row: Row) -> bool:
-    return (row.pull or 0) < FIRST_NUMBER

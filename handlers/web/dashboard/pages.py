@@ -63,22 +63,23 @@ def failure(visit: Visit, id: int) -> Response:
         abort(404, "There is no such failure. Old ones are pruned.")
     at_commit = history.Filter(sha=stored.record.sha)
     others = history.newest(home.database, home.repo, at_commit, limit=11)
-    tested = confirmed.of_failure(home.database, home.repo, stored.record)[:5]
+    database = home.database_in_force
+    tested = confirmed.of_failure(database, home.repo, stored.record)[:5]
     return home.show(
         "failure",
         failure=stored.record,
-        confirmations=[(each, experiments.runs(home.database, each)) for each in tested],
+        confirmations=[(each, experiments.runs(database, each)) for each in tested],
         others=[other for other in others if other.id != id][:10],
     )
 
 
 def confirmations(visit: Visit) -> Response:
-    rows = confirmed.newest(visit.database, visit.repo, PAGE + 1, query.before())
+    rows = confirmed.newest(visit.database_in_force, visit.repo, PAGE + 1, query.before())
     return visit.show_list("confirmations", rows, lambda row: row.created_at)
 
 
 def confirmation(visit: Visit) -> Response:
-    experiment = experiments.get(visit.database, visit.repo, query.text("id") or "")
+    experiment = experiments.get(visit.database_in_force, visit.repo, query.text("id") or "")
     if experiment is None or experiment.kind != "confirm":
         abort(404, "There is no such confirmation. Old ones are pruned.")
     at_head = history.Filter(sha=confirmed.request_of(experiment).head)
@@ -86,7 +87,7 @@ def confirmation(visit: Visit) -> Response:
     return visit.show(
         "confirmation",
         experiment=experiment,
-        runs=experiments.runs(visit.database, experiment),
+        runs=experiments.runs(visit.database_in_force, experiment),
         failures=[each for each in seen if confirmed.tested(experiment, each.record)][:10],
     )
 

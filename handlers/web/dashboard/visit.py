@@ -14,6 +14,7 @@ from bot.diagnosis.causes import built_in_causes
 from bot.service import Service
 from bot.store import pauses
 from bot.store.database import Database
+from bot.store.dry import dry_database
 from bot.store.reports.failures import NO_CAUSE
 from handlers.web.dashboard import query
 from handlers.web.dashboard.render import render
@@ -40,6 +41,11 @@ class Visit:
         return self.service.database
 
     @property
+    def database_in_force(self) -> Database:
+        """A dry run keeps its confirmations and its pause apart, though they are real enough."""
+        return dry_database(self.database) if self.policy.dry_run else self.database
+
+    @property
     def repos(self) -> list[str]:
         return list(self.service.config.repositories)
 
@@ -51,7 +57,7 @@ class Visit:
 
     @cached_property
     def pause(self) -> pauses.Pause | None:
-        return pauses.get(self.database, self.repo)
+        return pauses.get(self.database_in_force, self.repo)
 
     @cached_property
     def cause_titles(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.confirm.probe.model import Device
 from bot.flows.job import JOBS
 from bot.store import experiments, job_runs, pauses, withheld
+from bot.store.dry import dry_database
 from bot.store.job_runs import JobRun
 from bot.store.withheld import Withheld
 from handlers.web import create_app
@@ -174,6 +175,16 @@ def test_the_chart_has_a_legend_and_says_in_words_what_it_shows(client, store):
     bars = re.findall(r'<rect class="(\w+)" .* y="(\S+)" .* height="(\S+)">', page.text)
     assert bars == [("c1", "95.0", "95.0"), ("none", "0.0", "95.0"), ("c1", "0.0", "190.0")]
     assert "Network failure: 1 job." in words(client.get("/"))
+
+
+def test_a_dry_run_shows_the_confirmations_that_it_really_ran(client, client_for, store):
+    insert(store, "failures", [failure()], repo=REPO)
+    confirm(dry_database(store), failure())
+    dry = client_for(f"{site.CONFIG}dry_run: true")
+    for page in ("/confirmations", "/confirmation?id=reply/1/0", "/failures/1"):
+        assert "4/4 fail" in words(dry.get(page))
+        assert "4/4 fail" not in words(client.get(page))
+    dry_database(store).forget(REPO)
 
 
 def test_a_dry_run_has_a_banner_and_a_page(client, client_for, store):
