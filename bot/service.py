@@ -1,6 +1,7 @@
 """Sheriff as a running process: its settings, its connections, and the jobs that it performs."""
 
 import logging
+import os
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -203,3 +204,6 @@ def _make_writable(data: Path) -> None:
         raise BadInput(
             f"Can't write in {data}: {error.strerror}. Set SHERIFF_DATA to a writable folder."
         ) from error
+    for file in data.glob("sheriff.db*"):  # SQLite would open it, and fail at the first write
+        if not os.access(file, os.W_OK) and file.exists():
+            raise BadInput(f"Can't write {file}. Run Sheriff as its owner, or set SHERIFF_DATA.")

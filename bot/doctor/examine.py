@@ -76,7 +76,10 @@ def _config(
 
 def _database(report: Report, variables: Mapping[str, str], url: str) -> Workforce:
     file = schema.sqlite_file(url)
-    report.add("database", machine.writable(settings.data_folder(variables), file))
+    obstacles = list(machine.writable(settings.data_folder(variables), file))
+    report.add("database", obstacles)
+    if obstacles and file:
+        return Workforce()
     found = schema.inspect(url)
     report.add("database", [judge.database(str(file or "PostgreSQL"), found)])
     if found.is_current:

@@ -12,6 +12,7 @@ from typing import Self
 import jwt
 
 from bot.config.stored import create_private
+from bot.errors import BadInput
 from bot.github.permissions import Use
 from bot.setup.plan import Plan
 
@@ -23,9 +24,12 @@ class Invitation:
     @classmethod
     def standing(cls, data: Path) -> Self:
         """The one that is out already, or else a new one."""
-        if not _file_in(data).exists():
-            create_private(_file_in(data), secrets.token_urlsafe(32))
-        return cls(_file_in(data).read_text())
+        file = _file_in(data)
+        if not file.exists():
+            create_private(file, secrets.token_urlsafe(32))
+        if file.stat().st_uid == os.geteuid() and (token := file.read_text().strip()):
+            return cls(token)
+        raise BadInput(f"{file} is another user's, or empty. Delete it, or set SHERIFF_DATA.")
 
     @classmethod
     def claim(cls, data: Path) -> bool:

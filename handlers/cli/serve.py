@@ -10,6 +10,7 @@ from bot.engine import Worker
 from bot.errors import BadInput
 from bot.flows.lanes import device_lanes, lanes_for
 from bot.service import Service
+from bot.setup.invitation import Invitation
 from handlers.startup import invite_to_setup, open_service, stop_and_exit
 from handlers.web import create_app
 
@@ -34,6 +35,8 @@ from handlers.web import create_app
 def serve(host: str, port: int, labels: tuple[str, ...]) -> None:
     """Run the web server and a worker together."""
     service = open_service()
+    if not service.environment.has_credentials:
+        Invitation.standing(service.environment.data)  # after the fork, a refusal is a traceback
     lanes = lanes_for(service.config) | device_lanes(service.config, labels)
     _Server(service, lanes, _listen(host, port)).run()
 

@@ -15,9 +15,9 @@ from handlers.web import create_app
 def load() -> Flask:
     try:
         service = open_service()
+        if not service.environment.has_credentials and Invitation.claim(service.environment.data):
+            invite_to_setup(service, f"localhost:{os.environ.get('PORT', 8000)}")  # as gunicorn
     except BadInput as mistake:
         print(f"sheriff: {' '.join(str(mistake).splitlines())}", file=sys.stderr)
         sys.exit(Arbiter.APP_LOAD_ERROR)  # on any other, gunicorn would start it again for ever
-    if not service.environment.has_credentials and Invitation.claim(service.environment.data):
-        invite_to_setup(service, f"localhost:{os.environ.get('PORT', 8000)}")  # gunicorn's default
     return create_app(service)

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.commands.command import known_commands
+from bot.config.file import Config
 from bot.discovery import import_all
 from bot.flows.job import Job
 from bot.flows.overrides.jobs import RefreshOverride
@@ -14,6 +15,7 @@ from bot.github import comments, dispatch, pulls
 from bot.operations.pruning import prune_history
 from bot.store import experiments, job_runs, pauses, withheld
 from bot.store.database import metadata
+from bot.store.dry import dry_database, has_had_dry_run
 from bot.store.stand_ins import Rehearsal
 from handlers.cli.sync import sync
 from tests.flows.confirmation.lab import TEST, Lab, in_actions, report
@@ -233,6 +235,17 @@ def test_a_long_dry_run_is_pruned_and_still_wound_up(sheriff):
     assert (story(sheriff, repo), bool(pauses.get(dry, repo.full_name))) == ([], True)
     restart(sheriff, repo, "")
     assert pauses.get(dry, repo.full_name) is None
+
+
+def test_a_dry_runs_tables_are_pruned_only_where_there_are_any(database):
+    config = Config.model_validate({"repositories": ["acme/lab"]})
+    prune_history(database, Mock(), config, time.time())
+    assert not has_had_dry_run(database)
+    rehearsal = Rehearsal(dry_database(database), "acme/lab", "job")
+    for path in ("/check-runs/1", "/pulls/1"):
+        rehearsal.put(path, "kept")
+    prune_history(database, Mock(), config, time.time() + 15 * 86_400)
+    assert (rehearsal.get("/check-runs/1"), rehearsal.get("/pulls/1")) == (None, "kept")
 
 
 def test_a_real_job_waits_for_the_end_of_a_dry_run_and_shares_no_id_with_its_twin(sheriff):

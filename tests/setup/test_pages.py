@@ -14,6 +14,7 @@ from bot.config import stored
 from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.config.policy import Policy
+from bot.errors import BadInput
 from bot.github.credentials import credentials_from
 from bot.service import Service
 from bot.setup.invitation import Invitation
@@ -122,6 +123,16 @@ def test_an_address_that_github_would_refuse_leaves_the_webhook_off(start):
 
 def test_one_of_several_processes_prints_the_link(tmp_path):
     assert [Invitation.claim(tmp_path) for _ in range(3)] == [True, False, False]
+
+
+def test_a_token_that_another_could_know_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "setup-token").write_text("\n")
+    with pytest.raises(BadInput, match="another user's, or empty"):
+        Invitation.standing(tmp_path)
+    (tmp_path / "setup-token").write_text("planted")
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    with pytest.raises(BadInput, match="another user's, or empty"):
+        Invitation.standing(tmp_path)
 
 
 def test_a_stored_app_that_is_damaged_closes_it_and_stops_nothing(start, tmp_path, caplog):

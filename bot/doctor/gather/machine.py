@@ -49,6 +49,8 @@ def writable(data: Path, sqlite: Path | None) -> Iterator[Finding]:
     nearest = next(each for each in (data, *data.parents) if each.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         yield problem(f"Sheriff can't write in {data}.", "Make it writable, or set SHERIFF_DATA.")
+        if sqlite and sqlite.parent == data:
+            return
     if sqlite is None or (sqlite.parent == data and not sqlite.exists()):
         return
     if not os.access(sqlite if sqlite.exists() else sqlite.parent, os.W_OK):

@@ -37,7 +37,10 @@ class Visit:
     def own_settings(self) -> Iterator[Finding]:
         found = self.policy.allow_override and read_override(self.github, self.policy)
         if found and found.mistake:
-            yield problem(found.mistake, f"Correct it on {self._standing.default_branch}.")
+            trunk = self._standing.default_branch
+            yield problem(
+                found.mistake, f"Correct it on {trunk}. Until then, its last good copy holds."
+            )
             if found.asks_for_dry_run and not self.policy.dry_run:
                 yield judge.dry_run("there", found.path)
         elif found:
