@@ -11,9 +11,15 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev,torch]'
 	$(BIN)/python -m compileall -q bot handlers
+	touch $@ .venv/runnable
+
+# The server needs no PyTorch, which can be gigabytes.
+.venv/runnable: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
 	touch $@
 
-run: install
+run: .venv/runnable
 	$(BIN)/sheriff serve
 
 demo: install
