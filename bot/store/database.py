@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,8 @@ class Database:
 
     def put(self, table: sa.Table, **row: object) -> None:
         """Insert a row, or update these columns of the row with its primary key."""
-        upsert = self.insert(table).values(row)
         with self.transaction() as connection:
-            connection.execute(
-                upsert.on_conflict_do_update(index_elements=table.primary_key, set_=row)
-            )
+            connection.execute(_upsert(self._sqlite, table, tuple(row)), row)
 
     def select(self, table: sa.Table, **equal: object) -> list[sa.Row[Any]]:
         query = table.select().filter_by(**equal).order_by(*table.primary_key)
@@ -89,3 +87,10 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+
+@cache  # to build the statement takes longer than to run it
+def _upsert(on_sqlite: bool, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
+    insert = sqlite.insert(table) if on_sqlite else postgresql.insert(table)
+    changes = {column: insert.excluded[column] for column in columns}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 import sqlalchemy as sa
@@ -45,6 +45,14 @@ _tallies = sa.Table(
     sa.Column("attempts", sa.BigInteger, nullable=False),
     sa.Column("seconds", sa.Float, nullable=False),
 )
+# Every job runs these, and to build one takes longer than to run it.
+_REWRITE = runs.update().where(runs.c.id == sa.bindparam("job"))
+_COUNT = sa.text("""
+    INSERT INTO job_tallies (name, state, bucket, attempts, seconds)
+    VALUES (:name, :state, :bucket, 1, :seconds)
+    ON CONFLICT (name, state, bucket) DO UPDATE
+    SET attempts = job_tallies.attempts + 1, seconds = job_tallies.seconds + excluded.seconds
+""")
 
 
 @dataclass(frozen=True)
@@ -72,21 +80,16 @@ class Tally:
 
 
 def begin(database: Database, run: JobRun) -> None:
-    database.put(runs, **asdict(run))
+    database.put(runs, **vars(run))
 
 
 def end(database: Database, run: JobRun) -> None:
     seconds = run.seconds or 0
-    bucket = next(bound for bound in BUCKETS if seconds <= bound)
-    first = database.insert(_tallies).values(
-        name=run.name, state=run.state, bucket=str(bucket), attempts=1, seconds=seconds
-    )
-    one_more = {"attempts": _tallies.c.attempts + 1, "seconds": _tallies.c.seconds + seconds}
+    bucket = next(str(bound) for bound in BUCKETS if seconds <= bound)
+    tally = {"name": run.name, "state": run.state, "bucket": bucket, "seconds": seconds}
     with database.transaction() as connection:
-        connection.execute(runs.update().filter_by(id=run.id).values(asdict(run)))
-        connection.execute(
-            first.on_conflict_do_update(index_elements=_tallies.primary_key, set_=one_more)
-        )
+        connection.execute(_REWRITE, {"job": run.id, **vars(run)})
+        connection.execute(_COUNT, tally)
 
 
 def state_of(database: Database, id: str) -> State | None:
