@@ -22,6 +22,8 @@ class ReadRevertCommit(Unasked):
         return self.sha
 
     def run(self, context: Context) -> None:
+        if not context.policy.reverts.commits:  # its own file may have been read since the push
+            return
         claim, repository = messages.reversal(self.message), context.mirror.repository
         trunk = fetch_trunk(context, context.github)
         if claim is None or self._is_sheriffs(context, trunk):
