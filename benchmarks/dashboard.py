@@ -43,6 +43,7 @@ def pages(client):
         "a confirmation": confirmation,
         "release branches": "/releases",
         "jobs": "/jobs",
+        "jobs, routine too": "/jobs?state=any",
         "failed jobs": "/jobs?state=failed",
         "metrics": "/metrics",
     }

@@ -8,7 +8,6 @@ _WORK = {
     "look-at-trunk-run": "Examine a CI run on trunk",
     "pick-again": "Retry a conflicted pick",
     "pick-by-label": "Cherry-pick for a label",
-    "pick-waiting": "Make any pick that awaited the merge",
     "report-on-pull": "Diagnose a pull request",
     "report-on-queue": "Diagnose a merge-queue commit",
     "revert-pull": "Revert a pull request",
@@ -20,7 +19,7 @@ _WORK = {
     "take-runner-turn": "Run tests on a runner",
     "try-picked-tests": "Start a backport's tests",
 }
-# These only look, or hand work on. They outnumber the rest, so they are listed if they go wrong.
+# These mostly look, or hand work on. They outnumber the rest, so they are listed if they go wrong.
 ROUTINE = {
     "branch-moved": "Note a push",
     "cancel-outdated-experiments": "Cancel any outdated test runs",
@@ -37,6 +36,7 @@ ROUTINE = {
     "notice-ignored-checks": "Note the checks that a merge ignores",
     "notice-pull": "Note a changed pull request",
     "notice-trunk-run": "Note a CI run on trunk",
+    "pick-waiting": "Make any pick that awaited the merge",
     "prune-diagnoses": "Prune old diagnoses",
     "read-revert-commit": "Read a revert's commit",
     "refresh-override": "Read the repository's settings",
