@@ -26,7 +26,8 @@ def move(context: Context, experiment: Experiment, **changes: Any) -> Experiment
 
 def announce(context: Context, experiment: Experiment) -> None:
     """The caller's job runs once for each revision, however often that is announced."""
-    cause = f"experiment/{experiment.id}/{experiment.revision}"
+    delivery = experiment.notify.get("delivery", "experiment")  # for the log
+    cause = f"{delivery}/{experiment.id}/{experiment.revision}"
     context.queue.put(_listener(experiment).ticket(cause))
 
 

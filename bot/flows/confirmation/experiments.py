@@ -98,7 +98,11 @@ def _new(
         task=task.model_dump(mode="json"),
         runner=runner.name,
         backend=runner.backend,
-        notify={"name": notify.name, "payload": notify.model_dump(mode="json")},
+        notify={
+            "name": notify.name,
+            "payload": notify.model_dump(mode="json"),
+            "delivery": context.cause.partition("/")[0],
+        },
         pull=pull.number if pull else None,
         pull_head=pull.head.sha if pull else None,
         created_at=now,
