@@ -27,6 +27,7 @@ from bot.flows.trunk.pause import held_back
 from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.client import GitHub
 from bot.github.credentials import AppCredentials, Credentials, credentials_from
+from bot.operations import journal
 from bot.operations.attempts import Outcome, after_failure, read_job, turn
 from bot.operations.chores import SharedChore
 from bot.operations.health import Health, check_health
@@ -70,6 +71,7 @@ class Service:
         except BadInput as mistake:
             log.error("The App that /setup stored can't be used. %s", mistake)
             return
+        journal.hide(environment.secrets)
         self.config = watching(self.config, environment.repositories)
         self.environment = environment  # last: it tells other threads that all is in place
 

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from bot.comments.secrets import masked
 
 _subject: ContextVar[Mapping[str, object]] = ContextVar("subject")
+_known_secrets: list[str] = []
 
 
 @contextmanager
@@ -25,8 +26,9 @@ def about(**fields: object) -> Iterator[None]:
 
 
 def start(secrets: Collection[str]) -> None:
+    hide(secrets)
     handler = logging.StreamHandler()
-    handler.setFormatter((ForPeople if sys.stderr.isatty() else ForMachines)(secrets))
+    handler.setFormatter((ForPeople if sys.stderr.isatty() else ForMachines)(_known_secrets))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     for package in ("bot", "handlers"):
@@ -35,6 +37,10 @@ def start(secrets: Collection[str]) -> None:
         logging.getLogger(library).addFilter(_divert)
     sys.excepthook = lambda _kind, error, _trace: _log_uncaught(error)
     threading.excepthook = lambda crash: _log_uncaught(crash.exc_value)
+
+
+def hide(secrets: Collection[str]) -> None:
+    _known_secrets.extend(secrets)
 
 
 def _divert(record: logging.LogRecord) -> bool:

@@ -95,7 +95,7 @@ def _finish(service: Service, invitation: Invitation, plan: Plan) -> ResponseRet
         created=created,
         plan=plan,
         file=stored.file_in(service.environment.data),
-        dry_run=any(each.dry_run for each in (config, *config.repositories.values())),
+        dry_run=config.dry_run or any(each.dry_run for each in config.repositories.values()),
     )
 
 
