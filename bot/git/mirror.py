@@ -111,8 +111,7 @@ class Mirror:
             if fetched.status and _ABSENT.search(fetched.errors):
                 return None
             _check(fetched)
-            if source.startswith("refs/"):  # a branch or a pull request, so never a tag's id
-                return (self.folder / "FETCH_HEAD").read_bytes().partition(b"\t")[0].decode()
+            # Not from FETCH_HEAD: a killed worker's git lives on, and may be writing there too.
             return self.repository.run("rev-parse", "--verify", f"{local}^{{commit}}").text
 
     def _read(self, *args: str) -> Output:

@@ -93,6 +93,17 @@ def test_a_clone_sheds_old_commits_a_day_after_their_refs(repo, mirror, tmp_path
     assert mirror.fetch_branch("topic") == abandoned
 
 
+def test_a_killed_workers_fetch_that_lives_on_is_not_taken_for_ours(sheriff, repo, mirror):
+    repo.commit("main", {"a": "a\n"}, "Add a")
+
+    def orphan_finishes():
+        mirror.repository.run("fetch", "--append", str(repo.git_dir), "main")
+
+    hook = sheriff.github.fail("POST", "git-upload-pack", 500, when=orphan_finishes)
+    assert mirror.fetch_branch(RELEASE) == repo.branches[RELEASE]
+    hook.cancel()
+
+
 def test_an_unused_clone_is_removed_and_made_anew_when_needed(sheriff, repo):
     service, folder = sheriff.service, sheriff.context(repo).mirror.folder
     sheriff.context(repo).mirror.fetch_branch("main")
