@@ -2,7 +2,8 @@
 
 A job's key names one thing, but jobs under different keys reach the same others: a sync and a
 request make the same pick, and two pull requests can share a head. So a write holds a lock from
-its look to its end. Where locks nest, the order is: sync, branch, landing, and any one other.
+its look to its end. Where locks nest, the order is: sync, branch, landing, places, and any
+one other.
 """
 
 from collections.abc import Sequence
@@ -27,6 +28,11 @@ def on_branch(context: Context, branch: str) -> AbstractContextManager[None]:
 def on_landing(context: Context, landing: str, target: str) -> AbstractContextManager[None]:
     """One of trunk's commits can reach a target by two branches: as a pick, or a sync's revert."""
     return alone(context, f"bringing {landing} to {target}")
+
+
+def on_places(context: Context, target: str) -> AbstractContextManager[None]:
+    """From counting the pull requests that `max_open_prs` limits, to opening one more."""
+    return alone(context, f"the open pull requests of {target}")
 
 
 def comment(context: Context, number: int, purpose: str, text: str) -> Comment:

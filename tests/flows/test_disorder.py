@@ -14,7 +14,7 @@ from bot.errors import TryLater
 from bot.flows import writes
 from bot.flows.diagnosis import memory
 from bot.flows.diagnosis.baseline import Baselines
-from bot.store import pauses
+from bot.store import job_runs, pauses
 from tests.flows.diagnosis.ci import failing, on_base, on_pull
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
 from tests.harness import MAINTAINER, STRANGER
@@ -79,15 +79,49 @@ def test_a_pick_that_two_threads_want_is_pushed_once(sheriff, repo, rival):
     assert len(sheriffs_pulls(repo)) == pr.body.count("Cherry-picked to") == 1
 
 
-def test_a_sync_and_a_pick_of_trunks_revert_make_one_pull_request(sheriff, repo):
+@pytest.fixture
+def revert(sheriff, repo):
+    """On trunk, of a commit that the synced branch holds."""
     sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{}}}}")
     bad = repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
     repo.create_branch(RELEASE, bad)
     revert = propose(repo, 'Revert "Double the scale"', {"ops.py": "SCALE = 1\n"})
     revert.merge(message=f"{revert.title} (#1)\n\nThis reverts commit {bad}.")
+    return revert
+
+
+def test_a_sync_and_a_pick_of_trunks_revert_make_one_pull_request(sheriff, repo, revert):
     side_by_side(sheriff, repo, "POST", ".git/git-receive-pack")
     repo.open_issue("Release").comment(MAINTAINER, "!sync")
     sheriff.ask(revert, PICK)
+    assert len(sheriffs_pulls(repo)) == 1
+
+
+@pytest.mark.parametrize("lines", [("!sync", PICK), (PICK, "!sync")])
+def test_they_do_so_even_if_the_first_was_cut_short(sheriff, repo, revert, lines):
+    later = {"Retry-After": "600"}
+    path = f"{repo.full_name}/pulls$"
+    sheriff.github.fail("POST", path, 429, after_write=True, headers=later)
+    revert.comment(MAINTAINER, lines[0])
+    sheriff.work_until(
+        lambda: job_runs.recent(sheriff.service.database, [repo.full_name], ["waiting"])
+    )
+    sheriff.drop_delayed()
+    sheriff.ask(revert, lines[1])
+    assert len(sheriffs_pulls(repo)) == 1
+
+
+@pytest.mark.parametrize("rival", ["a label", "a sync"])
+def test_labels_that_come_at_once_take_no_more_places_than_there_are(sheriff, repo, rival):
+    settings = "schedule: '0 6 * * *', labels: wanted, max_open_prs: 1"
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{{settings}}}}}")
+    first, second = (merged(repo, f"Add {name}", {name: "x\n"}) for name in "ab")
+    side_by_side(sheriff, repo, "POST", ".git/git-receive-pack")
+    first.label(LABEL if rival == "a label" else "wanted")
+    if rival == "a sync":
+        first.comment(MAINTAINER, "!sync")
+    second.label(LABEL)
+    sheriff.settle()
     assert len(sheriffs_pulls(repo)) == 1
 
 

@@ -14,6 +14,7 @@ from bot.flows.job import Context
 from bot.flows.picking.announce import announce
 from bot.flows.picking.order import Order
 from bot.flows.picking.picked_tests import TryPickedTests
+from bot.flows.picking.rivals import note_route
 from bot.flows.picking.source import Source, fetch_tip
 from bot.github.model import Pull
 from bot.picking import naming
@@ -110,11 +111,12 @@ def can_publish(context: Context, trial: Trial) -> bool:
 def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
     """Hold the branch, from the look that found `existing`."""
     assert trial.pick.commit
-    order, conflicts = trial.order, trial.pick.conflicts
+    order, conflicts, landing = trial.order, trial.pick.conflicts, trial.source.commits[-1]
     title, body = _texts(context, trial)
     proposal = proposals.Proposal(
         trial.branch, order.target, trial.pick.commit, title, body, conflicts
     )
+    note_route(context, landing, order.target, trial.branch)
     pull = proposals.propose(context, proposal, existing)
     if proposals.record_of(context, pull) is None:
         announce(context, order, trial.source, pull)
@@ -125,7 +127,7 @@ def publish(context: Context, trial: Trial, existing: Pull | None) -> Pull:
         repo = context.github.name
         context.enqueue(TryPickedTests(repo=repo, number=pull.number, base=trial.onto, head=head))
     again = asdict(order) if conflicts else None
-    basis, landing = basis_of(context, trial), trial.source.commits[-1]
+    basis = basis_of(context, trial)
     record = Record(pull.number, order.target, list(conflicts), basis, again, landing)
     save(context.database, context.github.name, record)
     return pull

@@ -1,5 +1,6 @@
 """A request for a cherry-pick, to its reply."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from bot.commands.cherry_pick import CherryPick
@@ -11,7 +12,7 @@ from bot.flows.job import Context
 from bot.flows.picking import backport
 from bot.flows.picking.order import Order
 from bot.flows.picking.repick import publish_and_watch
-from bot.flows.picking.rivals import Rivals
+from bot.flows.picking.rivals import Rivals, by_another_route
 from bot.flows.picking.source import Source, fetch_source, upstream_pull
 from bot.github import pulls
 from bot.github.api import NotFound
@@ -92,31 +93,43 @@ def _paragraph(
 
 
 def _pick_onto(context: Context, order: Order, source: Source, may_queue: bool) -> str:
-    def existing(pull: Pull, why: str = "") -> str:
-        return render("picking/existing", order=order, pull=pull, why=why)
-
     earlier = next(
         iter(pulls.from_branch(context.github, backport.branch_for(context, order))), None
     )
     open_pull = earlier if earlier and earlier.state == "open" else None
     if open_pull and not _may_redo(context, order, source, open_pull):
         superseded = backport.is_superseded(context, open_pull, source.commits)
-        return existing(open_pull, "superseded" if superseded else "")
+        return _existing(order, open_pull, "superseded" if superseded else "")
     if context.policy.is_frozen(order.target) and not order.force:
         raise BadInput("The branch is frozen. To pick anyway, ask with `--force`.")
     trial = backport.try_pick(context, order, source)
-    if trial.pick.commit and not (open_pull or order.force):
-        if earlier and _stands(context, earlier, trial):
-            return existing(earlier)
-        others = pulls.into(context.github, order.target, state="open")
-        if rival := _rival(Rivals(context, order.target, others), source):
-            return existing(rival, "rival")
+    if open_pull or order.force or not trial.pick.commit:
+        return _result(context, trial, open_pull)
+    if earlier and _stands(context, earlier, trial):
+        return _existing(order, earlier)
+    return _open_another(context, trial, _places(context, order.target) if may_queue else None)
+
+
+def _open_another(context: Context, trial: backport.Trial, places: int | None) -> str:
+    target = trial.order.target
+    with nullcontext() if places is None else writes.on_places(context, target):
+        others = pulls.into(context.github, target, state="open")
+        if rival := _rival(context, trial, others):
+            return _existing(trial.order, rival, "rival")
         count = sum(pull.author == context.github.login for pull in others)
-        if may_queue and _is_full(context, order.target, count):
-            return render("picking/queued", target=order.target, count=count)
+        if places is not None and count >= places:
+            return render("picking/queued", target=target, count=count)
+        return _result(context, trial, None)
+
+
+def _result(context: Context, trial: backport.Trial, open_pull: Pull | None) -> str:
     publishable = backport.can_publish(context, trial)
     pull = publish_and_watch(context, trial, open_pull) if publishable else None
     return render("picking/result", trial=trial, pull=pull, repo=context.github.repo)
+
+
+def _existing(order: Order, pull: Pull, why: str = "") -> str:
+    return render("picking/existing", order=order, pull=pull, why=why)
 
 
 def _may_redo(context: Context, order: Order, source: Source, pull: Pull) -> bool:
@@ -143,12 +156,17 @@ def _stands(context: Context, earlier: Pull, trial: backport.Trial) -> bool:
     return History(repository, trial.onto, [commit]).holder(commit) is not None
 
 
-def _rival(rivals: Rivals, source: Source) -> Pull | None:
+def _rival(context: Context, trial: backport.Trial, others: list[Pull]) -> Pull | None:
+    source, target, landing = trial.source, trial.order.target, trial.source.commits[-1]
+    routed = by_another_route(context, landing, target, trial.branch)
+    if routed and routed.state == "open":
+        return routed
+    rivals = Rivals(context, target, others)
     by_hand = rivals.by_hand(source.repo.full_name, source.pull.number, source.pull.title)
-    return rivals.carrying(source.commits[-1]) or by_hand
+    return rivals.carrying(landing) or by_hand
 
 
-def _is_full(context: Context, target: str, count: int) -> bool:
-    """Only where a schedule will come back for what has to wait."""
+def _places(context: Context, target: str) -> int | None:
+    """A limit only where a schedule will come back for what has to wait."""
     settings = context.policy.sync.get(target)
-    return bool(settings and settings.schedule and count >= settings.max_open_prs)
+    return settings.max_open_prs if settings and settings.schedule else None

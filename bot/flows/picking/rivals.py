@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from bot.flows.job import Context
+from bot.github import pulls
 from bot.github.model import Pull
 from bot.picking import messages
 from bot.picking.messages import PullRef
-from bot.store import proposals
+from bot.store import memos, proposals
 
 
 class Rivals:
@@ -32,3 +33,21 @@ class Rivals:
     def by_hand(self, repo: str, number: int, title: str) -> Pull | None:
         cited = self._by_claim.get(PullRef(repo.lower(), number))
         return cited or self._by_claim.get(messages.title(title))
+
+
+def note_route(context: Context, landing: str, target: str, branch: str) -> None:
+    """Before a pull request is opened, since a job that is cut short leaves it with no record."""
+    memos.put(context.database, context.github.name, _route(landing, target), branch.encode())
+
+
+def by_another_route(context: Context, landing: str, target: str, branch: str) -> Pull | None:
+    """Sheriff's latest try at bringing this landing, unless that was by `branch` too."""
+    noted = memos.get(context.database, context.github.name, _route(landing, target))
+    if noted is None or noted.decode() == branch:
+        return None
+    opened = pulls.from_branch(context.github, noted.decode())
+    return next((pull for pull in opened if pull.base.ref == target), None)
+
+
+def _route(landing: str, target: str) -> str:
+    return f"route/{landing}/{target}"

@@ -7,9 +7,9 @@ from typing import Self
 
 from bot.config.sync import BranchSync
 from bot.errors import BadInput
-from bot.flows import proposals
+from bot.flows import proposals, writes
 from bot.flows.job import Context
-from bot.flows.picking.rivals import Rivals
+from bot.flows.picking.rivals import Rivals, note_route
 from bot.flows.picking.source import fetch_tip
 from bot.github import pulls
 from bot.github.model import Pull
@@ -95,7 +95,10 @@ class Round:
         listed = self.ours.get(branch)
         if pull is None or (listed and (listed.number, listed.state) == (pull.number, pull.state)):
             try:
-                pull = publish()
+                with writes.on_places(self.context, self.branch):
+                    if not (pull and pull.state == "open") and self._has_filled_up():
+                        return replace(row, why="full")
+                    pull = publish()
             except BadInput as problem:
                 self.failures += 1
                 return row.failed(problem)
@@ -114,6 +117,8 @@ class Round:
             return self.standing(row, existing)
 
         def publish() -> Pull:
+            if landing:
+                note_route(context, landing, self.branch, proposal.branch)
             pull = proposals.propose(context, proposal, existing)
             record = Record(
                 pull.number, self.branch, list(proposal.conflicts), basis, None, landing
@@ -129,6 +134,12 @@ class Round:
         while (pull := self.ours.get(f"{stem}-{count}")) and pull.merged_at:
             count, merged = count + 1, pull
         return f"{stem}-{count}", merged
+
+    def _has_filled_up(self) -> bool:
+        """Labels may have taken places since the list was made."""
+        github = self.context.github
+        authors = [pull.author for pull in pulls.into(github, self.branch, state="open")]
+        return authors.count(github.login) >= self.settings.max_open_prs
 
     def _is_outdated(self, pull: Pull, basis: str) -> bool:
         record = proposals.record_of(self.context, pull)
