@@ -50,7 +50,7 @@ class Baselines:
                 self._fail(error)
         return self._results.get(key)
 
-    def last_pass(self, run: Run, job: CiJob) -> CiJob | None:
+    def last_pass(self, run: Run, job: CiJob) -> CiJob | Unread | None:
         """The nearest run of the job that passed, and of the same shard if that did."""
         try:
             histories = [] if self.failed else self._change.base_histories[:1]
@@ -59,7 +59,7 @@ class Baselines:
                     return max(passed, key=lambda each: each.name == job.name)
         except Exception as error:
             self._fail(error)
-        return None
+        return Unread("The base's jobs can't be listed.", late=True) if self.failed else None
 
     def _fail(self, error: Exception) -> None:
         """Whatever went wrong, the failures are still worth telling of, as unknown."""

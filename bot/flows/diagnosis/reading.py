@@ -18,7 +18,7 @@ from bot.github.artifacts import Artifact
 from bot.logs.failure import Reading
 
 log = logging.getLogger(__name__)
-LastPass = Callable[[], CiJob | None]
+LastPass = Callable[[], CiJob | Unread | None]  # Unread if it could not be looked up
 
 
 def rules_of(context: Context) -> list[Cause]:
@@ -60,7 +60,8 @@ class Reader:
         if known := recall(context, key, list[Reading]) or recall(context, lost, Unread):
             return known
         try:
-            found = read_log(context.github, job, rules_of(context), self._noise(last_pass()))
+            noise = self._noise(last_pass())
+            found = read_log(context.github, job, rules_of(context), noise or ())
         except TryLater as error:
             raise_if_rate_limited(error)
             return Unread(f"Its log can't be downloaded. {error}", late=True)
@@ -69,19 +70,24 @@ class Reader:
             return Unread("Sheriff hit an error of its own while reading the log.")
         if isinstance(found, Unread):
             return found if found.late else remember(context, lost, Unread, found)
+        if noise is None and worth_retrying(context, f"noise/{job.execution}"):
+            return found  # the next look may do better
         return remember(context, key, list[Reading], found)
 
-    def _noise(self, passing: CiJob | None) -> frozenset[str]:
+    def _noise(self, passing: CiJob | Unread | None) -> frozenset[str] | None:
+        """None if it can't be had just now. The failed job's log is worth reading without it."""
         if passing is None:
             return frozenset()
+        if isinstance(passing, Unread):
+            return None
         context, key = self._context, f"noise/{passing.execution}"
         if (known := recall(context, key, frozenset[str])) is not None:
             return known
         try:
             return remember(context, key, frozenset[str], read_noise(context.github, passing))
-        except TryLater as error:  # the failed job's log is worth reading without it
+        except TryLater as error:
             raise_if_rate_limited(error)
-            return frozenset()
+            return None
 
     def _reports(self, job: CiJob, siblings: Sequence[CiJob]) -> list[Reading]:
         try:
