@@ -21,11 +21,16 @@ class Attempt(Model):
         return not 200 <= self.status_code < 300
 
 
-def failed_since(app: Api, moment: float) -> Iterator[Attempt]:
-    """Newest first. An older Enterprise Server ignores `status`, and lists them all."""
-    listed = map(Attempt.model_validate, app.pages("/app/hook/deliveries", status="failure"))
+def failed_since(app: Api, moment: float, **query: str) -> Iterator[Attempt]:
+    """Newest first. This reads through the successes too."""
+    listed = map(Attempt.model_validate, app.pages("/app/hook/deliveries", **query))
     recent = takewhile(lambda attempt: attempt.delivered_at.timestamp() >= moment, listed)
     return (attempt for attempt in recent if attempt.failed)
+
+
+def errors_since(app: Api, moment: float) -> Iterator[Attempt]:
+    """Cheaper, but GitHub promises only 400 to 599, and so not those that got no answer."""
+    return failed_since(app, moment, status="failure")
 
 
 def send_again(app: Api, attempt: int) -> None:

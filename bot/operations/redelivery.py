@@ -3,8 +3,9 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
+from bot.errors import RateLimited, TryLater
 from bot.github import deliveries
 from bot.github.api import Api, Refused
 from bot.github.deliveries import Attempt
@@ -15,8 +16,10 @@ from bot.store.missed import Missed
 
 _SEARCH = "search for missed deliveries"
 _FIRST_LOOK = 3600  # enough for an upgrade; a new database must not replay days of commands
-_LISTED_LATE = 600  # an attempt shows up in the list only after it has ended
+_LONGEST_ATTEMPT = 60  # it is dated by its start, but listed only after its end
+_LISTED_LATE = 600  # on a bad day
 _ASKED_AT_ONCE = 40  # GitHub allows 80 writes a minute
+_STEPS_ASIDE = 120
 _LONGEST_PAUSE = 3600
 _MOST_TIMES = 80  # which spans the three days that GitHub keeps a delivery
 _HOPELESS = (400, 413)  # the same body would be refused again
@@ -30,13 +33,16 @@ def catch_up(database: Database, app: Api, now: float) -> None:
     last_search = chores.last_done(database, _SEARCH)
     if last_search is None:  # noted at once, since GitHub may be down for hours
         chores.note_done(database, _SEARCH, last_search := now - _FIRST_LOOK)
-    failures = deliveries.failed_since(app, last_search - _LISTED_LATE)
+    failures = chain(
+        deliveries.errors_since(app, last_search - _LISTED_LATE),
+        deliveries.failed_since(app, last_search - _LONGEST_ATTEMPT),
+    )
     while page := list(islice(failures, 100)):
         _note(database, page)
     chores.note_done(database, _SEARCH, now)
     for delivery in missed.due(database, now, _ASKED_AT_ONCE):
         with journal.about(delivery=delivery.guid):
-            _ask(database, app, delivery)
+            _ask(database, app, delivery, now)
 
 
 def after_failure(known: Missed | None, attempt: Attempt) -> Missed | None:
@@ -66,8 +72,13 @@ def _note(database: Database, attempts: list[Attempt]) -> None:
             missed.save(database, news)
 
 
-def _ask(database: Database, app: Api, delivery: Missed) -> None:
-    with suppress(Refused):  # it has expired
-        deliveries.send_again(app, delivery.attempt)
-        log.info("Asked GitHub to deliver this again")
+def _ask(database: Database, app: Api, delivery: Missed, now: float) -> None:
+    try:
+        with suppress(Refused):  # it has expired
+            deliveries.send_again(app, delivery.attempt)
+            log.info("Asked GitHub to deliver this again")
+    except TryLater as trouble:
+        if not isinstance(trouble, RateLimited):  # or it might hold up the rest for days
+            missed.save(database, replace(delivery, due=now + _STEPS_ASIDE))
+        raise
     missed.save(database, replace(delivery, times_asked=delivery.times_asked + 1, due=None))

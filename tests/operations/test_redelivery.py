@@ -2,10 +2,11 @@
 
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
-from bot.errors import RateLimited
+from bot.errors import RateLimited, TryLater
 from bot.github.credentials import AppCredentials
 from bot.github.deliveries import Attempt
 from bot.operations.redelivery import after_failure, catch_up
@@ -104,6 +105,26 @@ def test_a_rate_limit_in_the_middle_loses_nothing(outage):
         outage.asked_for()
     assert [each.guid for each in missed.due(outage.database, time.time(), 10)] == [guid]
     assert outage.asked_for() == [guid]
+
+
+def test_one_that_github_cannot_send_again_holds_up_no_other(outage):
+    cursed, other = outage.lose_a_comment(), outage.lose_a_comment()
+    outage.drop.cancel()
+    outage.github.fail("POST", f"/{cursed.id}/attempts$", 500, times=2)
+    with pytest.raises(TryLater):
+        outage.asked_for()
+    assert outage.asked_for(30) == [other.guid]
+
+
+def test_an_attempt_with_no_answer_is_found_though_github_calls_it_no_failure(database):
+    at, asked = datetime.now(UTC), []
+    lost = {"id": 7, "guid": "g", "event": "push", "action": None, "status_code": 0}
+    app = SimpleNamespace(
+        pages=lambda path, status=None: [] if status else [lost | {"delivered_at": at}],
+        post=asked.append,
+    )
+    catch_up(database, app, at.timestamp())
+    assert asked == ["/app/hook/deliveries/7/attempts"]
 
 
 @pytest.mark.parametrize(
