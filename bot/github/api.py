@@ -52,6 +52,10 @@ class Api:
             seconds_between_writes=None,
         ).requester
 
+    def close(self) -> None:
+        """Hang up now, and not when the garbage collector comes by. A later call reconnects."""
+        self._requester.close()
+
     def get(self, path: str, **query: Any) -> Any:
         return self._call("GET", path, query=query)[1]
 

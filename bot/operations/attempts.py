@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from bot.engine import Queue, Ticket
@@ -12,9 +12,11 @@ from bot.flows import retries
 from bot.flows.job import JOBS, Context, Job
 from bot.git.repository import GitFailed
 from bot.store import locks, rate_limits
+from bot.store.database import is_unavailable
 from bot.store.job_runs import State
 
 _SECONDS_FOR_AN_UPGRADE = 60
+_SECONDS_FOR_A_KEY = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ def read_job(ticket: Ticket) -> Job:
 @contextmanager
 def turn(context: Context, ticket: Ticket) -> Iterator[None]:
     """The queue gives out each key once, but a worker that was given up for dead may wake."""
-    with _within_rate_limits(context), locks.held(context.database, f"{ticket.lane} {ticket.key}"):
+    # One that has waited before only looks, or a hung worker's keys would fill the lane.
+    patience = 0 if "#wait-" in ticket.id else _SECONDS_FOR_A_KEY
+    key = locks.held(context.database, f"{ticket.lane} {ticket.key}", patience)
+    with closing(context.github), _within_rate_limits(context), key:
         try:
             yield
         except GitFailed:
@@ -44,6 +49,8 @@ def turn(context: Context, ticket: Ticket) -> Iterator[None]:
 def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> Outcome:
     """A retry is a new ticket with a delay, so that waiting holds no thread and no key."""
     job = ticket.job_id
+    if is_unavailable(error):
+        error = TryLater("Sheriff's database did not answer.")
     match retries.after(error, ticket.attempt, job, telling=bool(ticket.failure)):
         case retries.Retry(seconds, counts=False):
             link = hashlib.sha256(ticket.id.encode()).hexdigest()[:16]

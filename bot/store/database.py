@@ -16,6 +16,11 @@ metadata = sa.MetaData()
 _MIGRATION_LOCK = 0x5E41FF
 
 
+def is_unavailable(error: Exception) -> bool:
+    """The database is restarting, busy, or out of connections."""
+    return isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError)
+
+
 class Database:
     def __init__(self, url: str) -> None:
         self._sqlite = url.startswith("sqlite")

@@ -1,11 +1,14 @@
 """Rate limits, tokens that expire, and a worker that wakes after it was given up for dead."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
+import sqlalchemy as sa
 
 from bot.engine import Ticket
-from bot.errors import RateLimited
+from bot.errors import RateLimited, Wait
+from bot.operations.attempts import after_failure, turn
 from bot.store import job_runs, locks, rate_limits
 from tests.flows.lab import RELEASE, merged, sheriffs_pulls
 from tests.harness import MAINTAINER
@@ -91,14 +94,29 @@ def test_one_bad_answer_to_a_read_costs_no_attempt(sheriff, issue):
     assert (fault.hits, [run.attempt for run in runs(sheriff, issue)]) == (1, [1])
 
 
+def test_a_database_out_of_connections_is_an_outage_and_no_fault():
+    put, full = [], sa.exc.OperationalError("SELECT 1", {}, Exception("too many clients"))
+    queue = SimpleNamespace(put=lambda ticket, delay=0: put.append(ticket.id))
+    outcome = after_failure(queue, Ticket("job", "name", {}, "jobs", "key", attempt=5), full)
+    assert (outcome.state, put) == ("retrying", ["job#try-6"])
+
+
 def test_a_job_waits_while_a_stalled_worker_still_holds_its_key(sheriff, issue, monkeypatch):
-    monkeypatch.setattr(locks.held.__wrapped__, "__defaults__", (0,))
+    monkeypatch.setattr("bot.operations.attempts._SECONDS_FOR_A_KEY", 0)
     with locks.held(sheriff.service.database, f"jobs {issue.repo.full_name} #1"):
         issue.comment(MAINTAINER, "!help")
         sheriff.work_until(lambda: states(sheriff, issue) == ["waiting"])
         assert sheriff.comments(issue) == []
     sheriff.settle()
     assert len(sheriff.comments(issue)) == 1
+
+
+def test_it_holds_a_thread_for_that_key_only_the_first_time(sheriff, issue, monkeypatch):
+    monkeypatch.setattr(locks, "_POLL_SECONDS", -1)  # so that any sleep raises
+    context, again = sheriff.context(issue.repo), Ticket("job#wait-1", "name", {}, "jobs", "hung")
+    context.database.locks.take("jobs hung", "a worker")
+    with pytest.raises(Wait), turn(context, again):
+        pass
 
 
 def test_a_failure_stays_on_record_after_it_has_been_told(sheriff, issue):

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from bot.confirm.actions.reading import ARTIFACT, unpack
 from bot.confirm.report import BadReport
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, RateLimited, TryLater
 from bot.flows.confirmation import course, dispatching
 from bot.flows.confirmation.tasks import Task
 from bot.flows.job import Context, Job
@@ -47,7 +47,7 @@ class FollowRun(Job):
             if experiment.active:
                 _advance(context, experiment)
         except TryLater as trouble:
-            if time.time() > experiment.deadline:
+            if isinstance(trouble, RateLimited) or time.time() > experiment.deadline:
                 raise
             pause = max(pause, int(trouble.seconds))  # the run goes on, however GitHub fares
         experiment = self._read(context)

@@ -5,7 +5,7 @@ from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.diagnosis.assessment import assess
 from bot.diagnosis.attribution import Outcome
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, RateLimited, TryLater
 from bot.flows.commands import Asked, answers
 from bot.flows.diagnosis.change import Change
 from bot.flows.diagnosis.gather import Gatherer
@@ -61,6 +61,8 @@ def _diagnosis(context: Context, undoing: Undoing) -> Markdown:
     change = Change(context, undoing.source.commits[-1], undoing.target)
     try:
         assessment = assess(Gatherer(change).facts(), change.blame, rules_of(context))
+    except RateLimited:  # nothing else would get through either
+        raise
     except (BadInput, TryLater) as problem:  # a revert is urgent, and its reason has been given
         return render("trunk/undiagnosed", problem=problem)
     return render(
