@@ -12,6 +12,7 @@ from bot.config.file import Config
 from bot.flows import proposals
 from bot.flows.job import Context, Job, OnThread
 from bot.flows.picking.source import fetch_source
+from bot.flows.picking.unopened import forget_settled
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.picking.markers import leftover_markers
@@ -68,6 +69,7 @@ class RefreshPullStates(Job):
         due.sort(key=lambda number: (known[number].seen_at if number in known else 0, -number))
         for number in due[:_MOST_IN_A_ROUND]:
             context.enqueue(NotePullState(repo=self.repo, number=number))
+        forget_settled(context)
 
 
 def as_it_says(pull: Pull) -> PullState:

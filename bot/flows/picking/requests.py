@@ -14,6 +14,7 @@ from bot.flows.picking.order import Order
 from bot.flows.picking.repick import publish_and_watch
 from bot.flows.picking.rivals import Rivals, by_another_route
 from bot.flows.picking.source import Source, fetch_source, upstream_pull
+from bot.flows.picking.unopened import note_unopened
 from bot.github import pulls
 from bot.github.api import NotFound
 from bot.github.model import Pull
@@ -125,6 +126,7 @@ def _open_another(context: Context, trial: backport.Trial, places: int | None) -
 def _result(context: Context, trial: backport.Trial, open_pull: Pull | None) -> str:
     publishable = backport.can_publish(context, trial)
     pull = publish_and_watch(context, trial, open_pull) if publishable else None
+    note_unopened(context, trial, pull)
     return render("picking/result", trial=trial, pull=pull, repo=context.github.repo)
 
 

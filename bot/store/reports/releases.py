@@ -1,12 +1,14 @@
 """All that is stored about a repository's release branches."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.picking.sync.rows import Row, State
+from bot.store import unopened
 from bot.store.database import Database
 from bot.store.proposals import Record, proposals_table
 from bot.store.syncs import syncs_table
+from bot.store.unopened import Unopened
 from bot.store.waiting_picks import waiting_table
 
 
@@ -21,6 +23,7 @@ class Ledger:
     proposals: dict[int, Record]
     waiting: list[tuple[int, str]]  # each request's pull request, and the purpose of its reply
     syncs: dict[str, Sync]  # each branch's last
+    unopened: list[Unopened] = field(default_factory=list)
 
     @property
     def numbers(self) -> set[int]:
@@ -41,6 +44,7 @@ def ledger(database: Database, repo: str) -> Ledger:
         },
         [(row.number, row.purpose) for row in waiting],
         {sync.branch: Sync(sync.issue, _rows(sync.rows)) for sync in syncs},
+        unopened.of(database, repo),
     )
 
 

@@ -1,7 +1,7 @@
 """Where each change stands on its way to a release branch.
 
-Three things know: Sheriff's own pull requests, the requests that wait for a merge, and the last
-sync. Where they disagree, a pull request's present state wins over what the sync saw.
+Four things know: Sheriff's own pull requests, the requests that wait for a merge, the conflicts
+that got only a reply, and the last sync. A pull request's present state wins over the sync's view.
 """
 
 import re
@@ -53,7 +53,7 @@ def boards(ledger: Ledger, pulls: Mapping[int, PullState], policy: Policy) -> li
         branch = pull.base if pull else record.target
         if branch in found and (branch, number) not in listed:
             found[branch].append(_of_pull(pull, record) if pull else Item(UNREAD, "", number))
-    for branch, item in dict.fromkeys(_awaited(ledger, pulls)):
+    for branch, item in (*dict.fromkeys(_awaited(ledger, pulls)), *_unopened(ledger)):
         found.setdefault(branch, []).append(item)
     issues = {branch: sync.issue for branch, sync in ledger.syncs.items() if branch in policy.sync}
     return [
@@ -107,6 +107,16 @@ def _awaited(ledger: Ledger, pulls: Mapping[int, PullState]) -> Iterator[tuple[s
         if (pull := pulls.get(number)) and pull.state != "closed":
             for branch in pull.targets.get(purpose, ()):
                 yield branch, Item(State.WAITING, pull.title, number, why="unlanded")
+
+
+def _unopened(ledger: Ledger) -> Iterator[tuple[str, Item]]:
+    """Less those that a sync lists, or that have a pull request by now."""
+    listed = {(branch, row.url) for branch, sync in ledger.syncs.items() for row in sync.rows}
+    opened = {(record.target, record.landing) for record in ledger.proposals.values()}
+    for pick in ledger.unopened:
+        if (pick.target, pick.url) not in listed and (pick.target, pick.landing) not in opened:
+            files = tuple(pick.conflicts)
+            yield pick.target, Item(State.CONFLICTED, pick.title, None, pick.url, "by-hand", files)
 
 
 def _newest_first(items: list[Item]) -> list[Item]:

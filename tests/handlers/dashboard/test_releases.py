@@ -63,6 +63,20 @@ def test_a_conflict_is_shown_until_it_is_resolved_however_the_webhooks_come(sher
     assert page() == f"{RELEASE} Picked 1 Triple #2"
 
 
+def test_a_conflict_with_only_a_reply_is_shown_until_it_is_picked_by_hand(sheriff, repo, page):
+    sheriff.set_policy(repo, "cherry_pick: {on_conflict: reply}")
+    repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
+    pull = merged(repo, "Triple", {"ops.py": "SCALE = 3\n"})
+    sheriff.ask(pull, f"!cherry-pick --onto {RELEASE}")
+    sheriff.service.accept(f"before-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    assert page().startswith(f"{RELEASE} Conflicted 1 Triple In ops.py. It has no pull request")
+
+    message = f"Triple\n\n(cherry picked from commit {pull.landed_sha})"
+    repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, message)
+    sheriff.service.accept(f"after-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    assert "Conflicted" not in page()
+
+
 def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
     pull = propose(repo, "Add a", {"a": "a\n"})
     sheriff.ask(pull, "!cherry-pick --onto release/* relaese/2.6")

@@ -22,6 +22,16 @@ def upgrade() -> None:
         sa.Column("markers", sa.JSON(none_as_null=True)),
         sa.Column("targets", sa.JSON, nullable=False),
     )
+    op.create_table(
+        "unopened_picks",
+        sa.Column("repo", sa.Text, primary_key=True),
+        sa.Column("target", sa.Text, primary_key=True),
+        sa.Column("url", sa.Text, primary_key=True),
+        sa.Column("title", sa.Text, nullable=False),
+        sa.Column("landing", sa.Text, nullable=False),
+        sa.Column("conflicts", sa.JSON, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
+    )
     op.create_index(
         "failures_by_cause", "failures", ["repo", "cause", "failed_at", "outcome", "execution"]
     )
