@@ -33,6 +33,7 @@ failures_table = sa.Table(
     sa.Column("excerpt", sa.Text, nullable=False),
     sa.Column("advice", sa.Text, nullable=False),
     sa.Column("cured", sa.Boolean, nullable=False),
+    sa.Column("on_branch", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("failures_by_commit", "repo", "sha", "execution", "slot", unique=True),
     sa.Index("failures_by_time", "repo", "failed_at", "cause", "outcome"),
     sa.Index("failures_by_outcome", "repo", "outcome", "failed_at", "test"),
@@ -63,6 +64,7 @@ class Record:
     excerpt: str = ""
     advice: str = ""
     cured: bool = False  # the job then passed at the same commit
+    on_branch: bool = False  # the commit had landed; older rows don't say
 
 
 _SELECT = sa.select(*(failures_table.c[field.name] for field in fields(Record)))

@@ -31,6 +31,10 @@ class Change:
     def of(cls, context: Context, pull: Pull) -> "Change":
         return cls(context, pull.head.sha, pull.base.ref, pull)
 
+    @property
+    def is_on_branch(self) -> bool:
+        return self.pull is None
+
     @cached_property
     def number(self) -> int | None:
         """Of the pull request, or of the one that landed as this commit."""

@@ -123,6 +123,7 @@ def _blank(change: Change, job: CiJob) -> Record:
         device=device_kind(job.name, job.labels),
         failed_at=job.completed_at.timestamp() if job.completed_at else time.time(),
         outcome=Outcome.UNKNOWN.value,
+        on_branch=change.is_on_branch,
     )
 
 

@@ -29,6 +29,10 @@ class QueuedChange(Change):
             context, sha, found["base"], ref=ref, queued=int(found["number"]), onto=found["onto"]
         )
 
+    @property
+    def is_on_branch(self) -> bool:
+        return False
+
     @cached_property
     def number(self) -> int | None:
         return self.queued

@@ -1,9 +1,10 @@
-"""The release page, as the real flows and webhooks leave it."""
+"""The pages, as the real flows and webhooks leave it."""
 
 import pytest
 
 from bot.flows.pull_states import RefreshPullStates
 from handlers.web import create_app
+from tests.flows.diagnosis.ci import failing, on_base, project
 from tests.flows.lab import RELEASE, merged, propose, with_release
 from tests.handlers.dashboard.site import words
 from tests.harness import MAINTAINER
@@ -75,6 +76,16 @@ def test_a_conflict_with_only_a_reply_is_shown_until_it_is_picked_by_hand(sherif
     repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, message)
     sheriff.service.accept(f"after-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
     assert "Conflicted" not in page()
+
+
+def test_a_failure_on_trunk_is_told_from_one_in_its_pull_request(sheriff):
+    sheriff.configure("dashboard: {public: true}")
+    repo = project(sheriff)
+    merged(repo, "Add a", {"a": "a\n"})
+    on_base(repo, failing())
+    sheriff.settle()
+    page = create_app(sheriff.service).test_client().get(f"/failures?repo={repo.full_name}")
+    assert words(page).endswith("#1 on main just now")
 
 
 def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):

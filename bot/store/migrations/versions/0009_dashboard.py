@@ -32,6 +32,9 @@ def upgrade() -> None:
         sa.Column("conflicts", sa.JSON, nullable=False),
         sa.Column("at", sa.Float, nullable=False),
     )
+    op.add_column(
+        "failures", sa.Column("on_branch", sa.Boolean, nullable=False, server_default=sa.false())
+    )
     op.create_index(
         "failures_by_cause", "failures", ["repo", "cause", "failed_at", "outcome", "execution"]
     )
