@@ -15,7 +15,7 @@ from bot.store import job_runs
 from bot.store.database import Database
 from bot.store.job_runs import JobRun
 
-_LONGEST_REASON = 2000
+_LONGEST_TEXT = 2000
 _TROUBLE = ("retrying", "refused", "failed")
 
 log = logging.getLogger(__name__)
@@ -26,15 +26,14 @@ def recorded(
     database: Database, environment: Environment, ticket: Ticket
 ) -> Iterator[Callable[[Outcome], str]]:
     """Gives a function that notes how the attempt ended, and returns that in words."""
-    run, began = _run_of(ticket), time.monotonic()
+    run, began = _run_of(ticket, environment), time.monotonic()
     # Telling someone of a failure goes well or badly; the job has failed all the same.
     only_telling = bool(ticket.failure) and "#" in ticket.id and _has_ended(database, run)
 
     def record(outcome: Outcome) -> str:
         if ticket.failure and not only_telling:
             outcome = Outcome("failed", ticket.failure)
-        reason = masked(outcome.reason, environment.secrets)[:_LONGEST_REASON]
-        reason = reason.encode(errors="replace").decode().replace("\0", "?")  # for PostgreSQL
+        reason = _storable(outcome.reason, environment)
         ended = replace(run, state=outcome.state, reason=reason, seconds=time.monotonic() - began)
         if not only_telling:
             job_runs.end(database, ended)
@@ -48,11 +47,17 @@ def recorded(
         yield record
 
 
-def _run_of(ticket: Ticket) -> JobRun:
+def _run_of(ticket: Ticket, environment: Environment) -> JobRun:
     payload = ticket.payload
     number = (payload.get("asked") or payload).get("number")
     repo = payload["repo"].lower()
-    return JobRun(ticket.job_id, repo, ticket.name, number, ticket.attempt, time.time())
+    run = JobRun(ticket.job_id, repo, ticket.name, number, ticket.attempt, time.time())
+    return replace(run, command=_storable(payload.get("line", ""), environment) or None)
+
+
+def _storable(text: str, environment: Environment) -> str:
+    text = masked(text, environment.secrets)[:_LONGEST_TEXT]
+    return text.encode(errors="replace").decode().replace("\0", "?")  # for PostgreSQL
 
 
 def _has_ended(database: Database, run: JobRun) -> bool:

@@ -33,6 +33,7 @@ runs = sa.Table(
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("seconds", sa.Float),
+    sa.Column("command", sa.Text),
     sa.Index("job_runs_by_time", "started_at"),
     sa.Index("job_runs_by_state", "state", "started_at"),
 )
@@ -68,6 +69,7 @@ class JobRun:
     state: State = "running"
     reason: str = ""
     seconds: float | None = None  # None while it runs
+    command: str | None = None  # the line that it answers
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,8 @@ def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
     sheriff.ask(pull, "!cherry-pick --onto release/* relaese/2.6")
     waiting = f"{RELEASE} Waiting 1 Add a #1 It is picked once it lands."
     assert page() == waiting
+    jobs = words(create_app(sheriff.service).test_client().get("/jobs"))
+    assert "Done Answer !cherry-pick --onto release/* relaese/2.6 " in jobs
     pull.close()
     assert page().startswith("Nothing has been picked yet.")
     pull.reopen()

@@ -35,6 +35,7 @@ def upgrade() -> None:
     op.add_column(
         "failures", sa.Column("on_branch", sa.Boolean, nullable=False, server_default=sa.false())
     )
+    op.add_column("job_runs", sa.Column("command", sa.Text))
     op.create_index(
         "failures_by_cause", "failures", ["repo", "cause", "failed_at", "outcome", "execution"]
     )
