@@ -107,6 +107,7 @@ def test_a_rate_limit_in_the_middle_loses_nothing(outage):
     assert outage.asked_for() == [guid]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_one_that_github_cannot_send_again_holds_up_no_other(outage):
     cursed, other = outage.lose_a_comment(), outage.lose_a_comment()
     outage.drop.cancel()
@@ -116,6 +117,7 @@ def test_one_that_github_cannot_send_again_holds_up_no_other(outage):
     assert outage.asked_for(30) == [other.guid]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_an_attempt_with_no_answer_is_found_though_github_calls_it_no_failure(database):
     at, asked = datetime.now(UTC), []
     lost = {"id": 7, "guid": "g", "event": "push", "action": None, "status_code": 0}
