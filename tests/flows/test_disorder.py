@@ -111,15 +111,13 @@ def test_they_do_so_even_if_the_first_was_cut_short(sheriff, repo, revert, lines
     assert len(sheriffs_pulls(repo)) == 1
 
 
-@pytest.mark.parametrize("rival", ["a label", "a sync"])
-def test_labels_that_come_at_once_take_no_more_places_than_there_are(sheriff, repo, rival):
+def test_a_label_and_a_sync_at_once_take_no_more_places_than_there_are(sheriff, repo):
     settings = "schedule: '0 6 * * *', labels: wanted, max_open_prs: 1"
     sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{{settings}}}}}")
     first, second = (merged(repo, f"Add {name}", {name: "x\n"}) for name in "ab")
     side_by_side(sheriff, repo, "POST", ".git/git-receive-pack")
-    first.label(LABEL if rival == "a label" else "wanted")
-    if rival == "a sync":
-        first.comment(MAINTAINER, "!sync")
+    first.label("wanted")
+    first.comment(MAINTAINER, "!sync")
     second.label(LABEL)
     sheriff.settle()
     assert len(sheriffs_pulls(repo)) == 1

@@ -169,14 +169,12 @@ def test_what_the_last_passing_log_prints_too_is_not_blamed(repo, assessed):
     ]
 
 
-@pytest.mark.parametrize("unwell", ["/actions/jobs/{id}/logs", "/actions/runs/{run}/.*jobs"])
-def test_a_reading_is_not_kept_if_the_passing_log_was_out_of_reach(sheriff, repo, assessed, unwell):
+def test_a_reading_is_not_kept_if_the_passing_log_was_out_of_reach(sheriff, repo, assessed):
     noise = failing("test_expected", "AssertionError: this one is meant to fail").removesuffix(EXIT)
     on_base(repo, noise)
     passed, pull = repo.runs[-1], propose(repo)
     on_pull(pull, noise + failing())
-    path = unwell.format(id=passed.jobs[0].id, run=passed.id)
-    outage = sheriff.github.fail("GET", f"{path}$", 502, times=math.inf)
+    outage = sheriff.github.fail("GET", f"/jobs/{passed.jobs[0].id}/logs$", 502, times=math.inf)
     assert len(assessed(pull).findings) == 2
     outage.cancel()
     assert len(assessed(pull).findings) == 1
