@@ -16,6 +16,10 @@ class TryLater(Exception):
         self.seconds = seconds
 
 
+class InDoubt(TryLater):
+    """A write got no clear answer. GitHub may have carried it out, or may yet."""
+
+
 class Wait(TryLater):
     """Nothing is wrong, but it is not this job's turn. Waiting uses up none of its attempts."""
 

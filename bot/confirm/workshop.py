@@ -17,6 +17,7 @@ from bot.confirm.archive import zipapp
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe
 from bot.confirm.report import BadReport
 from bot.confirm.sandbox import Sandbox
+from bot.confirm.scratch import scratch_folder
 from bot.errors import BadInput
 from bot.git.export import export
 from bot.git.repository import SECRETS, Repository
@@ -100,8 +101,8 @@ def open_workshop(
 
     `pulse` is called every few seconds of a set-up or run. Raising from it stops that at once.
     """
-    with tempfile.TemporaryDirectory(prefix="sheriff-", ignore_cleanup_errors=True) as name:
-        folder, sandbox = Path(name).resolve(), None
+    with scratch_folder() as folder:
+        sandbox = None
         (folder / "probe.pyz").write_bytes(zipapp())
         if runner.sandbox == "bubblewrap":
             pythons = (*_installation(sys.executable), *_installation(recipe.python))

@@ -9,7 +9,7 @@ import requests
 import urllib3
 from github import Auth, Github, GithubException
 
-from bot.errors import BadInput, RateLimited, TryLater
+from bot.errors import BadInput, InDoubt, RateLimited, TryLater
 
 # The next version drops `merge_commit_sha`, which says what landed.
 _API_VERSION = "2022-11-28"
@@ -60,7 +60,12 @@ class Api:
         return self._call("GET", path, query=query)[1]
 
     def post(self, path: str, **body: Any) -> Any:
-        return self._call("POST", path, body=body)[1]
+        try:
+            return self._call("POST", path, body=body)[1]
+        except (RateLimited, Unauthorized):  # turned away at the door
+            raise
+        except TryLater as trouble:
+            raise InDoubt(str(trouble)) from trouble
 
     def patch(self, path: str, **body: Any) -> Any:
         return self._call("PATCH", path, body=body)[1]

@@ -74,7 +74,9 @@ def test_a_reply_whose_receipt_was_lost_is_not_posted_again(sheriff, repo, issue
 
 
 def test_a_long_outage_ends_in_a_reply(sheriff, repo, issue):
-    sheriff.github.fail("GET", rf"{repo.full_name}/collaborators", 503, 3 * 15)  # a read has 3 tries
+    sheriff.github.fail(
+        "GET", rf"{repo.full_name}/collaborators", 503, 3 * 15
+    )  # a read has 3 tries
     assert sheriff.ask(issue, "!cherry-pick --onto main") == (
         "GitHub answered 503. Sheriff tried 15 times. Please ask again later."
     )

@@ -88,6 +88,15 @@ def test_a_token_that_expires_in_the_middle_of_a_job_is_replaced(sheriff, repo, 
     assert (moments, len(sheriffs_pulls(repo))) == ([], 1)
 
 
+def test_a_write_in_doubt_gets_time_to_show_before_it_is_repeated(sheriff, issue):
+    sheriff.github.fail("POST", f"{issue.repo.full_name}/issues/1/comments", 502)
+    issue.comment(MAINTAINER, "!help")
+    sheriff.work_until(lambda: states(sheriff, issue) == ["retrying"])
+    assert runs(sheriff, issue)[0].reason == "GitHub answered 502. It is tried again in 15 s."
+    sheriff.settle()
+    assert len(sheriff.comments(issue)) == 1
+
+
 def test_one_bad_answer_to_a_read_costs_no_attempt(sheriff, issue):
     fault = sheriff.github.fail("GET", f"{issue.repo.full_name}/issues/1/comments", 502)
     sheriff.ask(issue, "!help")

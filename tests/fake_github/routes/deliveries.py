@@ -20,8 +20,7 @@ def list_deliveries(call):
     found = [
         each
         for each in sorted(_attempted(call), key=lambda each: -each.id)
-        if (not cursor or each.id <= cursor)
-        and call.query.get("status") in (None, "success" if 200 <= each.status < 400 else "failure")
+        if (not cursor or each.id <= cursor) and call.query.get("status") in (None, _class_of(each))
     ]
     if len(found) > size:
         call.link({"next": {"cursor": f"v1_{found[size].id}"}})
@@ -42,6 +41,11 @@ def get_delivery(call, number):
 def redeliver(call, number):
     call.github.redeliver(_delivery(call, number), wait=False)
     return 202, {}
+
+
+def _class_of(delivery):
+    """GitHub names no class for an attempt that got no answer."""
+    return delivery.status and ("success" if delivery.status < 400 else "failure")
 
 
 def _attempted(call):
