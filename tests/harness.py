@@ -67,7 +67,8 @@ class Sheriff:
         self.service = Service.open(Environment.read(variables | {"DATABASE_URL": database_url}))
         # Read directly: DBOS's own listing costs more than the jobs that `settle` waits for.
         self._queue = sa.create_engine(self.service.environment.database_url).raw_connection()
-        self._unfinished = _UNFINISHED.format(schema="dbos." if database_url else "")
+        self.queue_schema = "dbos." if database_url else ""
+        self._unfinished = _UNFINISHED.format(schema=self.queue_schema)
         self._names = (f"acme/lab-{number}" for number in itertools.count(1))
         self._web = make_server("127.0.0.1", 0, create_app(self.service), threaded=True)
         self.url = f"http://127.0.0.1:{self._web.server_port}"

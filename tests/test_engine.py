@@ -22,8 +22,8 @@ def orphan(sheriff, worker, starts):
         by_author=False,
     ).ticket(worker)
     sheriff.service.queue.put(ticket, delay=3600)
-    taken = """UPDATE workflow_status SET status = 'PENDING', executor_id = :worker,
-        recovery_attempts = :starts WHERE workflow_uuid = :id"""
+    taken = f"""UPDATE {sheriff.queue_schema}workflow_status
+        SET status = 'PENDING', executor_id = :worker, recovery_attempts = :starts WHERE workflow_uuid = :id"""
     with sheriff.service.database.transaction() as connection:
         connection.execute(sa.text(taken), {"worker": worker, "starts": starts, "id": ticket.id})
     workers.beat(sheriff.service.database, worker, alive_until=0)
