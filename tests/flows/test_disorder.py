@@ -103,9 +103,12 @@ def test_they_do_so_even_if_the_first_was_cut_short(sheriff, repo, revert, lines
     path = f"{repo.full_name}/pulls$"
     sheriff.github.fail("POST", path, 429, after_write=True, headers=later)
     revert.comment(MAINTAINER, lines[0])
-    sheriff.work_until(
-        lambda: job_runs.recent(sheriff.service.database, [repo.full_name], ["waiting"])
-    )
+
+    def is_put_off():  # itself, and not another job that heard of the limit
+        waiting = job_runs.recent(sheriff.service.database, [repo.full_name], ["waiting"])
+        return any(run.name in ("sync", "answer-command") for run in waiting)
+
+    sheriff.work_until(is_put_off)
     sheriff.drop_delayed()
     sheriff.ask(revert, lines[1])
     assert len(sheriffs_pulls(repo)) == 1

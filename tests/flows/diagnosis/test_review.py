@@ -77,6 +77,7 @@ def test_an_outage_and_a_broken_trunk_are_told_only_in_the_check(sheriff, repo):
 def test_a_burst_of_failures_costs_one_more_look(sheriff, repo):
     sheriff.set_policy(repo, "diagnosis: {update_seconds: 600}")
     pull = propose(repo)
+    sheriff.settle()  # heard of after the failure, its opening would cost a look of its own
     run = pull.add_run("ci")
     run.add_job("test (shard 1)", "failure", failing())
     first = comment(sheriff, pull)
