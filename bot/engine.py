@@ -4,6 +4,7 @@ Every job is one workflow of one step, under names that never change. A release 
 rewrite any job without stranding those that an earlier release queued.
 """
 
+import hashlib
 import logging
 import socket
 import threading
@@ -13,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, StepOptions
 
@@ -53,6 +54,11 @@ class Ticket:
     def job_id(self) -> str:
         """The same at every attempt."""
         return self.id.partition("#")[0]
+
+    def put_back(self, why: str) -> Self:
+        """The same attempt under a new id, which is the same however often this one runs."""
+        link = hashlib.sha256(self.id.encode()).hexdigest()[:16]
+        return replace(self, id=f"{self.job_id}#{why}-{link}")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Its jobs get a client and a mirror that withhold writes, tables of their own, an
 their follow-ups. A job runs only in the kind of run that queued it, so no flow needs to know.
 """
 
-import hashlib
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 
@@ -64,9 +63,7 @@ def wind_up(context: Context) -> None:
     database, repo = context.database, context.github.name
     for place, stored in enumerate(parked.tickets(database, repo)):
         ticket = Ticket(**stored)
-        link = hashlib.sha256(ticket.id.encode()).hexdigest()[:16]
-        woken = replace(ticket, id=f"{ticket.job_id}#woken-{link}")
-        context.queue.put(woken, max(place - _AT_ONCE, 0))
+        context.queue.put(ticket.put_back("woken"), max(place - _AT_ONCE, 0))
         parked.release(database, repo, ticket.id)
     if has_had_dry_run(database):
         dry_database(database).forget(repo)

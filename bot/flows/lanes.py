@@ -13,6 +13,12 @@ def runner_lane(name: str) -> str:
     return f"runner-{name}"
 
 
+def every_lane(config: Config) -> list[str]:
+    """Those that some worker should serve."""
+    local = (runner.name for runner in config.runners if runner.backend == "local")
+    return [MAIN_LANE, *map(runner_lane, local)]
+
+
 def lanes_for(config: Config) -> dict[str, int]:
     """The main lane, and the local runners that any machine can be."""
     anywhere = (

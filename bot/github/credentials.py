@@ -53,7 +53,7 @@ class AppCredentials:
     @cached_property
     def login(self) -> str:
         try:
-            return f"{Api(self.api_url, self._auth).get('/app')['slug']}[bot]"
+            return f"{self.as_app().get('/app')['slug']}[bot]"
         except NotFound as error:
             raise BadInput(
                 f"GitHub knows no App with the id {self._auth.app_id}. "
@@ -78,7 +78,7 @@ class AppCredentials:
         self._tokens.pop(repo, None)
 
     def _new_token(self, repo: str) -> tuple[str, datetime]:
-        app = Api(self.api_url, self._auth)
+        app = self.as_app()
         try:
             installation = app.get(f"/repos/{repo}/installation")
         except NotFound as error:

@@ -1,6 +1,5 @@
 """One attempt at a job: waiting for its turn, and what follows if it fails."""
 
-import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -53,8 +52,7 @@ def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> Outcome:
         error = TryLater("Sheriff's database did not answer.")
     match retries.after(error, ticket.attempt, job, telling=bool(ticket.failure)):
         case retries.Retry(seconds, counts=False):
-            link = hashlib.sha256(ticket.id.encode()).hexdigest()[:16]
-            queue.put(replace(ticket, id=f"{job}#wait-{link}"), seconds)
+            queue.put(ticket.put_back("wait"), seconds)
             return Outcome("waiting", f"{error} It goes on in {seconds:.0f} s.")
         case retries.Retry(seconds):
             attempt, stage = ticket.attempt + 1, "tell" if ticket.failure else "try"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.config.file import Config
 from bot.engine import Queue
 from bot.flows.job import MAIN_LANE
-from bot.flows.lanes import runner_lane
+from bot.flows.lanes import every_lane
 from bot.store import workers
 from bot.store.database import Database
 from bot.store.workers import LiveWorker
@@ -34,6 +34,5 @@ def check_health(database: Database, queue: Queue, config: Config) -> Health:
     except Exception as error:
         log.error("The database does not answer: %s", error)
         return Health(database=False)
-    local = (runner_lane(runner.name) for runner in config.runners if runner.backend == "local")
     served = {lane for worker in alive for lane in worker.lanes}
-    return Health(True, alive, tuple(lane for lane in (MAIN_LANE, *local) if lane not in served))
+    return Health(True, alive, tuple(lane for lane in every_lane(config) if lane not in served))

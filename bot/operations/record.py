@@ -14,6 +14,7 @@ from bot.operations.attempts import Outcome
 from bot.store import job_runs
 from bot.store.database import Database
 from bot.store.job_runs import JobRun
+from bot.store.text import storable
 
 _LONGEST_TEXT = 2000
 _TROUBLE = ("retrying", "refused", "failed")
@@ -56,8 +57,7 @@ def _run_of(ticket: Ticket, environment: Environment) -> JobRun:
 
 
 def _storable(text: str, environment: Environment) -> str:
-    text = masked(text, environment.secrets)[:_LONGEST_TEXT]
-    return text.encode(errors="replace").decode().replace("\0", "?")  # for PostgreSQL
+    return storable(masked(text, environment.secrets)[:_LONGEST_TEXT])
 
 
 def _has_ended(database: Database, run: JobRun) -> bool:

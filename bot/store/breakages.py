@@ -62,9 +62,8 @@ def recovered_since(database: Database, repo: str, moment: float) -> list[Breaka
 
 
 def prune(database: Database, repo: str, before: float) -> None:
-    old = _breakages.delete().filter_by(repo=repo.lower()).where(_breakages.c.recovered_at < before)
-    with database.transaction() as connection:
-        connection.execute(old)
+    row = _breakages.c
+    database.delete(_breakages, row.repo == repo.lower(), row.recovered_at < before)
 
 
 def claim(database: Database, repo: str, culprit: Claim) -> None:

@@ -130,8 +130,7 @@ def lately(
 
 def prune(database: Database, repo: str, before: float) -> None:
     old = (failures_table.c.repo == repo.lower()) & (failures_table.c.failed_at < before)
-    with database.transaction() as connection:
-        connection.execute(failures_table.delete().where(old))
+    database.delete(failures_table, old)
 
 
 def _at(repo: str, sha: str) -> sa.ColumnElement[bool]:

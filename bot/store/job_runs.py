@@ -104,11 +104,14 @@ def recent(
     states: Collection[State] = (),
     before: float | None = None,
     limit: int = 50,
+    routine: Collection[str] = (),
 ) -> list[JobRun]:
-    """Newest first. With no `states`, in any."""
+    """Newest first. With no `states`, in any. Jobs with `routine` names are left out if done."""
     query = runs.select().where(runs.c.repo.in_([repo.lower() for repo in repos]))
     if states:
         query = query.where(runs.c.state.in_(states))
+    if routine:
+        query = query.where(runs.c.name.not_in(list(routine)) | (runs.c.state != "done"))
     if before is not None:
         query = query.where(runs.c.started_at < before)
     with database.transaction() as connection:

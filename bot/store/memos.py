@@ -26,16 +26,9 @@ def get(database: Database, repo: str, key: str) -> bytes | None:
 
 
 def put(database: Database, repo: str, key: str, value: bytes) -> None:
-    fields = {"value": zlib.compress(value), "stored_at": time.time()}
-    insert = database.insert(_memos).values(repo=repo.lower(), key=key, **fields)
-    with database.transaction() as connection:
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=["repo", "key"], set_=fields)
-        )
+    packed = zlib.compress(value)
+    database.put(_memos, repo=repo.lower(), key=key, value=packed, stored_at=time.time())
 
 
 def prune(database: Database, repo: str, before: float) -> None:
-    with database.transaction() as connection:
-        connection.execute(
-            _memos.delete().where(_memos.c.repo == repo.lower(), _memos.c.stored_at < before)
-        )
+    database.delete(_memos, _memos.c.repo == repo.lower(), _memos.c.stored_at < before)

@@ -68,8 +68,7 @@ def begin(database: Database, repo: str, pause: Pause) -> None:
 
 
 def end(database: Database, repo: str) -> None:
-    with database.transaction() as connection:
-        connection.execute(pauses_table.delete().filter_by(repo=repo.lower()))
+    database.delete(pauses_table, pauses_table.c.repo == repo.lower())
 
 
 def latest(database: Database, repo: str, switch: Switch) -> Switch:
@@ -91,8 +90,7 @@ def held(database: Database, repo: str) -> list[Held]:
 
 
 def release(database: Database, repo: str, id: str) -> None:
-    with database.transaction() as connection:
-        connection.execute(_held.delete().filter_by(repo=repo.lower(), id=id))
+    database.delete(_held, _held.c.repo == repo.lower(), _held.c.id == id)
 
 
 def prune(database: Database, repo: str, before: float) -> None:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from bot.store import withheld
 from bot.store.database import Database, metadata
+from bot.store.text import storable
 from bot.store.withheld import Withheld
 
 FIRST_NUMBER = 9_000_001  # of a stand-in: far past any repository's own
@@ -51,9 +52,10 @@ class Rehearsal:
         number: int | None = None,
         url: str | None = None,
     ) -> None:
-        summary, text = " ".join(_storable(summary).split()), _storable(text)
+        summary, text = " ".join(storable(summary).split()), storable(text)
         write = Withheld(self.repo, time.time(), self.job, summary, number, url, text)
-        if withheld.record(self.database, hashlib.sha256(_bytes(subject)).hexdigest(), write):
+        digest = hashlib.sha256(subject.encode(errors="replace")).hexdigest()
+        if withheld.record(self.database, digest, write):
             log.info("Withheld by the dry run: %s", f"{summary}\n{text}".strip())
 
     def next_number(self, kind: str) -> int:
@@ -67,7 +69,7 @@ class Rehearsal:
 
     def put(self, path: str, value: Any, listed_in: str = "") -> None:
         """It stays in the list that it was first put in."""
-        row = {"repo": self.repo, "path": _storable(path), "value": value, "at": time.time()}
+        row = {"repo": self.repo, "path": storable(path), "value": value, "at": time.time()}
         insert = self.database.insert(_stand_ins).values(**row, listed_in=listed_in)
         with self.database.transaction() as connection:
             connection.execute(
@@ -75,7 +77,7 @@ class Rehearsal:
             )
 
     def get(self, path: str) -> Any:
-        rows = self.database.select(_stand_ins, repo=self.repo, path=_storable(path))
+        rows = self.database.select(_stand_ins, repo=self.repo, path=storable(path))
         return rows[0].value if rows else None
 
     def listed(self, path: str) -> list[Any]:
@@ -100,11 +102,3 @@ def prune(database: Database, repo: str, before: float) -> None:
     column = _stand_ins.c
     many = column.path.startswith("/issues/comments/") | column.path.startswith("/check-runs/")
     database.delete(_stand_ins, column.repo == repo.lower(), column.at < before, many)
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="replace")
-
-
-def _storable(text: str) -> str:
-    return _bytes(text).decode().replace("\0", "?")

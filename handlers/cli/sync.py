@@ -31,7 +31,7 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
     Exits 1 if anything failed or conflicts.
     """
     service = Service.open(Environment.read())
-    if not (service.environment.app_id or service.environment.token):
+    if not service.environment.has_credentials:
         raise BadInput("Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or GITHUB_TOKEN.")
     reports: list[tuple[str, Report]] = []
     try:

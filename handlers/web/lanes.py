@@ -4,8 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.flows.job import MAIN_LANE
-from bot.flows.lanes import runner_lane
+from bot.flows.lanes import every_lane
 from bot.service import Service
 from bot.store import workers
 
@@ -23,8 +22,7 @@ def lanes(service: Service) -> list[Lane]:
     now = time.time()
     alive, backlog = workers.alive(service.database, now), service.queue.backlog()
     names = [
-        MAIN_LANE,
-        *(runner_lane(each.name) for each in service.config.runners if each.backend == "local"),
+        *every_lane(service.config),
         *(lane for worker in alive for lane in worker.lanes),
         *(each.lane for each in backlog),
     ]

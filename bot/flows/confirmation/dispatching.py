@@ -9,12 +9,12 @@ from dataclasses import replace
 
 from bot.config.runners import Runner
 from bot.confirm.actions.parcel import pack
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, InDoubt, TryLater
 from bot.flows.confirmation import course
 from bot.flows.confirmation.tasks import Task
 from bot.flows.job import Context
 from bot.github import dispatch
-from bot.github.api import NotFound, Refused, Unauthorized
+from bot.github.api import NotFound, Refused
 from bot.store import experiments as store
 from bot.store.experiments import Experiment
 
@@ -48,7 +48,7 @@ def send(context: Context, experiment: Experiment, runner: Runner) -> None:
     try:
         dispatch.send(context.github, runner.workflow, runner.ref, inputs)
     except TryLater as trouble:
-        if trouble.seconds or isinstance(trouble, Unauthorized):  # turned away at the door
+        if not isinstance(trouble, InDoubt):  # turned away at the door
             store.change(context.database, experiment, dispatched_at=None)
         raise
     except Refused as refusal:

@@ -8,7 +8,6 @@ from bot.diagnosis.attribution import Outcome
 from bot.store import experiments, job_runs, pull_states, withheld
 from bot.store.reports import confirmations as confirmed
 from bot.store.reports import failures as history
-from bot.store.reports.jobs import notable
 from bot.store.reports.releases import ledger
 from handlers.web.dashboard import query
 from handlers.web.dashboard.boards import Board, boards
@@ -38,7 +37,7 @@ def overview(visit: Visit) -> Response:
         flaky=history.flakiest(database, repo, since, limit=8),
         failures=history.newest(database, repo, history.Filter(), limit=5),
         boards=_boards(visit),
-        runs=notable(database, [repo], ROUTINE, limit=5),
+        runs=job_runs.recent(database, [repo], limit=5, routine=ROUTINE),
         lanes=lanes(visit.service),
     )
 
@@ -106,7 +105,7 @@ def jobs(visit: Visit) -> Response:
     if state := query.choice("state", _JOB_STATES):
         rows = job_runs.recent(database, repos, _JOB_STATES[state], before, PAGE + 1)
     else:
-        rows = notable(database, repos, ROUTINE, PAGE + 1, before)
+        rows = job_runs.recent(database, repos, before=before, limit=PAGE + 1, routine=ROUTINE)
     return visit.show_list(
         "jobs", rows, lambda row: row.started_at, state=state, lanes=lanes(visit.service)
     )

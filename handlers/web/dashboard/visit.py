@@ -1,6 +1,5 @@
 """What every page shares: the repository that it is about, its links, and its frame."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from flask import Response, request, url_for
 
 from bot.config.policy import Policy
 from bot.diagnosis.causes import built_in_causes
+from bot.github.app import web_url
 from bot.service import Service
 from bot.store import pauses
 from bot.store.database import Database
@@ -70,7 +70,7 @@ class Visit:
         return url_for(f"dashboard.{page}", **parameters)
 
     def on_github(self, *path: object, repo: str | None = None) -> str:
-        site = re.sub(r"(?<=://)api\.(?=[^/]*$)|/api/v3$", "", self.service.environment.api_url)
+        site = web_url(self.service.environment.api_url)
         return "/".join([site, repo or self.repo, *(quote(str(part)) for part in path)])
 
     def show(self, template: str, /, **facts: object) -> Response:
