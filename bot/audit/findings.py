@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.confirm.probe.census.model import Collision, Shadow, Site
+from bot.words import counted
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,14 @@ class Findings:
             (unchecked, "file", " not checked"),
             (uncompared, "file", " not compared"),
         )
-        said = ", ".join(_counted(n, noun) + rest for n, noun, rest in tallies if n)
+        said = ", ".join(counted(n, noun) + rest for n, noun, rest in tallies if n)
         if self.has_problems:
             return said
         if not self.files:
             return "The change affects no Python test file"
         if not self.is_complete:
             return f"No problem found, but {said}"
-        return f"No test is lost in {_counted(len(self.files), 'affected file')}"
+        return f"No test is lost in {counted(len(self.files), 'affected file')}"
 
     @property
     def _where_names_collide(self) -> str:
@@ -103,7 +104,3 @@ def ids_of(losses: tuple[Loss, ...]) -> list[str]:
 
 def _files(gaps: tuple[Gap, ...]) -> int:
     return sum(len(gap.files) for gap in gaps)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -60,6 +60,8 @@ def select(
         if data.intersection(_QUOTED_FILE.findall(sources[path]))
     }
     seeds = (python & set(changed)) | settings | readers
+    if not seeds:  # so the imports of every file need not be read
+        return Scope((), 0, False)
     edited = sorted(tests & set(changed))
     reached = [p for p in _spread(seeds, sources, tests) if p in tests and p not in changed]
     room = max(most - len(edited), 0)

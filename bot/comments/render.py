@@ -6,13 +6,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 
 from bot.comments import markdown
+from bot.words import counted
 
 # GitHub allows 65,535 characters for a check and one more for a comment; the rest is for our id.
 _LIMIT = 65_000
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 _templates = Environment(
@@ -30,7 +27,7 @@ _templates.filters |= {
     "prose": markdown.prose,
     "url": markdown.url,
     "quoted": shlex.quote,
-    "counted": _count,
+    "counted": counted,
     "short": lambda sha: sha[:7],
 }
 

@@ -76,10 +76,15 @@ class Run(Model):
     run_attempt: int = 1
 
     @property
+    def file(self) -> str:
+        """The name of the workflow's."""
+        return PurePosixPath(self.path.partition("@")[0]).name
+
+    @property
     def is_sheriffs(self) -> bool:
         if self.event == "workflow_dispatch" and _OWN_TITLE.fullmatch(self.title):
             return True
-        return PurePosixPath(self.path.partition("@")[0]).name == _OWN_WORKFLOW
+        return self.file == _OWN_WORKFLOW
 
 
 def run(github: GitHub, run_id: int) -> Run:

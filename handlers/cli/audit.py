@@ -1,8 +1,6 @@
 """`sheriff audit`: list a local repository's tests at two commits, and say what went missing."""
 
 import json
-import signal
-import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +15,7 @@ from bot.config.runners import Runner
 from bot.confirm.probe.census.model import SIMULATED
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from handlers.cli._signals import exit_on_sigterm
 
 _SHOWN = 20
 
@@ -57,8 +56,7 @@ def audit(
 
     Exits 1 on any problem. It imports the tests of both commits; the work tree is left alone.
     """
-    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to tidy up
-    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
+    exit_on_sigterm()
     simulated, repository = _devices(devices), Repository.open(repo)
     base, head = repository.resolve(base), repository.resolve(head)
     if (fork := repository.merge_base(base, head)) not in (base, head, None):

@@ -1,8 +1,6 @@
 """`sheriff confirm`: run tests at two commits of a local repository, and say who is to blame."""
 
 import json
-import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -20,6 +18,7 @@ from bot.confirm.judge import Confirmation
 from bot.confirm.probe.model import DeviceKind, Framework, Request, Run, Verdict
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from handlers.cli._signals import exit_on_sigterm
 
 _MEANINGS: dict[Verdict, str] = {
     "regression": "the change breaks this",
@@ -90,8 +89,7 @@ def confirm(
 
     Exits 1 if the change is to blame. The work tree is left alone.
     """
-    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to tidy up
-    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
+    exit_on_sigterm()
     repository = Repository.open(repo)
     if python and "/" in python:
         python = str(Path(python).expanduser().absolute())

@@ -20,18 +20,19 @@ def all_collisions(
     with `audit.automatic` set, on a branch of this repository, if its author has write access.
     """
     id = f"collisions/{notify.name}/{notify.key}/{base}..{head}"
-    if experiment := experiments.read(context, id):
-        if findings := findings_of(experiment):
-            return findings.collisions
+    experiment = experiments.read(context, id)
+    if experiment and (findings := findings_of(experiment)):
+        return findings.collisions
+    try:
+        runner = choose_runner(context)
+    except BadInput:
+        return ()
+    if experiment:
         task = AuditTask.model_validate(experiment.task)
     elif (pull and not _is_trusted(context, pull)) or not _fetched(context, base, head):
         return ()
     else:
         task = AuditTask.between(context, base, head)
-    try:
-        runner = choose_runner(context)
-    except BadInput:
-        return ()
     if task.plan.scope.files:  # every time, as the first caller may have died halfway
         experiments.start(context, id, task, runner, notify, pull)
     return ()

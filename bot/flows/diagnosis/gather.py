@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, cached_property, partial
-from pathlib import PurePosixPath
 
 from bot.diagnosis.attribution import Precedents
 from bot.diagnosis.bot_comments import is_one_of
@@ -53,7 +52,7 @@ class Gatherer:
     def runs(self) -> list[Run]:
         github, ignored = self._context.github, self._context.policy.gate.ignore
         runs = actions.runs_of(github, self._change.sha)
-        return [run for run in runs if not is_named((run.name, _file(run)), ignored)]
+        return [run for run in runs if not is_named((run.name, run.file), ignored)]
 
     @property
     def jobs(self) -> list[CiJob]:
@@ -141,11 +140,7 @@ def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
 def _run_facts(run: Run) -> RunFacts:
     unapproved = run.conclusion == "action_required"
     state = State.RUNNING if unapproved else _state(run.conclusion)
-    return RunFacts(run.name or run.path, run.html_url, state, _file(run), run.event, unapproved)
-
-
-def _file(run: Run) -> str:
-    return PurePosixPath(run.path.partition("@")[0]).name
+    return RunFacts(run.name or run.path, run.html_url, state, run.file, run.event, unapproved)
 
 
 def _state(conclusion: str | None) -> State:

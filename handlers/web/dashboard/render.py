@@ -9,6 +9,7 @@ from flask import Response, url_for
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from bot.words import counted
 from handlers.web.dashboard import text
 from handlers.web.dashboard.job_titles import job_title
 
@@ -34,7 +35,7 @@ _templates = Environment(
 _templates.globals |= {"now": time.time, "style": Markup(_STYLE), "url_for": url_for}
 _templates.filters |= {
     "ago": text.ago,
-    "counted": text.counted,
+    "counted": counted,
     "duration": text.duration,
     "job_title": job_title,
     "log_lines": text.log_lines,
