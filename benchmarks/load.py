@@ -19,7 +19,6 @@ import click
 
 from benchmarks import traffic
 from bot.config.environment import Environment
-from bot.discovery import import_all
 from bot.service import Service
 from bot.store import job_runs
 from handlers.events.router import jobs_for
@@ -134,7 +133,6 @@ def is_idle(service):
 
 
 def count_losses(service, webhooks, answers):
-    import_all("handlers.events")
     owed = [job_ids(service, webhook) for webhook in webhooks]
     done = {run.id for run in job_runs.recent(service.database, [REPO], ["done"], limit=10**9)}
     lost = sum(

@@ -16,18 +16,18 @@ from bot.config import stored
 from bot.config.environment import Environment, watching
 from bot.config.file import Config, load_config
 from bot.config.policy import Policy
-from bot.discovery import import_all
 from bot.engine import Queue, Schedule, Ticket, Worker
 from bot.errors import BadInput, TryLater
-from bot.flows import dry_run
-from bot.flows.job import JOBS, MAIN_LANE, Context, Job
+from bot.flows.catalogue import JOBS
 from bot.flows.overrides.in_force import awaits_first_reading, config_in_force, policy_in_force
 from bot.flows.overrides.jobs import RefreshOverride
-from bot.flows.trunk.pause import held_back
 from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.client import GitHub
 from bot.github.credentials import AppCredentials, Credentials, credentials_from
-from bot.operations import journal
+from bot.jobs import dry_run
+from bot.jobs.job import MAIN_LANE, Context, Job
+from bot.jobs.pause import held_back
+from bot.operations import server_log
 from bot.operations.attempts import Outcome, after_failure, read_job, turn
 from bot.operations.chores import SharedChore
 from bot.operations.health import Health, check_health
@@ -52,7 +52,6 @@ class Service:
     @classmethod
     def open(cls, environment: Environment) -> Self:
         """Check the settings and migrate the database. No connection is left open for a fork."""
-        import_all("bot.flows")
         config = watching(load_config(environment.config), environment.repositories)
         credentials = credentials_from(environment)
         _make_writable(environment.data)
@@ -71,7 +70,7 @@ class Service:
         except BadInput as mistake:
             log.error("The App that /setup stored can't be used. %s", mistake)
             return
-        journal.hide(environment.secrets)
+        server_log.hide(environment.secrets)
         self.config = watching(self.config, environment.repositories)
         self.environment = environment  # last: it tells other threads that all is in place
 
@@ -130,7 +129,7 @@ class Service:
     def context(self, repo: str, policy: Policy, cause: str) -> Context:
         github = GitHub(self.credentials, repo)
         real = Context(
-            self.environment, self.config, policy, github, self.database, self.queue, cause
+            self.environment, self.config, policy, github, self.database, self.queue, JOBS, cause
         )
         is_dry = policy.dry_run or self.config.dry_run
         return dry_run.rehearsing(real, self.credentials) if is_dry else real

@@ -6,14 +6,14 @@ from typing import NoReturn
 
 from bot.config.environment import Environment
 from bot.engine import Worker
-from bot.operations import journal
+from bot.operations import server_log
 from bot.service import Service
 from bot.setup.invitation import Invitation
 
 
 def open_service() -> Service:
     environment = Environment.read()
-    journal.start(environment.secrets)
+    server_log.start(environment.secrets)
     service = Service.open(environment)
     for shortcoming in service.shortcomings():
         logging.warning(shortcoming)

@@ -17,7 +17,8 @@ from werkzeug.serving import make_server
 from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.config.policy import Policy
-from bot.flows.lanes import device_lanes, lanes_for
+from bot.flows.catalogue import JOBS
+from bot.jobs.lanes import device_lanes, lanes_for
 from bot.service import Service
 from bot.store import rate_limits
 from handlers.web import create_app
@@ -40,6 +41,12 @@ class _Job(NamedTuple):
     def is_follow_up(self):
         """Waiting out a delay, and not because it is a retry."""
         return self.status == "DELAYED" and "#" not in self.id
+
+
+def known_job(kind):
+    """Adds a test's own kind of job to those that the worker knows."""
+    JOBS[kind.name] = kind
+    return kind
 
 
 def variables_for(github, data):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.commands.command import known_commands
+from bot.commands.catalogue import COMMANDS
 from bot.comments.render import render
 from bot.config.file import Config, load_config
 from bot.config.override import ONE_WAY_KEYS, judge
@@ -33,7 +33,7 @@ def who_may_set(key):
 
 
 def test_the_reference_is_what_help_says():
-    table = render("commands/help", commands=known_commands().values())
+    table = render("commands/help", commands=COMMANDS.values())
     assert table in (ROOT / "docs/commands.md").read_text()
 
 

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 import sqlalchemy as sa
 
 from bot.engine import Worker
-from bot.flows.commands import AnswerCommand, Asked
+from bot.flows.commands import AnswerCommand
+from bot.jobs.asked import Asked
 from bot.store import workers
 from tests.harness import MAINTAINER
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from bot.audit.findings import Count, Findings, Gap, Loss
-from bot.audit.heirs import Written, trace
+from bot.audit.renames import Written, trace
 from bot.audit.scope import Scope
 from bot.confirm.probe.census.model import Census, Family, Site, running
 

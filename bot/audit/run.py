@@ -11,7 +11,7 @@ from bot.confirm.probe.census.model import Census, running
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe, Request
 from bot.confirm.report import BadReport
 from bot.confirm.request import recipe_for
-from bot.confirm.workshop import Workshop, find_python, open_workshop
+from bot.confirm.session import Workshop, find_python, open_workshop
 from bot.git.repository import Repository
 
 _CENSUS = TypeAdapter(Census)

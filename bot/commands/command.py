@@ -3,12 +3,9 @@
 import re
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
 from typing import ClassVar, get_origin
 
 from pydantic import BaseModel, ConfigDict
-
-from bot.discovery import import_all
 
 
 class Access(Enum):
@@ -73,9 +70,3 @@ class Command(BaseModel):
     @classmethod
     def summary(cls) -> str:
         return " ".join((cls.__doc__ or "").split())
-
-
-@cache
-def known_commands() -> dict[str, type[Command]]:
-    import_all("bot.commands")
-    return {kind.word: kind for kind in sorted(Command.__subclasses__(), key=lambda k: k.word)}

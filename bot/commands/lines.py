@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 from markdown_it import MarkdownIt
 
-from bot.commands.command import known_commands
+from bot.commands.catalogue import COMMANDS
 
 COMMAND = re.compile(r"!\s*(?P<word>[a-z][a-z_-]*)(?:[.,:!?]|(?=\s|$))(?P<rest>.*)", re.IGNORECASE)
 _PYTORCHBOT = re.compile(r"^@pytorch(?:merge)?bot\s+(?=cherry-pick\b)", re.IGNORECASE)
@@ -35,7 +35,7 @@ def command_lines(comment: str, pytorchbot: bool = False) -> list[str]:
 
 
 def nearest_word(word: str) -> str | None:
-    word, known = word.lower(), known_commands()
+    word, known = word.lower(), COMMANDS
     halved = (name for name in known if name.startswith(f"{word}-"))  # as in "!cherry pick"
     return next(chain(get_close_matches(word, known, n=1, cutoff=0.85), halved), None)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from bot.commands.command import Command, Parameter, known_commands
+from bot.commands.catalogue import COMMANDS
+from bot.commands.command import Command, Parameter
 from bot.commands.lines import COMMAND, nearest_word
 from bot.errors import BadInput
 
@@ -38,7 +39,7 @@ def parse(line: str) -> Command:
         )
     found = COMMAND.match(line)
     word = found["word"].lower() if found else ""
-    kind = known_commands().get(word)
+    kind = COMMANDS.get(word)
     if not found or kind is None:
         raise BadInput(f"There is no `!{word}`. Did you mean `!{nearest_word(word) or 'help'}`?")
     try:

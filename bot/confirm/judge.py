@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from bot.ci.fingerprint import signature
 from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Request, Result, Run
 from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
-from bot.diagnosis.fingerprint import signature
 
 # Every test runner has its own words for these, and none says more than that it happened.
 _DEATHS = (

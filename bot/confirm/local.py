@@ -12,7 +12,7 @@ from bot.confirm.judge import Confirmation, judge
 from bot.confirm.probe.model import Observation, Request, Run
 from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import prepare, recipe_for
-from bot.confirm.workshop import Workshop, find_python, open_workshop
+from bot.confirm.session import Workshop, find_python, open_workshop
 from bot.git.repository import Repository
 
 Stage = Literal["queued", "building", "running"]

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from bot.ci.fingerprint import signature
 from bot.config.runners import Runner
 from bot.confirm.probe.model import MAX_TESTS, Recipe, Request
-from bot.diagnosis.fingerprint import signature
 from bot.errors import BadInput
 from bot.git.repository import Repository
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bot.ci.job_names import family
 from bot.diagnosis.attribution import Ground, Outcome, Verdict, judge
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.ci import CiFacts, JobFacts, State, Symptom, symptoms
 from bot.diagnosis.finding import Blame, Finding
 from bot.diagnosis.grouping import group
-from bot.diagnosis.job_names import family
 
 Blamer = Callable[[Finding], Blame | None]
 

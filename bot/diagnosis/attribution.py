@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from bot.diagnosis.fingerprint import fingerprint
+from bot.ci.fingerprint import fingerprint
 from bot.logs.failure import Failure
 
 # With no test to pin them to, any two of these look alike.

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from io import BytesIO
 
+from bot.ci.fingerprint import fingerprint
 from bot.diagnosis.causes import Cause, patterns
 from bot.diagnosis.finding import Diagnosis
-from bot.diagnosis.fingerprint import fingerprint
 from bot.diagnosis.grouping import group
 from bot.logs.failure import Reading, Totals
 from bot.logs.files import read_file

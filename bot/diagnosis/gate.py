@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from bot.ci.job_names import base_name
 from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Ground, Outcome
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named
-from bot.diagnosis.job_names import base_name
 
 # Labellers and the like run on other events, and do so even where CI is skipped.
 _CI_EVENTS = ("pull_request", "push", "merge_group", "workflow_dispatch")

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from bot.ci.fingerprint import signature
 from bot.diagnosis.causes import Cause, advise, cause_named, classify
 from bot.diagnosis.finding import Finding
-from bot.diagnosis.fingerprint import signature
 from bot.logs.failure import Failure
 
 # These say too little to show that two failures are one, so their errors must also be alike.

@@ -13,8 +13,8 @@ from bot.doctor.gather.machine import Workforce
 from bot.doctor.gather.repository import Visit
 from bot.doctor.judge import machine as judge
 from bot.doctor.report import Report, skipped, warning
-from bot.flows.job import MAIN_LANE
-from bot.flows.lanes import device_lanes, lanes_for, runner_lane
+from bot.jobs.job import MAIN_LANE
+from bot.jobs.lanes import device_lanes, lanes_for, runner_lane
 from bot.store import schema
 
 _SET_URL = "Correct it, or unset it to use SQLite."

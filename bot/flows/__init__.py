@@ -1,1 +1,1 @@
-"""The jobs. Each gathers facts, decides, renders a text and writes it, and may run twice."""
+"""The features' jobs. Each gathers facts, decides, and writes a text, and may run twice."""

@@ -2,65 +2,37 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from bot.commands.command import Access, Command, known_commands
+from bot.commands.audit import Audit
+from bot.commands.bisect import Bisect
+from bot.commands.catalogue import COMMANDS
+from bot.commands.cherry_pick import CherryPick
+from bot.commands.command import Access, Command
+from bot.commands.confirm import Confirm
+from bot.commands.diagnose import Diagnose
 from bot.commands.help import Help
 from bot.commands.parser import parse
+from bot.commands.pause import Pause
+from bot.commands.resume import Resume
+from bot.commands.revert import Revert
+from bot.commands.sync import Sync
 from bot.comments.render import render
 from bot.errors import BadInput
-from bot.flows import writes
-from bot.flows.job import Context, Job
+from bot.flows.audit.start import audit
+from bot.flows.backports.command import cherry_pick
+from bot.flows.backports.sync.run import sync_now
+from bot.flows.confirm.commands import confirm
+from bot.flows.pause import pause, resume
+from bot.flows.pull_checks.command import diagnose
+from bot.flows.reverts.command import revert
 from bot.github import comments
 from bot.github.api import Refused
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context, Job
 
 MOST_COMMANDS = 10  # in one comment
 _MOST_FOR_OUTSIDERS = 2  # each reply spends one of the 500 writes that GitHub allows an hour
-
-
-class Asked(BaseModel):
-    """Who asked for something, and where the one reply belongs."""
-
-    model_config = ConfigDict(frozen=True)
-    number: int  # of the issue or pull request
-    on_pull: bool
-    by: str
-    purpose: str  # the reply's hidden id
-
-    @property
-    def key(self) -> str:
-        """The job key under which a thread's commands take turns."""
-        return f"#{self.number}"
-
-    @property
-    def place(self) -> tuple[int, int]:
-        """Of a command in a comment: the comment's id, and the command's position in it."""
-        _, comment_id, position = self.purpose.split("/")
-        return int(comment_id), int(position)
-
-    def reply(self, context: Context, text: str) -> None:
-        """A second reply replaces the first."""
-        writes.comment(context, self.number, self.purpose, text)
-
-    def refuse(self, context: Context, reason: str) -> None:
-        self.reply(context, render("commands/failed", reason=reason))
-
-
-C = TypeVar("C", bound=Command)
-Answer = Callable[[Context, Asked, C], None]
-_ANSWERS: dict[type[Command], Answer[Any]] = {}
-
-
-def answers(kind: type[C]) -> Callable[[Answer[C]], Answer[C]]:
-    """Marks what carries out an authorised command. It replies, or raises BadInput."""
-
-    def register(answer: Answer[C]) -> Answer[C]:
-        _ANSWERS[kind] = answer
-        return answer
-
-    return register
 
 
 class AnswerCommand(Job):
@@ -104,6 +76,20 @@ class AnswerCommand(Job):
         return context.github.can_write(self.asked.by)
 
 
-@answers(Help)
 def list_commands(context: Context, asked: Asked, command: Help) -> None:
-    asked.reply(context, render("commands/help", commands=known_commands().values()))
+    asked.reply(context, render("commands/help", commands=COMMANDS.values()))
+
+
+# What carries out each command, once it is authorised. It replies, or raises BadInput.
+_ANSWERS: dict[type[Command], Callable[[Context, Asked, Any], None]] = {
+    Audit: audit,
+    Bisect: confirm,
+    CherryPick: cherry_pick,
+    Confirm: confirm,
+    Diagnose: diagnose,
+    Help: list_commands,
+    Pause: pause,
+    Resume: resume,
+    Revert: revert,
+    Sync: sync_now,
+}

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from bot.engine import Queue, Ticket
 from bot.errors import BadInput, RateLimited, TryLater, Wait
-from bot.flows import retries
-from bot.flows.job import JOBS, Context, Job
+from bot.flows.catalogue import JOBS
 from bot.git.repository import GitFailed
+from bot.jobs import retries
+from bot.jobs.job import Context, Job
 from bot.store import locks, rate_limits
 from bot.store.database import is_unavailable
 from bot.store.job_runs import State

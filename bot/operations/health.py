@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from bot.config.file import Config
 from bot.engine import Queue
-from bot.flows.job import MAIN_LANE
-from bot.flows.lanes import every_lane
+from bot.jobs.job import MAIN_LANE
+from bot.jobs.lanes import every_lane
 from bot.store import workers
 from bot.store.database import Database
 from bot.store.workers import LiveWorker

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bot.comments.secrets import masked
 from bot.config.environment import Environment
 from bot.engine import Ticket
-from bot.operations import journal
+from bot.operations import server_log
 from bot.operations.attempts import Outcome
 from bot.store import job_runs
 from bot.store.database import Database
@@ -40,7 +40,7 @@ def recorded(
             job_runs.end(database, ended)
         return _logged(ended)
 
-    with journal.about(
+    with server_log.about(
         delivery=ticket.id.partition("/")[0], job=run.id, repo=run.repo, attempt=run.attempt
     ):
         if not only_telling:
@@ -66,6 +66,6 @@ def _has_ended(database: Database, run: JobRun) -> bool:
 
 def _logged(run: JobRun) -> str:
     words = f"{run.state}: {run.reason}" if run.reason else run.state
-    with journal.about(state=run.state, seconds=round(run.seconds or 0, 3)):
+    with server_log.about(state=run.state, seconds=round(run.seconds or 0, 3)):
         log.log(logging.WARNING if run.state in _TROUBLE else logging.INFO, words)
     return words

@@ -9,7 +9,7 @@ from bot.errors import RateLimited, TryLater
 from bot.github import deliveries
 from bot.github.api import Api, Refused
 from bot.github.deliveries import Attempt
-from bot.operations import journal
+from bot.operations import server_log
 from bot.store import chores, missed
 from bot.store.database import Database
 from bot.store.missed import Missed
@@ -41,7 +41,7 @@ def catch_up(database: Database, app: Api, now: float) -> None:
         _note(database, page)
     chores.note_done(database, _SEARCH, now)
     for delivery in missed.due(database, now, _ASKED_AT_ONCE):
-        with journal.about(delivery=delivery.guid):
+        with server_log.about(delivery=delivery.guid):
             _ask(database, app, delivery, now)
 
 

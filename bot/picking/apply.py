@@ -8,7 +8,7 @@ from bot.errors import BadInput
 from bot.git.merge import Merge, merge_trees
 from bot.git.objects import Identity, RawCommit, read_commits, write_commits
 from bot.git.repository import Commit, Repository
-from bot.picking.messages import with_origin
+from bot.history.messages import with_origin
 
 
 @dataclass(frozen=True)

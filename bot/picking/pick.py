@@ -7,8 +7,8 @@ from enum import StrEnum
 from bot.git.merge import Merge
 from bot.git.objects import SHERIFF, Identity
 from bot.git.repository import Commit, Repository
+from bot.history.branch import History
 from bot.picking.apply import Change, Tip, read_changes, resolve_all
-from bot.picking.history import History
 from bot.picking.names import UndefinedName, undefined_names
 from bot.picking.prerequisites import prerequisites
 from bot.picking.presence import already_there, is_there_as_one

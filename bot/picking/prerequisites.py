@@ -10,8 +10,8 @@ from bot.git.merge import Merge, Unmergeable
 from bot.git.objects import read_objects
 from bot.git.patches import Span, changed_paths, changed_spans, line_history
 from bot.git.repository import Repository
+from bot.history.branch import History
 from bot.picking.apply import Change, Tip, read_changes
-from bot.picking.history import History
 
 _SEARCH = ((1, 8), (2, 6), (3, 6))  # chains of this length, among this many of the newest
 _CONTEXT = 3

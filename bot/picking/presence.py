@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from bot.git.merge import Merge, Unmergeable, merge_trees
 from bot.git.repository import Commit, Repository
+from bot.history.branch import History
 from bot.picking.apply import Change, Tip, read_changes
-from bot.picking.history import History
 
 
 def already_there(

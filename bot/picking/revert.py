@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from bot.git.objects import SHERIFF, Identity, write_commit
 from bot.git.repository import Commit, Repository
-from bot.picking import messages
+from bot.history import messages
+from bot.history.branch import History
 from bot.picking.apply import Tip, read_changes, resolve_all
-from bot.picking.history import History
 
 
 class RevertOutcome(StrEnum):

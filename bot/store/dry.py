@@ -12,8 +12,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.discovery import import_all
-from bot.store.database import Database, metadata
+from bot.store.database import Database
+from bot.store.tables import TABLES
 
 _SCHEMA = "dry_run"
 # Besides those that are about no repository: these hold what is true whether Sheriff writes or not.
@@ -92,6 +92,5 @@ def _file_beside(real: Database) -> str:
 
 
 def _kept_apart() -> list[sa.Table]:
-    import_all("bot.store")
-    tables = metadata.tables.values()
+    tables = TABLES.values()
     return [table for table in tables if "repo" in table.columns and table.name not in _SHARED]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.ci.fingerprint import signature
 from bot.diagnosis.ci import Symptom
-from bot.diagnosis.fingerprint import signature
 
 _MOST_FAILED_RESULTS = 12  # looked back through, as each costs its logs
 

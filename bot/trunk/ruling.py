@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.confirm.probe.model import BLAMING, Conclusion
-from bot.picking import messages
+from bot.history import messages
 from bot.trunk.breakage import Breakage
 
 _TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""")

@@ -68,7 +68,7 @@ def _read_all(files: tuple[str, ...]) -> list[Reading]:
 
 def _read(file: str, source: str) -> list[Reading]:
     if file.startswith(("https://", "http://")):
-        from bot.flows.diagnosis.urls import read_url  # PyGithub is slow to load
+        from bot.evidence.urls import read_url  # PyGithub is slow to load
 
         return read_url(file)
     try:

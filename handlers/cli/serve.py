@@ -8,7 +8,7 @@ from gunicorn.app.base import BaseApplication
 
 from bot.engine import Worker
 from bot.errors import BadInput
-from bot.flows.lanes import device_lanes, lanes_for
+from bot.jobs.lanes import device_lanes, lanes_for
 from bot.service import Service
 from bot.setup.invitation import Invitation
 from handlers.startup import invite_to_setup, open_service, stop_and_exit

@@ -10,11 +10,11 @@ from bot.config import override
 from bot.config.environment import Environment
 from bot.config.policy import Policy
 from bot.errors import BadInput, TryLater
-from bot.flows.job import Context
+from bot.flows.backports.sync.run import Report, branches_named, dry_run, sync_branch
 from bot.flows.overrides.reading import read_override
-from bot.flows.sync.run import Report, branches_named, dry_run, sync_branch
 from bot.git.repository import GitFailed
 from bot.github.client import GitHub
+from bot.jobs.job import Context
 from bot.picking.sync.rows import State
 from bot.service import Service
 from bot.store import withheld

@@ -4,7 +4,7 @@ import threading
 
 import click
 
-from bot.flows.lanes import device_lanes, lanes_for
+from bot.jobs.lanes import device_lanes, lanes_for
 from handlers.startup import open_service, stop_and_exit
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bot.config.policy import Policy
 from bot.flows.audit.show import MarkOutdated
 from bot.flows.audit.start import AuditPush
-from bot.flows.job import Job
+from bot.jobs.job import Job
 from handlers.events.payloads import PullEvent
 from handlers.events.router import on
 

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from bot.commands.lines import command_lines
 from bot.config.policy import Policy
-from bot.flows.commands import MOST_COMMANDS, AnswerCommand, Asked
-from bot.flows.job import Job
+from bot.flows.commands import MOST_COMMANDS, AnswerCommand
+from bot.jobs.asked import Asked
+from bot.jobs.job import Job
 from handlers.events.payloads import CommentEvent
 from handlers.events.router import on
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from bot.config.policy import Policy
-from bot.flows.confirmation.actions import HearOfRun
-from bot.flows.confirmation.dispatching import TITLE_PREFIX
-from bot.flows.confirmation.experiments import CancelOutdated
-from bot.flows.job import Job
+from bot.experiments.actions import HearOfRun
+from bot.experiments.dispatching import TITLE_PREFIX
+from bot.experiments.experiments import CancelOutdated
 from bot.github.dispatch import Dispatched
+from bot.jobs.job import Job
 from handlers.events.payloads import Event, PullEvent
 from handlers.events.router import on
 

@@ -4,10 +4,10 @@ from typing import Any
 from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
-from bot.flows.diagnosis.review import NoticePull, NoticeResult
-from bot.flows.job import Job
+from bot.flows.pull_checks.review import NoticePull, NoticeResult
 from bot.github.actions import CiJob, Run
 from bot.github.checks import Check
+from bot.jobs.job import Job
 from handlers.events.payloads import Event, PullEvent
 from handlers.events.router import on
 

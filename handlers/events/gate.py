@@ -4,9 +4,9 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.diagnosis.bot_comments import ignored_checks, is_one_of
-from bot.flows.diagnosis.review import ReportOnQueue
-from bot.flows.gate.notice import NoticeClosed, NoticeIgnored, NoticeStart
-from bot.flows.job import Job
+from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
+from bot.flows.pull_checks.review import ReportOnQueue
+from bot.jobs.job import Job
 from handlers.events.diagnosis import CheckEvent, JobEvent, RunEvent, StatusEvent, follows_ci
 from handlers.events.payloads import CommentEvent, Event, PullEvent
 from handlers.events.router import on

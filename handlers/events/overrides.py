@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from bot.config.policy import Policy
-from bot.flows.job import Job
 from bot.flows.overrides.jobs import CheckOverride, RefreshOverride
 from bot.flows.overrides.reading import is_override
+from bot.jobs.job import Job
 from handlers.events.payloads import PullEvent, PushEvent
 from handlers.events.router import on
 

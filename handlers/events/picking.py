@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from bot.config.policy import Policy
-from bot.flows.job import Job
-from bot.flows.picking.repick import BranchMoved
-from bot.flows.picking.triggers import PickByLabel, PickWaiting
-from bot.flows.proposals import CheckMarkers
-from bot.picking.messages import resolved_pull
+from bot.flows.backports.markers import CheckMarkers
+from bot.flows.backports.repick import BranchMoved
+from bot.flows.backports.triggers import PickByLabel, PickWaiting
+from bot.history.messages import resolved_pull
+from bot.jobs.job import Job
 from bot.picking.naming import target_of_label
 from handlers.events.payloads import PullEvent, PushEvent
 from handlers.events.router import on

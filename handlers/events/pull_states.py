@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bot.commands.lines import command_lines
 from bot.config.policy import Policy
-from bot.flows.job import Job
-from bot.flows.pull_states import NotePullState, as_it_says
+from bot.flows.backports.pull_states import NotePullState, as_it_says
+from bot.jobs.job import Job
 from bot.picking.naming import target_of_label
 from handlers.events.payloads import CommentEvent, PullEvent
 from handlers.events.router import on

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from bot.config.policy import Policy
 from bot.diagnosis.bot_comments import accused_commit, asks_for_revert, is_one_of
-from bot.flows.job import Job
 from bot.flows.reverts.commits import ReadRevertCommit
 from bot.flows.reverts.diagnose import DiagnoseRevert
-from bot.picking.messages import reversal
+from bot.history.messages import reversal
+from bot.jobs.job import Job
 from handlers.events.payloads import CommentEvent, PushEvent
 from handlers.events.router import on
 

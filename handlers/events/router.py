@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from pydantic import ValidationError
 
 from bot.config.policy import Policy
-from bot.flows.job import Job
+from bot.jobs.job import Job
 from handlers.events.payloads import Envelope, Event
 
 E = TypeVar("E", bound=Event)

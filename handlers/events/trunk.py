@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
-from bot.flows.job import Job
-from bot.flows.trunk.watch import NoticeTrunkRun
+from bot.flows.reverts.watch import NoticeTrunkRun
 from bot.github.actions import CiJob, Run
+from bot.jobs.job import Job
 from handlers.events.payloads import Event
 from handlers.events.router import on
 

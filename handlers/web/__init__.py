@@ -2,13 +2,11 @@
 
 from flask import Flask
 
-from bot.discovery import import_all
 from bot.service import Service
 from handlers.web import dashboard, health, metrics, setup, webhook
 
 
 def create_app(service: Service) -> Flask:
-    import_all("handlers.events")
     app = Flask("sheriff", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 25 * 2**20  # GitHub sends nothing larger
     for routes in (setup, webhook, health, metrics, dashboard):

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.flows.lanes import every_lane
+from bot.jobs.lanes import every_lane
 from bot.service import Service
 from bot.store import workers
 

@@ -17,7 +17,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from bot.engine import Stage
-from bot.flows.job import JOBS
+from bot.flows.catalogue import JOBS
 from bot.service import Service
 from bot.store import job_runs
 from bot.store.job_runs import Tally

@@ -8,7 +8,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 
-from bot.operations import journal
+from bot.operations import server_log
 from bot.service import Service
 from handlers.events.router import jobs_for
 
@@ -22,7 +22,7 @@ def blueprint(service: Service) -> Blueprint:
     def receive() -> ResponseReturnValue:
         delivery = request.headers.get("X-GitHub-Delivery", "")
         event = request.headers.get("X-GitHub-Event", "")
-        with journal.about(delivery=delivery[:100], event=event[:100]):
+        with server_log.about(delivery=delivery[:100], event=event[:100]):
             refusal = _unless_signed(service.environment.webhook_secret)
             return refusal or _store(service, event, delivery)
 

@@ -10,7 +10,7 @@ from bot.confirm.local import confirm
 from bot.confirm.probe.model import Request, Run
 from bot.confirm.report import read_observation
 from bot.confirm.request import recipe_for
-from bot.confirm.workshop import find_python, open_workshop
+from bot.confirm.session import find_python, open_workshop
 from bot.git.repository import Repository
 
 # unittest starts in a fifth of pytest's time, so it serves wherever pytest isn't the point.

@@ -69,7 +69,7 @@ def test_raising_from_progress_stops_a_build_and_tidies_up(project, tmp_path, mo
     (scratch := tmp_path / "scratch").mkdir()
     (note := tmp_path / "pid").touch()
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
-    monkeypatch.setattr("bot.confirm.workshop._PULSE_SECONDS", 0.05)
+    monkeypatch.setattr("bot.confirm.session._PULSE_SECONDS", 0.05)
     builder = runner(setup=f"echo $$ > {note}; exec sleep 3000")
     with pytest.raises(InterruptedError, match="building"):
         confirm(project.repository, Request(*project.break_it(), (TEST,)), builder, cancel)

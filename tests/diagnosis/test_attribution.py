@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from bot.ci.fingerprint import fingerprint
 from bot.diagnosis.assessment import assess
 from bot.diagnosis.attribution import BaseResult, Ground, Outcome, Precedents, Witness
 from bot.diagnosis.ci import CiFacts, JobFacts, State
 from bot.diagnosis.finding import Blame
-from bot.diagnosis.fingerprint import fingerprint
 from bot.diagnosis.reports import merged
 from bot.logs.failure import Failure, Reading
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.diagnosis.fingerprint import fingerprint, signature
+from bot.ci.fingerprint import fingerprint, signature
 from bot.logs.failure import Failure
 
 

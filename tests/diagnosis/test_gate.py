@@ -5,11 +5,11 @@ from io import BytesIO
 
 import pytest
 
+from bot.ci.fingerprint import fingerprint
 from bot.diagnosis.assessment import assess
 from bot.diagnosis.attribution import BaseResult, Precedents, Witness
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
 from bot.diagnosis.diagnose import read
-from bot.diagnosis.fingerprint import fingerprint
 from bot.diagnosis.gate import Terms, rule
 from bot.diagnosis.ignored import among
 from tests.flows.diagnosis.ci import DRIVER, failing

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.diagnosis.job_names import base_name, device_kind, family, is_unstable, sounds_like_summary
+from bot.ci.job_names import base_name, device_kind, family, is_unstable, sounds_like_summary
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.config.runners import Runner
 from bot.confirm.actions.parcel import workflow_text
-from bot.discovery import import_all
 from bot.doctor.judge import access, machine, repository, runners, webhook
 from bot.github.app import App, Hook, Installation
 from bot.github.deliveries import Attempt
@@ -48,7 +47,6 @@ def needs(policy="", runner_list="[]"):
 
 
 def test_the_app_subscribes_to_just_the_events_that_are_handled():
-    import_all("handlers.events")
     assert {each.name for each in EVENTS} == {route.kind.event for route in _ROUTES}
 
 

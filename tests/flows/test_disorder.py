@@ -11,9 +11,9 @@ import pytest
 
 import bot
 from bot.errors import TryLater
-from bot.flows import writes
-from bot.flows.diagnosis import memory
-from bot.flows.diagnosis.baseline import Baselines
+from bot.evidence import cache
+from bot.evidence.baseline import Baselines
+from bot.jobs import writes
 from bot.store import job_runs, pauses
 from tests.flows.diagnosis.ci import failing, on_base, on_pull
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
@@ -193,7 +193,7 @@ def test_each_hiccup_in_a_diagnosis_is_made_good_even_during_a_pause(sheriff, re
     sheriff.ask(pr, "!pause")
     on_pull(pr, failing())
     monkeypatch.setattr(Baselines, "_walk", hiccup)
-    monkeypatch.setattr(memory, "_TRIES", 2)
+    monkeypatch.setattr(cache, "_TRIES", 2)
     for _ in range(2):
         fails = chain([True], repeat(False))
         assert "1 new failure" in sheriff.ask(pr, "!diagnose").partition("\n")[0]

@@ -6,30 +6,30 @@ from unittest.mock import Mock
 import pytest
 from click.testing import CliRunner
 
-from bot.commands.command import known_commands
+from bot.commands.catalogue import COMMANDS
 from bot.config.file import Config
-from bot.discovery import import_all
-from bot.flows.job import Job
 from bot.flows.overrides.jobs import RefreshOverride
 from bot.github import comments, dispatch, pulls
+from bot.jobs.job import Job
 from bot.operations.pruning import prune_history
 from bot.store import experiments, job_runs, pauses, withheld
-from bot.store.database import metadata
 from bot.store.dry import dry_database, has_had_dry_run
 from bot.store.stand_ins import Rehearsal
+from bot.store.tables import TABLES
 from handlers.cli.sync import sync
 from tests.flows.confirmation.lab import TEST, Lab, in_actions, report
 from tests.flows.gate.guarded import MERGE_BOT, ignoring
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls, with_release, writes
 from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
 from tests.flows.trunk.lab import BUILD_LOG, Trunk
-from tests.harness import MAINTAINER, variables_for
+from tests.harness import MAINTAINER, known_job, variables_for
 
 DRY = "dry_run: true\n"
 SYNCED = f"sync: {{{RELEASE}: {{labels: to-2.7}}}}\n"
 DRY_RUNS_ACCOUNT = {"job_runs", "stand_in_counts", "withheld_writes"}
 
 
+@known_job
 class Remark(Job):
     name = "test-remark"
     number: int
@@ -65,8 +65,7 @@ def summaries(sheriff, repo):
 
 
 def real_tables_with_rows(sheriff, repo):
-    import_all("bot.store")
-    tables = (table for table in metadata.tables.values() if "repo" in table.columns)
+    tables = (table for table in TABLES.values() if "repo" in table.columns)
     return {t.name for t in tables if sheriff.service.database.select(t, repo=repo.full_name)}
 
 
@@ -166,14 +165,14 @@ def test_every_command_and_event_ends_in_its_answer_and_nothing_is_dispatched(si
         "bisect": TEST,
         "revert": "-m Broken -c nosignal",
     }
-    pull.comment(MAINTAINER, "\n".join(f"!{w} {options.get(w, '')}" for w in known_commands()))
+    pull.comment(MAINTAINER, "\n".join(f"!{w} {options.get(w, '')}" for w in COMMANDS))
     told = story(silent, repo)
     kinds = {summary.split()[0] for summary, _ in told}
     assert kinds == {"Check", "Comment", "Dispatch", "Edit", "Label", "Open", "Push", "React"}
     said = [text for summary, text in told if summary == "Comment on #1"]
     unasked = ("### 1 new failure", "### This merge ignored", "### The revert is unproven")
     assert [sum(text.startswith(each) for text in said) for each in unasked] == [1, 1, 1]
-    assert len(said) == len(unasked) + len(known_commands())
+    assert len(said) == len(unasked) + len(COMMANDS)
     undispatched = (
         "This is a dry run, so Sheriff did not dispatch the workflow that runs the tests."
     )

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from bot.config.environment import Environment
-from bot.operations import journal
+from bot.operations import server_log
 
 SECRETS = {
     "GITHUB_WEBHOOK_SECRET": "correct horse",
@@ -21,8 +21,8 @@ def logged(formatter, message, error=None):
 
 
 def test_a_line_says_what_it_is_about_whoever_logs_it():
-    with journal.about(delivery="abc"), journal.about(attempt=2):
-        line = json.loads(logged(journal.ForMachines, "One\nand two"))
+    with server_log.about(delivery="abc"), server_log.about(attempt=2):
+        line = json.loads(logged(server_log.ForMachines, "One\nand two"))
     assert line.pop("time").endswith("+00:00")
     assert line == {
         "level": "error",
@@ -31,15 +31,15 @@ def test_a_line_says_what_it_is_about_whoever_logs_it():
         "delivery": "abc",
         "attempt": 2,
     }
-    assert "delivery" not in json.loads(logged(journal.ForMachines, "Later"))
+    assert "delivery" not in json.loads(logged(server_log.ForMachines, "Later"))
 
 
 def test_no_secret_is_logged_in_any_field():
     leak = (
         f"correct horse, battery staple, 0123456789abcdef, p@ssw0rd!, p%40ssw0rd!, ghs_{'x' * 36}"
     )
-    with journal.about(event=leak):
-        line = json.loads(logged(journal.ForMachines, leak, ValueError(leak)))
+    with server_log.about(event=leak):
+        line = json.loads(logged(server_log.ForMachines, leak, ValueError(leak)))
     hidden = ", ".join(["***"] * 6)
     assert (line["message"], line["event"], line["exception"]) == (
         hidden,
@@ -70,6 +70,6 @@ raise KeyError("correct horse")
 
 
 def test_at_a_terminal_a_line_is_plain_and_cannot_forge_another():
-    with journal.about(delivery="abc"):
-        line = logged(journal.ForPeople, "correct horse\n\x1b[2J")
+    with server_log.about(delivery="abc"):
+        line = logged(server_log.ForPeople, "correct horse\n\x1b[2J")
     assert line[9:] == r"ERROR   abc: ***\n\x1b[2J"

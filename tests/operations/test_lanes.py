@@ -1,7 +1,7 @@
 import threading
 
 from bot.errors import BadInput
-from bot.flows.confirmation.tasks import Confirm
+from bot.experiments.tasks import Confirm
 from tests.flows.confirmation.lab import Lab, local
 from tests.flows.lab import RELEASE, merged
 from tests.harness import MAINTAINER

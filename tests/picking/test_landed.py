@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.picking.landed import PullFacts, landed, pull_request_of
-from bot.picking.messages import PullRef
+from bot.history.landed import PullFacts, landed, pull_request_of
+from bot.history.messages import PullRef
 
 URL = "https://github.com/up/stream/pull"
 

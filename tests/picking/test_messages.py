@@ -1,7 +1,7 @@
 import pytest
 
-from bot.picking import messages
-from bot.picking.messages import PullRef
+from bot.history import messages
+from bot.history.messages import PullRef
 
 A, B = "a1" * 20, "b2" * 20
 URL = "https://github.com/pytorch/pytorch/pull"

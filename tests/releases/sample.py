@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.flows.job import JOBS
-from bot.store.database import metadata
+from bot.flows.catalogue import JOBS
+from bot.store.tables import TABLES
 
 _TICKETS = "SELECT inputs FROM workflow_input WHERE inputs LIKE '%positionalArgs%'"
 _sample = {"rows": {}, "tickets": {}}
@@ -41,7 +41,7 @@ def _look_at(service):
             ticket = json.loads(inputs)["positionalArgs"][-1]
             if ticket["name"] in JOBS and JOBS[ticket["name"]].__module__.startswith("bot."):
                 _sample["tickets"].setdefault(ticket["name"], ticket)
-    for name, table in metadata.tables.items():
+    for name, table in TABLES.items():
         for row in service.database.select(table):
             _keep_the_fuller(name, row._asdict())
 

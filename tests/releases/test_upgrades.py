@@ -2,19 +2,17 @@
 
 import pytest
 
-from bot.discovery import import_all
 from bot.engine import Ticket
-from bot.flows.job import JOBS
+from bot.flows.catalogue import JOBS
 from bot.operations.attempts import read_job
 from bot.store import breakages, experiments, failures, pauses, proposals, syncs
-from bot.store.database import Database, metadata
+from bot.store.database import Database
+from bot.store.tables import TABLES
 from tests.releases import SAMPLES, restore
 
 
 @pytest.fixture(params=SAMPLES)
 def sample(request):
-    import_all("bot.flows")
-    import_all("bot.store")
     return SAMPLES[request.param]
 
 
@@ -32,7 +30,7 @@ def test_every_row_survives_the_migrations(sample, database_url):
     database.migrate()
 
     for name, row in rows.items():
-        (stored,) = database.select(metadata.tables[name])
+        (stored,) = database.select(TABLES[name])
         assert holds(stored._asdict(), row), name
 
     def read(reader, table, *columns):

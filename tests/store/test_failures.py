@@ -1,6 +1,6 @@
 import random
 
-from bot.flows.diagnosis.history import _test_name
+from bot.evidence.failure_history import _test_name
 from bot.store import failures
 
 

@@ -15,7 +15,7 @@ from bot.confirm.probe.model import Observation, Request, Run
 from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import recipe_for
 from bot.confirm.sandbox import Sandbox
-from bot.confirm.workshop import find_python, open_workshop
+from bot.confirm.session import find_python, open_workshop
 from bot.doctor.judge import runners as judge
 from bot.doctor.report import Finding, explained, ok, problem, skipped, warning
 from bot.engine import Backlog, Queue

@@ -6,19 +6,18 @@ from pydantic import TypeAdapter
 
 from bot.audit.findings import Findings
 from bot.comments.render import render
-from bot.flows import writes
+from bot.experiments import experiments
+from bot.experiments.audit import CHECK_NAME, AuditTask, findings_of
 from bot.flows.audit.annotations import annotations_for
-from bot.flows.audit.task import AuditTask, findings_of
-from bot.flows.commands import Asked
-from bot.flows.confirmation import experiments
-from bot.flows.job import Context, OnThread
 from bot.github import pulls
 from bot.github.checks import Annotation
+from bot.jobs import writes
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context, OnThread
 from bot.store import memos
 from bot.store.experiments import Experiment
 from bot.store.pauses import Pause
 
-CHECK_NAME = "Sheriff audit"
 NO_RESULT = "The tests were not audited"
 _REPLIES = TypeAdapter(list[Asked])
 

@@ -2,16 +2,15 @@
 
 from bot.commands.audit import Audit
 from bot.comments.render import render
+from bot.evidence.landings import fetch_source
+from bot.evidence.subject import find_subject, since_merge_base
+from bot.experiments import experiments
+from bot.experiments.audit import AuditTask, choose_runner
 from bot.flows.audit import show
-from bot.flows.audit.task import AuditTask, choose_runner
-from bot.flows.commands import Asked, answers
-from bot.flows.confirmation import experiments
-from bot.flows.confirmation.subject import find_subject, since_merge_base
-from bot.flows.job import Context, OnThread, Unasked
-from bot.flows.picking.source import fetch_source
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context, OnThread, Unasked
 
 
-@answers(Audit)
 def audit(context: Context, asked: Asked, command: Audit) -> None:
     runner, subject = choose_runner(context), find_subject(context, asked, command)
     task = AuditTask.between(context, subject.base, subject.head)

@@ -8,11 +8,11 @@ from bot.comments.render import render
 from bot.config import override
 from bot.config.file import Config
 from bot.config.policy import Policy
-from bot.flows import dry_run, writes
-from bot.flows.job import Context, Job
 from bot.flows.overrides.in_force import policy_in_force
 from bot.flows.overrides.reading import is_override, read_override
 from bot.github import contents, gate
+from bot.jobs import dry_run, writes
+from bot.jobs.job import Context, Job
 from bot.store import overrides
 from bot.store.overrides import Override
 

@@ -1,1 +1,1 @@
-"""Answers a revert with a diagnosis: was it legitimate, why, and what is the fix."""
+"""Reverts: `!revert`, the diagnosis of someone else's, and the watch on trunk."""

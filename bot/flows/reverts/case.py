@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from bot.ci import job_names
 from bot.confirm.revert_ruling import OnParent
-from bot.diagnosis import bot_comments, job_names
+from bot.diagnosis import bot_comments
 from bot.diagnosis.attribution import comparable
 from bot.diagnosis.diagnose import combine, with_blame
 from bot.diagnosis.finding import Finding
-from bot.flows.diagnosis.logs import Unread
-from bot.flows.diagnosis.reading import readings_of, rules_of
-from bot.flows.job import Context
+from bot.evidence.logs import Unread
+from bot.evidence.reading import readings_of, rules_of
 from bot.github import actions, comments, links
 from bot.github.actions import CiJob
 from bot.github.model import Pull
+from bot.jobs.job import Context
 
 _MOST_LOGS = 10  # of the landed commit
 _MOST_SHARDS = 5  # of one job, on another commit

@@ -1,12 +1,12 @@
 """A revert commit on trunk, to the pull requests that it takes out."""
 
-from bot.flows.job import Context, Unasked
-from bot.flows.picking.source import fetch_trunk
+from bot.evidence.landings import fetch_trunk
 from bot.flows.reverts.diagnose import DiagnoseRevert
 from bot.github import past
-from bot.picking import messages
-from bot.picking.landed import pull_request_of
-from bot.picking.messages import PullRef
+from bot.history import messages
+from bot.history.landed import pull_request_of
+from bot.history.messages import PullRef
+from bot.jobs.job import Context, Unasked
 from bot.store import proposals
 
 _MOST_COMMITS = 20

@@ -3,23 +3,23 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from bot.ci import job_names
+from bot.ci.fingerprint import fingerprint
 from bot.comments.render import render
 from bot.config.runners import Runner
-from bot.diagnosis import job_names
-from bot.diagnosis.fingerprint import fingerprint
-from bot.flows import writes
-from bot.flows.confirmation import experiments, from_ci
-from bot.flows.confirmation.tasks import Confirm
-from bot.flows.job import Context, OnThread, Unasked
-from bot.flows.picking.source import fetch_trunk, landed_commits
+from bot.evidence.landings import fetch_trunk, landed_commits
+from bot.experiments import experiments, from_ci
+from bot.experiments.tasks import Confirm
 from bot.flows.reverts.case import Case, Charge, build_case
 from bot.flows.reverts.show import ShowRevert, purpose_of
 from bot.github import actions, comments, links, pulls
 from bot.github.actions import CiJob
 from bot.github.api import NotFound
 from bot.github.model import Pull
-from bot.picking import messages
-from bot.picking.messages import PullRef
+from bot.history import messages
+from bot.history.messages import PullRef
+from bot.jobs import writes
+from bot.jobs.job import Context, OnThread, Unasked
 
 _MOST_LINKS = 20
 _LOOKS_FOR_A_LATE_LOG = 5

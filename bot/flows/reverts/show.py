@@ -8,11 +8,11 @@ from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
 from bot.diagnosis.finding import Finding
-from bot.flows import writes
-from bot.flows.audit.collisions import all_collisions
-from bot.flows.confirmation import experiments
-from bot.flows.job import Context, OnThread, Unasked
+from bot.experiments import experiments
+from bot.experiments.collisions import all_collisions
 from bot.flows.reverts.case import Case, Charge
+from bot.jobs import writes
+from bot.jobs.job import Context, OnThread, Unasked
 from bot.store import revert_cases
 from bot.store.experiments import Experiment
 

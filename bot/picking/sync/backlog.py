@@ -7,8 +7,8 @@ from enum import StrEnum
 from bot.errors import BadInput
 from bot.git.merge import Unmergeable
 from bot.git.repository import Commit, Repository
+from bot.history.branch import History
 from bot.picking.apply import read_changes
-from bot.picking.history import History
 from bot.picking.presence import is_there_as_one
 
 

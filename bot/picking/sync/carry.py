@@ -8,9 +8,9 @@ from bot.git.merge import Merge, Unmergeable
 from bot.git.objects import SHERIFF, Identity
 from bot.git.patches import changed_paths, read_patches
 from bot.git.repository import Commit, Repository
-from bot.picking import likeness, messages
+from bot.history import likeness, messages
+from bot.history.branch import History
 from bot.picking.apply import read_changes
-from bot.picking.history import History
 from bot.picking.presence import already_there
 
 _SHORTEST_ID = 7

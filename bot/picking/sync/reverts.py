@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from bot.git.patches import read_patches
 from bot.git.repository import Commit, Repository
-from bot.picking import likeness, messages
-from bot.picking.history import History
-from bot.picking.lineage import Lineage
-from bot.picking.messages import Reversal
+from bot.history import likeness, messages
+from bot.history.branch import History
+from bot.history.lineage import Lineage
+from bot.history.messages import Reversal
 from bot.picking.presence import is_undone
 
 

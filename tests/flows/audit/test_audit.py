@@ -7,12 +7,12 @@ import pytest
 from bot.audit.findings import Findings
 from bot.comments.render import render
 from bot.confirm.probe.census.model import Collision, Site
+from bot.experiments.collisions import all_collisions
 from bot.flows.audit.annotations import annotations_for
-from bot.flows.audit.collisions import all_collisions
-from bot.flows.job import Job
 from bot.github import pulls
+from bot.jobs.job import Job
 from tests.flows.confirmation.lab import PROJECT, WORKFLOW, in_actions, local
-from tests.harness import AUTHOR, MAINTAINER
+from tests.harness import AUTHOR, MAINTAINER, known_job
 
 AUTOMATIC = "audit: {automatic: true}"
 TESTS = PROJECT["test_scale.py"]
@@ -155,6 +155,7 @@ def test_what_can_t_be_audited_says_why(sheriff):
 HEARD = {}
 
 
+@known_job
 class ListNames(Job):
     name = "test-list-names"
     base: str

@@ -6,12 +6,12 @@ import time
 from bot.comments.render import render
 from bot.confirm.actions.parcel import workflow_text
 from bot.confirm.probe.model import Request
-from bot.flows.confirmation import experiments
-from bot.flows.confirmation.tasks import Confirm
-from bot.flows.job import Job
+from bot.experiments import experiments
+from bot.experiments.tasks import Confirm
 from bot.github import pulls
+from bot.jobs.job import Job
 from bot.store import experiments as store
-from tests.harness import AUTHOR
+from tests.harness import AUTHOR, known_job
 
 TEST = "test_scale.py::TestScale::test_double"
 GOOD = {"scale.py": "def double(x):\n    return 2 * x\n"}
@@ -59,6 +59,7 @@ def timeless(text):
     return re.sub(r"\d\d:\d\d UTC on \d\d \w{3}", "TIME", text)
 
 
+@known_job
 class Listen(Job):
     name = "test-listen"
     experiment: str

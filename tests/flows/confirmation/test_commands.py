@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from bot.errors import TryLater
-from bot.flows.confirmation import experiments, from_ci
+from bot.experiments import experiments, from_ci
 from tests import scenarios
 from tests.flows.confirmation.lab import BAD, LOG, TEST, UNDIAGNOSED, WORKFLOW, Lab, local, report
 from tests.harness import AUTHOR, MAINTAINER

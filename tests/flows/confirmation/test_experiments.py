@@ -8,8 +8,8 @@ from bot.comments.render import render
 from bot.config.file import Config
 from bot.config.runners import Runner
 from bot.errors import BadInput
-from bot.flows.confirmation import course
-from bot.flows.lanes import device_lanes, lanes_for
+from bot.experiments import lifecycle
+from bot.jobs.lanes import device_lanes, lanes_for
 from tests.flows.confirmation.lab import Lab, local, wait_until
 
 UNSERVED = local("idle", "cuda")
@@ -67,7 +67,7 @@ def test_a_runner_that_no_worker_serves_expires(sheriff):
 
 
 def test_trunk_passes_pull_requests_and_a_push_cancels_only_its_own(sheriff, tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.confirm.workshop._PULSE_SECONDS", 0.2)
+    monkeypatch.setattr("bot.confirm.session._PULSE_SECONDS", 0.2)
     lab = Lab(sheriff, held_by(tmp_path / "gate"), broken=False)
     pull = lab.propose()
     lab.repo.commit("other", {"a": "a"})
@@ -98,7 +98,7 @@ def test_a_run_that_was_interrupted_is_taken_up_again(sheriff, tmp_path, monkeyp
         monkeypatch.undo()
         raise OSError("as if the worker had been killed")
 
-    monkeypatch.setattr(course, "finish", die_once)
+    monkeypatch.setattr(lifecycle, "finish", die_once)
     lab = Lab(sheriff, held_by(tmp_path))
     lab.start()
     sheriff.settle()

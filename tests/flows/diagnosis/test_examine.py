@@ -6,10 +6,11 @@ import time
 import pytest
 
 from bot.diagnosis.attribution import Ground
-from bot.flows.diagnosis import reading, tell
-from bot.flows.diagnosis.change import Change
-from bot.flows.diagnosis.history import PruneHistory
-from bot.flows.diagnosis.review import examine
+from bot.evidence import reading
+from bot.evidence.change import Change
+from bot.flows.pull_checks import report
+from bot.flows.pull_checks.pruning import PruneHistory
+from bot.flows.pull_checks.review import examine
 from bot.github import pulls
 from bot.store import failures
 from tests.flows.diagnosis.ci import (
@@ -249,7 +250,7 @@ def test_a_timeout_is_a_failure_and_a_cancellation_is_no_result(sheriff, repo, a
     note = {"path": ".github", "start_line": 1, "end_line": 1, "annotation_level": "failure"}
     slow.check_run.annotations.append({**note, "message": message})
     run.complete()
-    text = tell.details(Change(sheriff.context(repo), pull.head_sha, "main"), assessed(pull))
+    text = report.details(Change(sheriff.context(repo), pull.head_sha, "main"), assessed(pull))
     assert text.endswith(
         f"- [ci / test (cuda)]({slow.html_url}): It ran out of time.\n"
         f"- [ci / test (cpu)]({cancelled.html_url}): Cancelled, so there is no result."
@@ -300,7 +301,7 @@ def test_trunks_failures_are_kept_with_their_pull_request_until_pruned(sheriff, 
     later = time.time() + 91 * 86_400
     with monkeypatch.context() as patch:
         patch.setattr(
-            "bot.flows.diagnosis.history.time", type("Clock", (), {"time": lambda: later})
+            "bot.flows.pull_checks.pruning.time", type("Clock", (), {"time": lambda: later})
         )
         prune.run(context)
     assert failures.at_commit(context.database, repo.full_name, sha) == []

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from bot.diagnosis.assessment import assess
 from bot.diagnosis.ci import CiFacts, JobFacts, State
-from bot.flows.diagnosis import tell
+from bot.flows.pull_checks import report
 from bot.logs.failure import Failure, Reading
 
 
@@ -17,7 +17,7 @@ def test_the_largest_diagnosis_fits_and_stays_text():
     github = SimpleNamespace(repo=SimpleNamespace(html_url="https://github.com/acme/lab"))
     context = SimpleNamespace(github=github, config=SimpleNamespace(runners=()))
     change = SimpleNamespace(context=context, sha="0" * 40, branch="main", pull=None)
-    text = tell.comment(change, assess(CiFacts(tuple(map(job, range(40)))), lambda _: None))
+    text = report.comment(change, assess(CiFacts(tuple(map(job, range(40)))), lambda _: None))
 
     assert text.startswith("### 40 failures of unknown origin")
     assert 50_000 < len(text.encode()) < 65_400

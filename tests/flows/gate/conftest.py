@@ -17,7 +17,7 @@ def wait(sheriff, monkeypatch):
     """Moves the gate's clock on by so many seconds, and rings its timers."""
     passed = []
     clock = SimpleNamespace(time=lambda: time.time() + sum(passed))
-    monkeypatch.setattr("bot.flows.gate.keeper.time", clock)
+    monkeypatch.setattr("bot.flows.pull_checks.gate_check.time", clock)
 
     def wait(seconds):
         sheriff.settle()

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from bot.engine import Schedule
-from bot.flows.sync.run import SyncBranches
+from bot.flows.backports.sync.run import SyncBranches
 from tests.flows.lab import RELEASE, changed_by, merged, propose, revert_on, sheriffs_pulls, writes
 from tests.harness import MAINTAINER, STRANGER, variables_for, visible
 
@@ -203,7 +203,7 @@ def test_no_change_gets_a_second_pull_request(sheriff, repo):
 
 
 def test_mistakes_are_shown_and_stop_nothing_else_until_they_are_many(sheriff, repo, monkeypatch):
-    monkeypatch.setattr("bot.flows.sync.round._MOST_FAILURES", 2)
+    monkeypatch.setattr("bot.flows.backports.sync.round._MOST_FAILURES", 2)
     set_up(sheriff, repo, "upstream: 'up/nowhere:main'")
     merged(repo, "Add a", {"a": "x\n"}).label("to-2.7", by=STRANGER)
     for name in "bcde":

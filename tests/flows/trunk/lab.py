@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from bot.confirm.judge import judge
 from bot.confirm.probe.model import Device, Observation, Request, Result, Run
-from bot.flows.confirmation import course
+from bot.experiments import lifecycle
 from bot.store import experiments
 from tests.flows.confirmation.lab import BAD, GOOD, LOG, PROJECT
 from tests.flows.lab import propose, sheriffs_pulls
@@ -78,7 +78,7 @@ class Trunk:
                 results = tuple(Result(test, *outcome) for test in step.tests)
                 seen.append(Observation(step, 1, results, device=Device("cuda", "Pretend GPU")))
             context = self.sheriff.context(self.repo)
-            course.move(context, experiment, state="finished", result=to_jsonable_python(step))
+            lifecycle.move(context, experiment, state="finished", result=to_jsonable_python(step))
         self.sheriff.settle()
 
     @property

@@ -1,6 +1,6 @@
 """A red trunk with no proven culprit."""
 
-from bot.flows.confirmation import course
+from bot.experiments import lifecycle
 from tests.flows.confirmation.lab import BAD, GOOD, LOG
 from tests.flows.trunk.lab import BUILD_LOG, DRIVER_LOG, EXIT, Trunk
 from tests.harness import visible
@@ -106,7 +106,9 @@ def test_a_rerun_that_passes_calls_off_the_experiment_and_spares_the_next_one(sh
 def test_an_experiment_with_no_result_is_not_the_end_of_it(sheriff):
     trunk = Trunk(sheriff)
     trunk.red(trunk.commit())
-    course.end(sheriff.context(trunk.repo), trunk.experiments[0], "failed", "The runner is down.")
+    lifecycle.end(
+        sheriff.context(trunk.repo), trunk.experiments[0], "failed", "The runner is down."
+    )
     sheriff.settle()
     assert "**No result.** The runner is down." in trunk.issue
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.flows.confirmation.tasks import Confirm, Outcome
-from bot.flows.sync.run import SyncBranches
+from bot.experiments.tasks import Confirm, Outcome
+from bot.flows.backports.sync.run import SyncBranches
 from bot.github import dispatch
 from tests.flows.confirmation.lab import Lab, Listen, in_actions
 from tests.flows.lab import RELEASE, with_release, writes

@@ -10,11 +10,11 @@ from bot.confirm.probe.model import Device, Observation, Request, Result, Run, T
 from bot.diagnosis.causes import cause_named
 from bot.picking.sync.rows import Row, State
 from bot.store import experiments, job_runs, proposals, pull_states, syncs, waiting_picks, workers
-from bot.store.database import metadata
 from bot.store.experiments import Experiment
 from bot.store.failures import Record
 from bot.store.job_runs import JobRun
 from bot.store.pull_states import PullState
+from bot.store.tables import TABLES
 
 REPO = "example/sample-data"
 URL = f"https://github.example/{REPO}"
@@ -139,7 +139,7 @@ def confirm(database, of, **options):
 
 def insert(database, table, rows, **shared):
     with database.transaction() as connection:
-        connection.execute(metadata.tables[table].insert(), [vars(row) | shared for row in rows])
+        connection.execute(TABLES[table].insert(), [vars(row) | shared for row in rows])
 
 
 def fill(database, count, days=90):

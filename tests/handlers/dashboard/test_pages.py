@@ -3,7 +3,7 @@ import time
 from dataclasses import replace
 
 from bot.confirm.probe.model import Device
-from bot.flows.job import JOBS
+from bot.flows.catalogue import JOBS
 from bot.store import experiments, job_runs, pauses, withheld
 from bot.store.dry import dry_database
 from bot.store.job_runs import JobRun

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.flows.pull_states import RefreshPullStates
+from bot.flows.backports.pull_states import RefreshPullStates
 from handlers.web import create_app
 from tests.flows.diagnosis.ci import failing, on_base, project
 from tests.flows.lab import RELEASE, merged, propose, with_release

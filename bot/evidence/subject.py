@@ -1,0 +1,87 @@
+"""Which commits a command means, and whether their code has been approved to run."""
+
+from dataclasses import dataclass
+
+from bot.commands.audit import Audit
+from bot.commands.bisect import Bisect
+from bot.commands.confirm import Confirm
+from bot.errors import BadInput
+from bot.evidence.landings import Source, fetch_source, fetch_trunk
+from bot.git.repository import Repository
+from bot.github.model import Pull
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context
+
+
+@dataclass(frozen=True)
+class Subject:
+    base: str
+    head: str
+    branch: str  # where CI ran for these commits
+    pull: Pull | None = None  # unless they have landed
+
+
+def find_subject(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> Subject:
+    repository, trunk = context.mirror.repository, context.github.repo.default_branch
+    if not asked.on_pull:
+        tip = fetch_trunk(context, context.github)
+        if head := _within(repository, command.sha or tip, tip):
+            return _landed(repository, (head,), trunk)
+        raise BadInput(
+            f"`{command.sha}` is not on `{trunk}`. To test a pull request's commit, ask there."
+        )
+    source = fetch_source(context, asked.number)
+    branch = trunk if source.pull.base.ref.startswith("gh/") else source.pull.base.ref
+    if command.sha and (head := _within(repository, command.sha, source.trunk)):
+        return _landed(repository, (head,), branch)
+    if source.commits and not command.sha:
+        return _landed(repository, source.commits, branch)
+    return _proposed(context, source, command)
+
+
+def _landed(repository: Repository, commits: tuple[str, ...], branch: str) -> Subject:
+    if parents := repository.commit(commits[0]).parents:
+        return Subject(parents[0], commits[-1], branch)
+    raise BadInput(f"`{commits[0][:7]}` has no parent to compare it with. Name a later commit.")
+
+
+def _proposed(context: Context, source: Source, command: Confirm | Bisect | Audit) -> Subject:
+    pull, repository = source.pull, context.mirror.repository
+    # Whoever owns the fork can push at any moment, and can forge a commit with a given short id.
+    if pull.from_fork and len(command.sha or "") < len(pull.head.sha):
+        raise BadInput(
+            "This pull request comes from a fork, so its code runs only at a commit that you name "
+            f"in full. Review `{pull.head.sha[:7]}`, then post `{_naming(pull.head.sha, command)}`."
+        )
+    context.mirror.fetch_commit(pull.head.sha)
+    head = _within(repository, command.sha or pull.head.sha, pull.head.sha)
+    if head is None:
+        raise BadInput(
+            f"`{command.sha}` is not in this pull request, whose head is `{pull.head.sha[:7]}`. "
+            "Name one of its commits."
+        )
+    return since_merge_base(context, source, head)
+
+
+def since_merge_base(context: Context, source: Source, head: str) -> Subject:
+    """A pull request's own changes up to `head`, which must have been fetched."""
+    pull = source.pull
+    # In a stack, the base holds the pull requests below, whose failures are not this one's.
+    below = context.mirror.fetch_commit(pull.base.sha) if pull.base.ref.startswith("gh/") else None
+    base = context.mirror.repository.merge_base(below or source.trunk, head)
+    if base in (None, head):
+        raise BadInput(f"`{head[:7]}` has no base to compare it with. Rebase it, and ask again.")
+    return Subject(str(base), head, pull.head.ref, pull)
+
+
+def _within(repository: Repository, sha: str, tip: str) -> str | None:
+    found = repository.find(sha.lower())
+    return found if found and repository.is_ancestor(found, tip) else None
+
+
+def _naming(sha: str, command: Confirm | Bisect | Audit) -> str:
+    if isinstance(command, Audit):
+        return f"!audit {sha}"
+    tests = (f'"{test}"' if " " in test else test for test in command.tests)
+    device = ("--device", command.device) if command.device else ()
+    return " ".join([f"!{command.word}", sha, *tests, *device])

@@ -1,0 +1,88 @@
+"""Reads the failed jobs behind a job's, a run's or a pull request's URL, for the command line."""
+
+import os
+from collections.abc import Iterator, Sequence
+from urllib.parse import urlsplit
+
+from bot.config.environment import Environment
+from bot.diagnosis.causes import Cause
+from bot.diagnosis.reports import REPORT_ARTIFACTS, merged
+from bot.errors import BadInput, TryLater
+from bot.evidence.artifacts import read_reports, reports_in, uploaded_by
+from bot.evidence.logs import Unread, read_log
+from bot.github import actions, links, pulls
+from bot.github.actions import CiJob, Run
+from bot.github.api import NotFound
+from bot.github.client import GitHub
+from bot.github.credentials import TokenCredentials
+from bot.github.links import Link
+from bot.logs.failure import Reading
+
+
+def read_url(url: str, rules: Sequence[Cause] = ()) -> list[Reading]:
+    """The URL only gives ids: the token goes to GITHUB_API_URL, and nowhere else."""
+    link = links.parse(url)
+    if link is None:
+        raise BadInput("it is not a GitHub job, run or pull request; download the log first")
+    github = _connect(link)
+    try:
+        readings = list(_read_link(github, link, rules))
+    except NotFound:
+        raise BadInput("GitHub has no such thing, or GITHUB_TOKEN may not see it") from None
+    except TryLater as error:
+        raise BadInput(str(error)) from None
+    notes = [note for each in readings for note in each.notes]
+    if notes and not any(each.failures for each in readings):
+        raise BadInput(" ".join(notes[:3]))  # "no failure found" would pass for a clean bill
+    return readings or [Reading()]
+
+
+def _connect(link: Link) -> GitHub:
+    names = ("GITHUB_TOKEN", "GITHUB_API_URL")
+    environment = Environment.read({name: os.environ.get(name, "") for name in names})
+    if urlsplit(environment.api_url).netloc.lower() not in (link.host, f"api.{link.host}"):
+        raise BadInput(f"set GITHUB_API_URL to the API of {link.host}, not {environment.api_url}")
+    if not environment.token:
+        raise BadInput("GitHub gives out logs only with a token; set GITHUB_TOKEN")
+    return GitHub(TokenCredentials(environment.api_url, environment.token), link.repo)
+
+
+def _read_link(github: GitHub, link: Link, rules: Sequence[Cause]) -> Iterator[Reading]:
+    if link.kind == "job":
+        job = actions.job(github, link.id)
+        if job.conclusion is None:
+            raise BadInput("the job has not finished")
+        if job.conclusion not in ("success", "skipped"):
+            yield from _read_jobs(github, [job], actions.jobs_in(github, job.run_id), rules)
+    elif link.kind == "run":
+        yield from _read_run(github, actions.run(github, link.id), rules)
+    else:
+        runs = actions.runs_of(github, pulls.get(github, link.id).head.sha)
+        if not runs:
+            raise BadInput("no workflow has run on the pull request's last commit")
+        for run in runs:
+            yield from _read_run(github, run, rules)
+
+
+def _read_run(github: GitHub, run: Run, rules: Sequence[Cause]) -> Iterator[Reading]:
+    if run.conclusion in ("success", "skipped"):
+        return
+    jobs = actions.jobs_in(github, run.id)
+    if failed := [job for job in jobs if job.failed]:
+        yield from _read_jobs(github, failed, jobs, rules)
+    if run.conclusion is None:
+        yield Reading(notes=(f"{run.name}: the run has not finished.",))
+    elif not failed:
+        yield Reading(notes=(f"{run.name}: no job failed, but the run ended as {run.conclusion}.",))
+
+
+def _read_jobs(
+    github: GitHub, jobs: Sequence[CiJob], siblings: Sequence[CiJob], rules: Sequence[Cause]
+) -> Iterator[Reading]:
+    uploads = reports_in(github, jobs[0].run_id, REPORT_ARTIFACTS)
+    for job in jobs:
+        log = read_log(github, job, rules)
+        if isinstance(log, Unread):
+            log = [Reading(notes=(f"{job.title}: {log.reason}",))]
+        own = (each for each in uploads if uploaded_by(job, each, siblings))
+        yield from merged(log, [r for each in own for r in read_reports(github, each, job.title)])

@@ -1,0 +1,11 @@
+"""Every kind of task, by the name that it is stored under."""
+
+from bot.experiments.audit import AuditTask
+from bot.experiments.tasks import Confirm, Task
+from bot.store.experiments import Experiment
+
+_TASKS: dict[str, type[Task]] = {task.kind: task for task in (AuditTask, Confirm)}
+
+
+def task_of(experiment: Experiment) -> Task:
+    return _TASKS[experiment.kind].model_validate(experiment.task)

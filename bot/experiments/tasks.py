@@ -1,0 +1,90 @@
+"""What an experiment asks of a runner."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from bot.config.runners import Runner
+from bot.confirm import local
+from bot.confirm.actions.reading import conclude
+from bot.confirm.actions.remote.orders import Orders
+from bot.confirm.judge import Confirmation
+from bot.confirm.probe.model import Observation, Request
+from bot.confirm.report import read_session
+from bot.confirm.request import prepare, recipe_for
+from bot.git.repository import Repository
+
+# Takes the stage and the runs so far. It raises once the experiment has been called off.
+Report = Callable[[local.Stage, Sequence[Observation]], None]
+
+_CONFIRMATION = TypeAdapter(Confirmation)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any  # JSON
+    runs: Sequence[Observation] = ()
+
+
+class Task(BaseModel):
+    """Stored as JSON, like a job: its `kind` and fields outlive the release."""
+
+    model_config = ConfigDict(frozen=True)
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def commits(self) -> tuple[str, ...]:
+        """The full ids of the commits that a runner fetches, with their history."""
+
+    @abstractmethod
+    def prepared(self, repository: Repository, runner: Runner) -> Self:
+        """The task as it is stored. Raises BadInput if it can't be done."""
+
+    @abstractmethod
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+        """Do the task on this machine."""
+
+    @abstractmethod
+    def orders(self, runner: Runner) -> Orders:
+        """Describe the task to a runner in Actions: see `bot.confirm.actions.remote.tasks`."""
+
+    @abstractmethod
+    def read(self, report: bytes) -> Outcome:
+        """Judge what that runner returned, which may be anything. Raises BadReport."""
+
+
+class Confirm(Task):
+    """Compare, and perhaps bisect. The result is the experiment's `confirmation`."""
+
+    kind = "confirm"
+    request: Request
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        return self.request.head, self.request.base
+
+    def prepared(self, repository: Repository, runner: Runner) -> Self:
+        return type(self)(request=prepare(repository, self.request, runner))
+
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+        runs: list[Observation] = []
+
+        def note(progress: local.Progress) -> None:
+            runs[:] = progress.observations
+            report(progress.stage, runs)
+
+        confirmation = local.confirm(repository, self.request, runner, note)
+        return Outcome(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
+
+    def orders(self, runner: Runner) -> Orders:
+        request = self.request
+        recipe = recipe_for(request, runner, runner.python or "python3")
+        return Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
+
+    def read(self, report: bytes) -> Outcome:
+        runs = read_session(report)
+        return Outcome(_CONFIRMATION.dump_python(conclude(self.request, runs), mode="json"), runs)

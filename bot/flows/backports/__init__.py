@@ -1,0 +1,1 @@
+"""Changes on their way to release branches: cherry-picks, and the scheduled sync."""

@@ -1,0 +1,70 @@
+"""When a branch moves, the picks that conflicted with it may have become clean."""
+
+from dataclasses import replace
+
+from bot.comments.render import render
+from bot.evidence.landings import fetch_source
+from bot.flows.backports import backport
+from bot.flows.backports.pick_request import Order
+from bot.github import pulls
+from bot.github.model import Pull
+from bot.jobs import proposals, writes
+from bot.jobs.job import Context, Job, OnThread, Unasked
+from bot.store.proposals import Record, get, onto, save
+
+
+def publish_and_watch(context: Context, trial: backport.Trial, existing: Pull | None) -> Pull:
+    pull = backport.publish(context, trial, existing)
+    if trial.pick.conflicts:  # the target may have moved before there was a record to find
+        context.enqueue(PickAgain(repo=context.github.name, number=pull.number))
+    return pull
+
+
+class BranchMoved(Job):
+    name = "branch-moved"
+    branch: str
+
+    @property
+    def key(self) -> str:
+        return f"moved {self.branch}"
+
+    def run(self, context: Context) -> None:
+        for record in onto(context.database, self.repo, self.branch):
+            if record.order:
+                context.enqueue(PickAgain(repo=self.repo, number=record.number))
+
+
+class PickAgain(OnThread, Unasked):
+    name = "pick-again"
+
+    def run(self, context: Context) -> None:
+        record = get(context.database, self.repo, self.number)
+        if record is None or record.order is None:
+            return
+        order = Order(**record.order)
+        if context.policy.is_frozen(order.target):
+            return
+        pull = pulls.get(context.github, self.number)
+        with writes.on_branch(context, pull.head.ref):
+            if proposals.record_of(context, pull) == record:  # or a request has just redone it
+                self._pick(context, record, order, pull)
+
+    def _pick(self, context: Context, record: Record, order: Order, pull: Pull) -> None:
+        if pull.state != "open" or not proposals.is_untouched(context, pull):
+            save(context.database, self.repo, replace(record, order=None))
+            return
+        source = fetch_source(context, order.number, order.upstream)
+        if not source.commits:
+            return
+        trial = replace(backport.try_pick(context, order, source), branch=pull.head.ref)
+        if trial.pick.commit is None:
+            self._say(context, "picking/overtaken", trial)
+            save(context.database, self.repo, replace(record, order=None))
+        elif backport.basis_of(context, trial) != record.basis:
+            if not trial.pick.conflicts:  # said first, as publishing is what ends the retries
+                self._say(context, "picking/now_clean", trial)
+            backport.publish(context, trial, pull)
+
+    def _say(self, context: Context, template: str, trial: backport.Trial) -> None:
+        text = render(template, trial=trial, repo=context.github.repo)
+        writes.comment(context, self.number, "picked-again", text)

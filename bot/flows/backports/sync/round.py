@@ -1,0 +1,146 @@
+"""One sync of one branch: what its four chores share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
+
+from bot.config.sync import BranchSync
+from bot.errors import BadInput
+from bot.evidence.landings import fetch_tip
+from bot.flows.backports.existing import Rivals, note_route
+from bot.github import pulls
+from bot.github.model import Pull
+from bot.jobs import proposals, writes
+from bot.jobs.job import Context
+from bot.picking.sync.rows import Row, State
+from bot.store.proposals import Record, save
+
+_MOST_FAILURES = 10  # past this the cause is a common one, and each attempt may push and start CI
+
+
+@dataclass
+class Round:
+    context: Context
+    branch: str
+    tip: str
+    only_plan: bool
+    ours: dict[str, Pull]  # the newest from each of this repository's branches
+    from_forks: list[Pull]
+    planned: int = 0
+    failures: int = 0
+
+    @classmethod
+    def begin(cls, context: Context, branch: str, only_plan: bool) -> Self:
+        # Listed before the fetch, so that the tip holds whatever the list calls merged.
+        listed = pulls.into(context.github, branch)
+        tip = fetch_tip(context, context.github, branch)
+        ours = {pull.head.ref: pull for pull in reversed(listed) if not pull.from_fork}
+        return cls(context, branch, tip, only_plan, ours, [p for p in listed if p.from_fork])
+
+    @property
+    def settings(self) -> BranchSync:
+        return self.context.policy.sync[self.branch]
+
+    @property
+    def opened(self) -> list[Pull]:
+        """Sheriff's open pull requests, each of which takes a place."""
+        login = self.context.github.login
+        return [pull for pull in self.ours.values() if (pull.state, pull.author) == ("open", login)]
+
+    @cached_property
+    def can_write(self) -> Callable[[str], bool]:
+        return cache(self.context.github.can_write)
+
+    def rivals(self) -> Rivals:
+        return Rivals(self.context, self.branch, [*self.ours.values(), *self.from_forks])
+
+    def obstacle(self) -> str | None:
+        """Why no further pull request may be opened, if so."""
+        if self.settings.frozen:
+            return "frozen"
+        if self.failures >= _MOST_FAILURES:
+            return "failing"
+        return "full" if len(self.opened) + self.planned >= self.settings.max_open_prs else None
+
+    def may_update(self, pull: Pull) -> bool:
+        if self.only_plan or self.settings.frozen or pull.state != "open":
+            return False
+        return proposals.is_untouched(self.context, pull)
+
+    def standing(self, row: Row, pull: Pull) -> Row:
+        """The row for a pull request that exists."""
+        row = replace(row, pull=pull.number)
+        if pull.base.ref != self.branch:
+            return replace(row, state=State.DECLINED, why="retargeted")
+        if pull.merged_at:
+            return replace(row, state=State.PICKED)
+        if pull.state != "open":
+            return replace(row, state=State.DECLINED, why="closed")
+        record = proposals.record_of(self.context, pull)
+        if record and record.conflicts and proposals.is_untouched(self.context, pull):
+            return replace(row, state=State.CONFLICTED, details=tuple(record.conflicts))
+        return replace(row, state=State.OPEN)
+
+    def open(
+        self, row: Row, branch: str, conflicts: tuple[str, ...], publish: Callable[[], Pull]
+    ) -> Row:
+        """Call `publish`, unless this is only a plan. Its failure stops nothing else."""
+        if self.only_plan:
+            self.planned += 1
+            state = State.CONFLICTED if conflicts else State.WAITING
+            return replace(row, state=state, why="planned", details=conflicts)
+        # A request may have opened one since we listed them, or a person changed the base of ours.
+        pull = next(iter(pulls.from_branch(self.context.github, branch)), None)
+        listed = self.ours.get(branch)
+        if pull is None or (listed and (listed.number, listed.state) == (pull.number, pull.state)):
+            try:
+                with writes.on_places(self.context, self.branch):
+                    if not (pull and pull.state == "open") and self._has_filled_up():
+                        return replace(row, why="full")
+                    pull = publish()
+            except BadInput as problem:
+                self.failures += 1
+                return row.failed(problem)
+        if pull.base.ref == self.branch:
+            self.ours[branch] = pull
+        return self.standing(row, pull)
+
+    def offer(
+        self, row: Row, proposal: proposals.Proposal, basis: str, landing: str | None = None
+    ) -> Row:
+        """Open the proposal, or bring its pull request up to date if the `basis` has changed."""
+        context, existing = self.context, self.ours.get(proposal.branch)
+        if existing is None and (obstacle := self.obstacle()):
+            return replace(row, why=obstacle)
+        if existing and not self._is_outdated(existing, basis):
+            return self.standing(row, existing)
+
+        def publish() -> Pull:
+            if landing:
+                note_route(context, landing, self.branch, proposal.branch)
+            pull = proposals.propose(context, proposal, existing)
+            record = Record(
+                pull.number, self.branch, list(proposal.conflicts), basis, None, landing
+            )
+            save(context.database, context.github.name, record)
+            return pull
+
+        return self.open(row, proposal.branch, proposal.conflicts, publish)
+
+    def series(self, stem: str) -> tuple[str, Pull | None]:
+        """For work that recurs: the branch to use now, and the last pull request that merged."""
+        count, merged = 1, None
+        while (pull := self.ours.get(f"{stem}-{count}")) and pull.merged_at:
+            count, merged = count + 1, pull
+        return f"{stem}-{count}", merged
+
+    def _has_filled_up(self) -> bool:
+        """Labels may have taken places since the list was made."""
+        github = self.context.github
+        authors = [pull.author for pull in pulls.into(github, self.branch, state="open")]
+        return authors.count(github.login) >= self.settings.max_open_prs
+
+    def _is_outdated(self, pull: Pull, basis: str) -> bool:
+        record = proposals.record_of(self.context, pull)
+        return self.may_update(pull) and not (record and record.basis == basis)

@@ -1,0 +1,73 @@
+"""Every kind of job, by the name that it is stored under."""
+
+from bot.experiments.actions import FollowRun, HearOfRun
+from bot.experiments.experiments import CancelOutdated
+from bot.experiments.local import KeepDeadline, TakeTurn
+from bot.flows.audit.show import MarkOutdated, ShowAudit
+from bot.flows.audit.start import AuditPush
+from bot.flows.backports.markers import CheckMarkers
+from bot.flows.backports.picked_tests import ShowPickedTests, TryPickedTests
+from bot.flows.backports.pull_states import NotePullState, RefreshPullStates
+from bot.flows.backports.repick import BranchMoved, PickAgain
+from bot.flows.backports.sync.run import SyncBranches
+from bot.flows.backports.triggers import PickByLabel, PickWaiting
+from bot.flows.commands import AnswerCommand
+from bot.flows.confirm.reply import ShowExperiment
+from bot.flows.overrides.jobs import CheckOverride, RefreshOverride
+from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
+from bot.flows.pull_checks.pruning import PruneHistory
+from bot.flows.pull_checks.review import (
+    NoticePull,
+    NoticeResult,
+    ReportOnPull,
+    ReportOnQueue,
+    ReviewCommit,
+)
+from bot.flows.reverts.command import RevertPull
+from bot.flows.reverts.commits import ReadRevertCommit
+from bot.flows.reverts.diagnose import DiagnoseRevert
+from bot.flows.reverts.show import ShowRevert
+from bot.flows.reverts.watch import FollowBreakage, LookAtRun, NoticeTrunkRun
+from bot.jobs.job import Job
+
+_KINDS: tuple[type[Job], ...] = (
+    AnswerCommand,
+    AuditPush,
+    BranchMoved,
+    CancelOutdated,
+    CheckMarkers,
+    CheckOverride,
+    DiagnoseRevert,
+    FollowBreakage,
+    FollowRun,
+    HearOfRun,
+    KeepDeadline,
+    LookAtRun,
+    MarkOutdated,
+    NotePullState,
+    NoticeClosed,
+    NoticeIgnored,
+    NoticePull,
+    NoticeResult,
+    NoticeStart,
+    NoticeTrunkRun,
+    PickAgain,
+    PickByLabel,
+    PickWaiting,
+    PruneHistory,
+    ReadRevertCommit,
+    RefreshOverride,
+    RefreshPullStates,
+    ReportOnPull,
+    ReportOnQueue,
+    RevertPull,
+    ReviewCommit,
+    ShowAudit,
+    ShowExperiment,
+    ShowPickedTests,
+    ShowRevert,
+    SyncBranches,
+    TakeTurn,
+    TryPickedTests,
+)
+JOBS = {kind.name: kind for kind in _KINDS}

@@ -1,0 +1,1 @@
+"""`!confirm` and `!bisect`."""

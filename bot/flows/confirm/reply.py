@@ -1,0 +1,71 @@
+"""The one reply to `!confirm` or `!bisect`: first the progress, and then the verdict."""
+
+from functools import partial
+
+from bot.comments.render import render
+from bot.confirm.judge import Confirmation
+from bot.diagnosis.diagnose import with_blame
+from bot.diagnosis.finding import Diagnosis, Finding
+from bot.experiments import experiments
+from bot.github import past
+from bot.history.landed import pull_request_of
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context, Job
+from bot.store.experiments import Experiment
+
+
+class ShowExperiment(Job):
+    name = "show-experiment"
+    asked: Asked
+    job: tuple[str, str] | None  # the title and address of the CI job that failed
+
+    @property
+    def key(self) -> str:
+        return self.asked.key
+
+    def run(self, context: Context) -> None:
+        experiment = experiments.read(context, self.asked.purpose)
+        assert experiment
+        facts = {"experiment": experiment, "job": self.job, "repo": context.github.repo}
+        if confirmation := experiment.confirmation:
+            text = render(
+                "confirmation/verdict", **facts, **_about(context, experiment, confirmation)
+            )
+        else:
+            text = render("confirmation/waiting", **facts, request=experiment.task["request"])
+        self.asked.reply(context, text)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        self.asked.refuse(context, reason)
+
+
+def _about(context: Context, experiment: Experiment, result: Confirmation) -> dict[str, object]:
+    request = result.request
+    for sha in (request.head, request.base):  # another machine may have started this
+        context.mirror.fetch_commit(sha)
+    culprit = result.culprit if request.bisect else None
+    landed = culprit and not experiment.pull
+    return {
+        "confirmation": result,
+        "finding": _finding(context, result),
+        "culprit": culprit and context.mirror.repository.commit(culprit),
+        "culprit_pull": _pull_of(context, culprit, request.head) if culprit and landed else None,
+        "suspects": context.mirror.repository.commits(result.suspects),
+    }
+
+
+def _finding(context: Context, result: Confirmation) -> Finding | None:
+    if not result.finding or not result.blames:
+        return None
+    repository, at = context.mirror.repository, result.culprit or result.request.head
+    before = repository.commit(at).parents[0] if result.culprit else result.request.base
+    source = partial(repository.read_text, at)
+    return with_blame(Diagnosis((result.finding,)), repository.diff(before, at), source).findings[0]
+
+
+def _pull_of(context: Context, sha: str, tip: str) -> int | None:
+    home = context.github.name
+    named = pull_request_of(context.mirror.repository, sha, home, tip)
+    if named and (named.repository or home).lower() == home.lower():
+        return named.number
+    return past.pull_that_landed(context.github, sha)  # a rebase leaves no trace in git

@@ -1,1 +1,0 @@
-"""Experiments: work on a runner, through either back end. Other flows use `experiments`."""

@@ -1,1 +1,0 @@
-"""The merge gate, and the warning when a merge ignores a failure. Both ride on the review."""

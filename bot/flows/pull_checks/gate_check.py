@@ -1,0 +1,133 @@
+"""Keeps the check run as a gate: times its waits, writes its rulings, and sets the next look."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from bot.comments.markdown import Markdown
+from bot.comments.render import render
+from bot.diagnosis.assessment import Assessment
+from bot.diagnosis.attribution import Outcome
+from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
+from bot.diagnosis.gate import Reason, Ruling, Terms, rule
+from bot.evidence.cache import recall, remember
+from bot.evidence.change import Change
+from bot.evidence.merge_queue import QueuedChange
+from bot.flows.pull_checks import report
+from bot.github import checks
+from bot.jobs.job import Context, Job
+from bot.store.pauses import Pause
+
+# Events do the work. The timer is for those that get lost, and slows while nothing happens.
+_SOONEST_LOOK, _LATEST_LOOK = 600, 3600
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A gated commit as it was last seen. To lose this only makes the waits start again."""
+
+    number: int | None
+    queue_ref: str | None
+    state: str
+    since: float
+    passed: bool = False
+    due: float | None = None  # of the one timer that counts
+    set_by: str | None = None  # the job that set it, which may have to run again
+
+
+@dataclass(frozen=True)
+class Alarm:
+    sha: str
+    due: float
+
+    def is_stale(self, context: Context) -> bool:
+        watch = watch_on(context, self.sha)
+        return watch is not None and watch.due != self.due and watch.set_by != context.cause
+
+
+def watch_on(context: Context, sha: str) -> Watch | None:
+    return recall(context, f"gate/{sha}", Watch) if context.policy.gate.enabled else None
+
+
+def decide(change: Change, assessment: Assessment) -> Ruling:
+    watch, policy = _watch(change, assessment.facts), change.context.policy.gate
+    required = policy.required_in_queue if watch.queue_ref else None
+    terms = Terms(
+        required=policy.required if required is None else required,
+        quiet=0 if watch.passed else policy.quiet_seconds,  # one more pass need not close it
+        start=policy.start_minutes * 60,
+        stall=policy.stall_hours * 3600,
+        pass_without_ci=policy.pass_without_ci,
+    )
+    return rule(assessment, terms, idle=max(time.time() - watch.since, 0))
+
+
+def keep(
+    change: Change, assessment: Assessment, ruling: Ruling, look_again: Callable[[Alarm], Job]
+) -> None:
+    context, watch, now = change.context, _watch(change, assessment.facts), time.time()
+    facts = {
+        "ruling": ruling,
+        "name": _subject(ruling),
+        "assessment": assessment,
+        "verdict": report.title(assessment),
+        "details": report.details(change, assessment),
+        "policy": context.policy.gate,
+        "queued": change.number if watch.queue_ref else None,
+        "Reason": Reason,
+        "Outcome": Outcome,
+        "State": State,
+    }
+    texts = render("gate/title", **facts), render("gate/summary", **facts)
+    report.write_check(
+        context, change.sha, ruling.conclusion, *texts, report.annotations(assessment)
+    )
+    delay = min(ruling.wait, max(now - watch.since, _SOONEST_LOOK), _LATEST_LOOK)
+    if delay:
+        context.enqueue(look_again(Alarm(change.sha, now + delay)), delay)
+    watch = replace(watch, passed=ruling.passes, due=now + delay, set_by=context.cause)
+    _store(context, change.sha, watch)
+
+
+def say_paused(context: Context, sha: str, pause: Pause) -> None:
+    summary = render("gate/paused", pause=pause, repo=context.github.repo)
+    _close(context, sha, None, "Sheriff is paused", summary)
+
+
+def say_failed(context: Context, sha: str, reason: str) -> None:
+    summary = render("gate/failed", reason=reason)
+    _close(context, sha, "failure", "Sheriff could not judge this commit", summary)
+
+
+def abandon(context: Context, sha: str) -> None:
+    """Nothing waits for this commit any more, so its check should not seem to."""
+    check = checks.own(context.github, sha, report.CHECK_NAME)
+    if check and not check.conclusion:
+        _close(context, sha, "cancelled", "No longer up for merging", render("gate/abandoned"))
+
+
+def _close(context: Context, sha: str, conclusion: str | None, title: str, summary: str) -> None:
+    report.write_check(context, sha, conclusion, title, summary)
+    if watch := watch_on(context, sha):
+        _store(context, sha, replace(watch, passed=False))
+
+
+def _subject(ruling: Ruling) -> Markdown:
+    """For the title, which is plain text: Markdown's escapes would show there."""
+    first, *more = [check.title for check in ruling.checks] or ruling.missing or [""]
+    return Markdown(" ".join(first.split())[:100] + (f" and {len(more)} more" if more else ""))
+
+
+def _watch(change: Change, facts: CiFacts) -> Watch:
+    everything: list[RunFacts | JobFacts] = [*facts.runs, *facts.jobs, *facts.elsewhere]
+    states = sorted(f"{each.title} {each.url} {each.state.name}" for each in everything)
+    state = sha256(repr(states).encode()).hexdigest()
+    ref = change.ref if isinstance(change, QueuedChange) else None
+    last = watch_on(change.context, change.sha)
+    since = last.since if last and last.state == state else time.time()
+    return Watch(change.number, ref, state, since, passed=bool(last and last.passed))
+
+
+def _store(context: Context, sha: str, watch: Watch) -> None:
+    remember(context, f"gate/{sha}", Watch, watch)

@@ -1,0 +1,199 @@
+"""From CI's events to an up-to-date check run, comment and history.
+
+An event books a review of its commit, and events that come before it is due share it. The review
+finds the commit's pull requests. Each is then reported on as it stands, whatever the event said.
+With the gate on, the same look decides the check run, and merge-queue commits get one too.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from bot.confirm.probe.census.model import Collision
+from bot.diagnosis.assessment import Assessment, assess
+from bot.diagnosis.ci import State
+from bot.errors import BadInput, TryLater
+from bot.evidence import failure_history
+from bot.evidence.change import Change
+from bot.evidence.gather import Gatherer
+from bot.evidence.reading import rules_of
+from bot.experiments.collisions import all_collisions
+from bot.flows.pull_checks import gate_check, report, warning
+from bot.flows.pull_checks.gate_check import Alarm
+from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
+from bot.github import actions, checks, comments, pulls
+from bot.github.heads import is_trunks, pulls_at
+from bot.github.model import Comment, Pull
+from bot.jobs import writes
+from bot.jobs.job import Context, Job
+from bot.jobs.throttle import book
+from bot.store import reviews
+from bot.store.pauses import Pause
+
+_RETRY_SECONDS = 20
+
+
+class NoticeResult(Job):
+    """A job, a run or another system's check has ended."""
+
+    name = "notice-ci-result"
+    sha: str
+    failed: bool
+    ended_run: int | None = None
+    by: str | None = None  # the App whose check it was
+
+    @property
+    def key(self) -> str:
+        return f"notice {self.sha}"
+
+    def run(self, context: Context) -> None:
+        if self.by and self.by == context.github.login:
+            return
+        if self.ended_run:
+            for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
+                book_review(context, sha)
+        watched = self.failed or _is_watched(context, self.sha)
+        if watched or (self.ended_run and self._was_last(context)):
+            book_review(context, self.sha)
+
+    def _was_last(self, context: Context) -> bool:
+        """While nothing has failed, there is nothing to say before the end."""
+        return all(run.conclusion for run in actions.runs_of(context.github, self.sha))
+
+
+class NoticePull(PullJob):
+    """A pull request has another head or base: CI may have run on it, or our comment be stale."""
+
+    name = "notice-pull"
+    sha: str
+    is_new: bool
+
+    def run(self, context: Context) -> None:
+        github = context.github
+        watched = context.policy.gate.enabled or _is_watched(context, self.sha)
+        if watched or (not self.is_new and comments.find(github, self.number, report.PURPOSE)):
+            report_on(context, pulls.get(github, self.number))
+
+
+class ReviewCommit(Job):
+    name = "review-commit"
+    sha: str
+    due: float  # makes each booking a job of its own
+
+    @property
+    def key(self) -> str:
+        return f"review {self.sha}"
+
+    def run(self, context: Context) -> None:
+        reviews.begin(context.database, self.repo, self.sha, time.time())
+        github = context.github
+        runs = actions.runs_of(github, self.sha)
+        numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
+        refs = {run.head_branch for run in runs if run.event == "merge_group"}
+        if watch := gate_check.watch_on(
+            context, self.sha
+        ):  # with no runs, nothing else leads there
+            refs.add(watch.queue_ref)
+            numbers |= {watch.number} if watch.number and not watch.queue_ref else set()
+        for number in numbers:
+            context.enqueue(ReportOnPull(repo=self.repo, number=number))
+        for ref in filter(None, refs if context.policy.gate.enabled else ()):
+            context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
+        on_trunk = (run for run in runs if is_trunks(github, run))
+        if any(run.conclusion != "success" or run.run_attempt > 1 for run in on_trunk):
+            examine(Change(context, self.sha, github.repo.default_branch))  # for the history
+
+    def give_up(self, context: Context, reason: str) -> None:
+        if context.policy.gate.enabled and checks.own(context.github, self.sha, report.CHECK_NAME):
+            gate_check.say_failed(context, self.sha, reason)
+
+
+class ReportOnPull(PullJob):
+    name = "report-on-pull"
+    alarm: Alarm | None = None  # if the gate's timer asks
+    finishes_command: bool = False  # so that `!diagnose` can open the gate during a pause
+
+    @property
+    def unasked(self) -> bool:
+        return not self.finishes_command
+
+    def run(self, context: Context) -> None:
+        if self.alarm and self.alarm.is_stale(context):
+            return
+        pull = pulls.get(context.github, self.number)
+        if self.alarm and self.alarm.sha != pull.head.sha:
+            gate_check.abandon(context, self.alarm.sha)
+        report_on(context, pull)
+
+    def say_paused(self, context: Context, pause: Pause) -> None:
+        if not (self.alarm and self.alarm.is_stale(context)):
+            super().say_paused(context, pause)
+
+
+class ReportOnQueue(QueueJob):
+    name = "report-on-queue"
+
+    def run(self, context: Context) -> None:
+        self.keep_gate(context, examine)
+
+
+def book_review(context: Context, sha: str, after: float = 0) -> None:
+    book(context, sha, lambda due: ReviewCommit(repo=context.github.name, sha=sha, due=due), after)
+
+
+def examine(change: Change) -> Assessment:
+    """Gather, judge and record; and come back for whatever could not be known yet."""
+    context, gatherer = change.context, Gatherer(change)
+    assessment = assess(gatherer.facts(), change.blame, rules_of(context))
+    failure_history.record(change, assessment, gatherer.jobs)
+    if any(job.provisional for job in assessment.facts.jobs):
+        book_review(context, change.sha, after=_RETRY_SECONDS)
+    for run_id in gatherer.baselines.awaited if assessment.unexcused else ():
+        reviews.wait_for(context.database, context.github.name, change.sha, run_id, time.time())
+        if actions.run(context.github, run_id).conclusion:  # it ended before anyone was waiting
+            book_review(context, change.sha, after=_RETRY_SECONDS)
+    return assessment
+
+
+def report_on(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comment] | None:
+    """Returns the verdict and the comment, if there is one. Hold the pull request's key."""
+    github, change = context.github, Change.of(context, pull)
+    assessment = examine(change)
+    if context.policy.gate.enabled:
+        again = partial(ReportOnPull, repo=github.name, finishes_command=asked)
+        keep_gate(pull, change, assessment, examine, again)
+    elif asked or _is_watched(context, change.sha) or assessment.in_state(State.FAILED):
+        report.put_check(change, assessment)
+    # A late log or baseline may yet excuse a failure, and a comment can't be unsent.
+    needs_author = any(not job.provisional for job in assessment.unexcused)
+    policy = context.policy.diagnosis
+    speaks_up = needs_author and policy.automatic and policy.comment and pull.state == "open"
+    comment = None
+    if asked or speaks_up or comments.find(github, pull.number, report.PURPOSE):
+        text = report.comment(change, assessment, collisions=_collisions(pull, change, assessment))
+        if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
+            return report_on(
+                context, latest, asked
+            )  # someone pushed while the logs were being read
+        comment = writes.comment(context, pull.number, report.PURPOSE, text)
+    warning.warn(change, assessment, comment)
+    if asked and any(job.provisional for job in assessment.facts.jobs):
+        # The next review would leave the command's reply as it is, and a pause holds it back.
+        raise TryLater("A log or a baseline can't be had yet.", _RETRY_SECONDS)
+    return (report.title(assessment), comment) if comment else None
+
+
+def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[Collision]:
+    """A log shows one colliding name. An audit finds the rest, and has this report made again."""
+    causes = {each.finding.cause for each in assessment.findings if not each.outcome.excuses}
+    again = ReportOnPull(repo=change.context.github.name, number=pull.number)
+    with suppress(BadInput):  # git has lost a commit: the diagnosis stands without the list
+        if "test-name-collision" in causes and pull.state == "open" and change.bases:
+            return all_collisions(change.context, change.bases[0], change.sha, again, pull)
+    return ()
+
+
+def _is_watched(context: Context, sha: str) -> bool:
+    booked = reviews.ever_booked(context.database, context.github.name, sha)
+    return booked or gate_check.watch_on(context, sha) is not None

@@ -1,0 +1,72 @@
+"""`!revert`."""
+
+from bot.commands.revert import Revert
+from bot.comments.markdown import Markdown
+from bot.comments.render import render
+from bot.diagnosis.assessment import assess
+from bot.diagnosis.attribution import Outcome
+from bot.errors import BadInput, RateLimited, TryLater
+from bot.evidence.change import Change
+from bot.evidence.gather import Gatherer
+from bot.evidence.landings import fetch_source
+from bot.evidence.reading import rules_of
+from bot.flows.reverts.culprit import proof
+from bot.flows.reverts.proposal import Undoing
+from bot.flows.reverts.watch import KEY
+from bot.jobs.asked import Asked
+from bot.jobs.job import Context, Job
+from bot.picking.revert import RevertOutcome
+from bot.store import breakages
+
+
+def revert(context: Context, asked: Asked, command: Revert) -> None:
+    if not asked.on_pull:
+        raise BadInput("An issue has nothing to revert. Post `!revert` on the pull request.")
+    context.enqueue(RevertPull(repo=context.github.name, asked=asked, command=command))
+
+
+class RevertPull(Job):
+    name = "revert-pull"
+    asked: Asked
+    command: Revert
+
+    @property
+    def key(self) -> str:
+        return KEY
+
+    def run(self, context: Context) -> None:
+        source = fetch_source(context, self.asked.number)
+        if not source.commits:
+            state = "is open" if source.pull.state == "open" else "was closed without landing"
+            raise BadInput(f"This pull request {state}, so there is nothing to revert.")
+        undoing = Undoing(context, source, self.command.reason.strip())
+        outcome, pull = undoing.result.outcome, None
+        if undoing.result.commit and (outcome is RevertOutcome.REVERTED or undoing.standing):
+            facts = {"asked": self.asked, "command": self.command}
+            grounds = render("trunk/request", **facts, diagnosis=_diagnosis(context, undoing))
+            pull = undoing.publish(grounds)
+        reply = render("trunk/reply", undoing=undoing, pull=pull, repo=context.github.repo)
+        self.asked.reply(context, reply)
+
+    def give_up(self, context: Context, reason: str) -> None:
+        self.asked.refuse(context, reason)
+
+
+def _diagnosis(context: Context, undoing: Undoing) -> Markdown:
+    """The watch's proof if it has one, and otherwise what CI's logs say."""
+    for breakage in breakages.unrecovered(context.database, context.github.name):
+        if breakage.culprit in undoing.source.commits:
+            return proof(context, breakage)
+    change = Change(context, undoing.source.commits[-1], undoing.target)
+    try:
+        assessment = assess(Gatherer(change).facts(), change.blame, rules_of(context))
+    except RateLimited:  # nothing else would get through either
+        raise
+    except (BadInput, TryLater) as problem:  # a revert is urgent, and its reason has been given
+        return render("trunk/undiagnosed", problem=problem)
+    return render(
+        "trunk/from_logs",
+        findings=assessment.with_outcome(Outcome.NEW, Outcome.UNKNOWN),
+        sha=change.sha,
+        files=f"{context.github.repo.html_url}/blob/{change.sha}",
+    )

@@ -1,0 +1,135 @@
+"""A commit that is proven to break trunk, and what its pull request is told."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.comments.markdown import Markdown
+from bot.comments.render import render
+from bot.confirm.judge import Confirmation
+from bot.errors import BadInput, TryLater
+from bot.evidence.change import Change
+from bot.evidence.landings import fetch_source
+from bot.experiments import experiments
+from bot.flows.reverts.proposal import Undoing
+from bot.flows.reverts.timeline import Timeline
+from bot.git.repository import Commit
+from bot.github import past
+from bot.github.api import NotFound
+from bot.history.branch import History
+from bot.history.landed import pull_request_of
+from bot.history.messages import PullRef
+from bot.jobs import writes
+from bot.jobs.job import Context
+from bot.picking.revert import RevertOutcome
+from bot.store import breakages, pauses
+from bot.trunk.breakage import Breakage, health
+from bot.trunk.ruling import Charge, is_revert
+
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Culprit:
+    context: Context
+    breakage: Breakage
+    sha: str
+    tip: str  # of trunk
+
+    @cached_property
+    def commit(self) -> Commit:
+        self.context.mirror.fetch_commit(self.sha)
+        return self.context.mirror.repository.commit(self.sha)
+
+    @cached_property
+    def reverter(self) -> Commit | None:
+        history = History(self.context.mirror.repository, self.tip, [self.commit])
+        return history.copy_reverter(self.commit)
+
+    @cached_property
+    def undoing(self) -> Undoing | None:
+        """None unless the commit is part of what a pull request into trunk has landed."""
+        github, repository = self.context.github, self.context.mirror.repository
+        named = pull_request_of(repository, self.commit.sha, github.name, self.tip)
+        ours = named and named.may_be(PullRef(github.name, named.number))
+        number = named.number if named and ours else past.pull_that_landed(github, self.sha)
+        try:
+            source = fetch_source(self.context, number) if number else None
+        except NotFound:  # the number in the commit's subject was an issue's
+            return None
+        if source is None or self.sha not in source.commits or not source.is_for_trunk:
+            return None
+        return Undoing(self.context, source, f"It makes {self.breakage.test} fail.")
+
+    def charge(self) -> Charge:
+        """CI is asked last and afresh, so that its answer is the newest of all."""
+        context, undoing, policy = self.context, self.undoing, self.context.policy.trunk
+        pull, landing = (undoing.source.pull, undoing.source.commits[-1]) if undoing else (None, "")
+        claims = breakages.claims(context.database, context.github.name)
+        begun = any((each.landing, each.breakage) == (landing, self.breakage.id) for each in claims)
+        labels = {label.name.lower() for label in pull.labels} if pull else set()
+        undone = undoing and undoing.result.outcome is RevertOutcome.ALREADY_REVERTED
+        today = [each for each in claims if each.at > time.time() - _DAY]
+        return Charge(
+            reverted=bool(self.reverter or undone),
+            told=not begun and any(each.landing == landing for each in claims),
+            revert_open=not begun and bool(undoing and undoing.standing),
+            has_pull=pull is not None,
+            is_revert=is_revert(self.commit.message) or bool(pull and is_revert(pull.title)),
+            opted_out=policy.opt_out_label.lower() in labels,
+            left_today=policy.culprits_per_day - len(today) + begun,
+            still_red=self._is_still_red(),
+        )
+
+    def tell(self) -> Breakage:
+        """Comment on the pull request, after opening its revert if that is the setting."""
+        context, undoing = self.context, self.undoing
+        assert undoing
+        database, repo, landing = context.database, context.github.name, undoing.source.commits[-1]
+        if pauses.get(database, repo):
+            raise TryLater("Sheriff has just been paused.")
+        breakages.claim(database, repo, breakages.Claim(landing, self.breakage.id, time.time()))
+        grounds, told = proof(context, self.breakage), replace(self.breakage, told=True)
+        declined = undoing.earlier and not undoing.standing
+        if context.policy.trunk.action == "revert" and not declined:
+            told = _with_revert(told, undoing, grounds)
+        facts = {"breakage": told, "undoing": undoing, "grounds": grounds}
+        confirmation = _confirmation(context, told)
+        text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
+        try:
+            writes.comment(context, undoing.source.pull.number, f"culprit/{landing}", text)
+        except BadInput as refusal:  # a locked thread, say
+            return replace(told, obstacle=f"Sheriff could not comment there. {refusal}")
+        return told
+
+    def _is_still_red(self) -> bool:
+        timeline = Timeline(self.context)
+        return health(timeline.standings(self.breakage), timeline.line).red is not None
+
+
+def proof(context: Context, breakage: Breakage) -> Markdown:
+    """How we know a breakage's culprit, with the diagnosis."""
+    assert breakage.culprit
+    repo = context.github.repo
+    blame = Change(context, breakage.culprit, repo.default_branch).blame(breakage.finding)
+    return render(
+        "trunk/proof",
+        breakage=breakage,
+        confirmation=_confirmation(context, breakage),
+        finding=replace(breakage.finding, blame=blame, advice=""),  # the next step is a revert
+        files=f"{repo.html_url}/blob/{breakage.culprit}",
+    )
+
+
+def _confirmation(context: Context, breakage: Breakage) -> Confirmation | None:
+    experiment = experiments.read(context, breakage.experiment or "")
+    return experiment.confirmation if experiment else None
+
+
+def _with_revert(breakage: Breakage, undoing: Undoing, grounds: Markdown) -> Breakage:
+    if undoing.result.conflicts and not undoing.standing:
+        return replace(breakage, obstacle="The revert conflicts with later changes.")
+    try:
+        return replace(breakage, revert=undoing.publish(grounds).number)
+    except BadInput as refusal:
+        return replace(breakage, obstacle=f"Sheriff could not open the revert. {refusal}")

@@ -1,0 +1,138 @@
+"""Takes a breakage one step on from wherever it stands: test it, act on it, or close it."""
+
+import hashlib
+import time
+from dataclasses import replace
+from typing import Any
+
+from bot.config.runners import Runner
+from bot.experiments import experiments
+from bot.experiments.from_ci import Sighting, runner_of
+from bot.experiments.tasks import Confirm
+from bot.flows.reverts import issue
+from bot.flows.reverts.culprit import Culprit
+from bot.flows.reverts.timeline import Timeline
+from bot.github.actions import CiJob
+from bot.jobs.job import Context, Job
+from bot.store import breakages
+from bot.store.experiments import Experiment
+from bot.trunk.breakage import Breakage, health
+from bot.trunk.results import Place, trace
+from bot.trunk.ruling import Refusal, why_spared, why_unproven, why_untested
+
+
+class Inquiry:
+    def __init__(self, context: Context, breakage: Breakage, notify: Job) -> None:
+        """`notify` hears how the experiment goes."""
+        self._context, self._breakage, self._notify = context, breakage, notify
+        self._timeline = Timeline(context)
+
+    def advance(self) -> set[int]:
+        """Returns the runs with failures that this breakage may no longer explain."""
+        before, standings = self._breakage, self._timeline.standings(self._breakage)
+        self._update(spots=tuple(each.spot for each in standings))
+        now = health(standings, self._timeline.line)
+        if now.recovered:
+            self._close(now.recovered)
+        elif now.red:
+            self._pursue(now.red)
+        after = self._breakage
+        settled = after.recovered or (after.flaky, after.culprit) != (before.flaky, before.culprit)
+        return self._latest_failures() if settled else set()
+
+    def _pursue(self, red: Place) -> None:
+        self._start_again_if_reverted(red)
+        refusal = self._prove() or self._act()
+        stuck = refusal.needs_a_person if refusal else self._breakage.obstacle
+        if stuck and self._breakage.issue is None:
+            self._update(issue=0)
+        if self._breakage.issue is not None:
+            self._update(issue=issue.sound(self._context, self._breakage, refusal))
+
+    def _start_again_if_reverted(self, red: Place) -> None:
+        culprit = self._culprit()
+        revert = culprit.reverter if culprit else None
+        if revert and self._context.mirror.repository.is_ancestor(revert.sha, red.sha):
+            self._store(self._breakage.after_revert(revert.sha, red))
+
+    def _prove(self) -> Refusal | None:
+        if self._breakage.experiment is None:
+            self._narrow()
+            served = self._served_jobs()
+            if refusal := why_untested(self._breakage, has_runner=bool(served)):
+                return refusal
+            self._update(experiment=self._start(*served[0]).id)
+        experiment = experiments.read(self._context, self._breakage.experiment or "")
+        if experiment and experiment.active:
+            return Refusal.UNDER_WAY
+        conclusion = experiment.confirmation if experiment else None
+        refusal = why_unproven(conclusion, self._breakage.steady)
+        if conclusion:
+            self._update(flaky=conclusion.verdict == "flaky", culprit=conclusion.culprit)
+        return refusal
+
+    def _act(self) -> Refusal | None:
+        culprit = self._culprit()
+        if culprit is None or self._breakage.told:
+            return None
+        if refusal := why_spared(culprit.charge()):
+            return refusal
+        self._store(culprit.tell())
+        return None
+
+    def _narrow(self) -> None:
+        """Earlier commits' runs may have ended since the failure was first seen."""
+        breakage, timeline = self._breakage, self._timeline
+        if breakage.outlived:
+            return
+        for result in timeline.since(breakage.first)[-1:]:
+            if result.run_id == breakage.first.run_id and breakage.identity in result.signs:
+                sign = result.signs[breakage.identity]
+                first, onset = trace(sign, timeline.before(breakage.first))
+                if onset.green:
+                    self._update(first=first.place, onset=onset)
+
+    def _served_jobs(self) -> list[tuple[CiJob, Runner]]:
+        jobs = (self._timeline.failed_jobs.get(spot.last.url) for spot in self._breakage.spots)
+        return [(job, runner) for job in jobs if job and (runner := runner_of(self._context, job))]
+
+    def _start(self, job: CiJob, runner: Runner) -> Experiment:
+        """With no pass on record, the parent of the first failure has to show that it passes."""
+        breakage, onset = self._breakage, self._breakage.onset
+        self._context.mirror.fetch_commit(onset.red)  # a force push may have dropped it
+        parents = self._context.mirror.repository.commit(onset.red).parents
+        base = onset.green or (*parents, onset.red)[0]
+        request = Sighting(job, breakage.finding.failures[:1]).request(base, onset.red, runner)
+        question = hashlib.sha256(f"{base} {onset.red}".encode()).hexdigest()[:8]
+        task = Confirm(request=replace(request, bisect=True))
+        id = f"trunk/{breakage.id}/{question}"
+        return experiments.start(self._context, id, task, runner, self._notify)
+
+    def _close(self, sha: str) -> None:
+        context, breakage = self._context, replace(self._breakage, recovered=sha)
+        experiment = experiments.read(context, breakage.experiment or "")
+        if experiment and experiment.active:
+            experiments.cancel(context, experiment, "Trunk has recovered.")
+        issue.stand_down(context, breakage)
+        self._store(breakage)
+        kept = context.policy.diagnosis.history_days * 86_400
+        breakages.prune(context.database, context.github.name, time.time() - kept)
+
+    def _latest_failures(self) -> set[int]:
+        found = set()
+        for place in (spot.last for spot in self._breakage.spots):
+            failed = [result for result in self._timeline.since(place) if result.signs]
+            found |= {result.run_id for result in failed[:1]}
+        return found
+
+    def _culprit(self) -> Culprit | None:
+        sha = self._breakage.culprit
+        return Culprit(self._context, self._breakage, sha, self._timeline.tip) if sha else None
+
+    def _update(self, **changes: Any) -> None:
+        self._store(replace(self._breakage, **changes))
+
+    def _store(self, breakage: Breakage) -> None:
+        if breakage != self._breakage:
+            context = self._context
+            self._breakage = breakages.save(context.database, context.github.name, breakage)

@@ -1,0 +1,81 @@
+"""The trunk watch's jobs. An event only says where to look: each job reads how things stand now."""
+
+import time
+
+from bot.experiments import experiments
+from bot.flows.reverts.discover import Discovery
+from bot.flows.reverts.timeline import Timeline
+from bot.flows.reverts.tracker import Inquiry
+from bot.github import actions
+from bot.jobs.job import Context, Unasked
+from bot.jobs.throttle import book
+from bot.store import breakages, reviews
+
+KEY = "trunk"  # guards breakages, their issues and comments, and revert pull requests
+_RETRY_SECONDS = 20
+
+
+class _Watching(Unasked):
+    @property
+    def key(self) -> str:
+        return KEY
+
+    @property
+    def priority(self) -> int:
+        return 2  # after a person's `!revert`
+
+
+class NoticeTrunkRun(_Watching):
+    """One of its jobs has failed, or it has ended. A burst of these costs one look."""
+
+    name = "notice-trunk-run"
+    run_id: int
+    failed: bool
+
+    def run(self, context: Context) -> None:
+        if self.failed or breakages.unrecovered(context.database, self.repo):
+            _book_look(context, self.run_id)
+
+
+class LookAtRun(_Watching):
+    name = "look-at-trunk-run"
+    run_id: int
+    due: float = 0  # makes each booking a job of its own
+
+    def run(self, context: Context) -> None:
+        reviews.begin(context.database, self.repo, _booking(self.run_id), time.time())
+        if not context.policy.trunk.watch:
+            return
+        workflow, timeline = actions.run(context.github, self.run_id).workflow_id, Timeline(context)
+        Discovery(context, timeline).take_in(timeline.signs_in(workflow, self.run_id))
+        for breakage in breakages.unrecovered(context.database, self.repo):
+            if any(spot.last.workflow == workflow for spot in breakage.spots):
+                context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
+        if timeline.late:
+            _book_look(context, self.run_id, after=_RETRY_SECONDS)
+
+
+class FollowBreakage(_Watching):
+    name = "follow-breakage"
+    breakage: str
+    from_runner: bool = False  # the news is the experiment's, and not CI's
+
+    def run(self, context: Context) -> None:
+        breakage = breakages.get(context.database, self.repo, self.breakage)
+        if not breakage or breakage.recovered or not context.policy.trunk.watch:
+            return
+        experiment = experiments.read(context, breakage.experiment or "")
+        if self.from_runner and experiment and experiment.active and breakage.issue is None:
+            return  # progress, with nowhere to show it
+        notify = self.model_copy(update={"from_runner": True})
+        for run_id in Inquiry(context, breakage, notify).advance():
+            context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
+
+
+def _book_look(context: Context, run_id: int, after: float = 0) -> None:
+    repo = context.github.name
+    book(context, _booking(run_id), lambda due: LookAtRun(repo=repo, run_id=run_id, due=due), after)
+
+
+def _booking(run_id: int) -> str:
+    return f"trunk/{run_id}"

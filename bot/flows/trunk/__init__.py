@@ -1,1 +1,0 @@
-"""Guarding trunk: the watch, reverts, red-trunk issues, and the pause that stops them."""

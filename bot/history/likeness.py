@@ -1,0 +1,65 @@
+"""Whether one commit is a copy, or the reverse, of another that it doesn't name by id.
+
+No single sign is enough. A fork's numbers overlap its upstream's, the commits of one pull request
+share a number, and titles recur. So two of number, title and content must agree.
+"""
+
+from collections.abc import Iterable, Set
+
+from bot.git.patches import Patch
+from bot.git.repository import Commit
+from bot.history import messages
+from bot.history.messages import PullRef, Reversal
+
+_TELLING_LINES = 3  # two changes of one title may well add the same line or two
+
+
+def is_copy(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
+    gerrit = messages.change_id(source.message)
+    if gerrit and gerrit == messages.change_id(copy.message):
+        return True
+    same_title = messages.title(copy.message) == messages.title(source.message) != ""
+    if _cites(messages.backported_pulls(copy.message), source) and _files(copied) & _files(patch):
+        return True
+    same_content = _mostly_within(patch, copied.added, copied.removed)
+    if _cites(messages.cited_pulls(copy.message), source):
+        return same_title or same_content
+    shared = len(patch.added & copied.added) + len(patch.removed & copied.removed)
+    if copy.authored == source.authored:
+        return same_title and shared > 0
+    return same_title and same_content and shared >= _TELLING_LINES
+
+
+def signs_of_reversal(claim: Reversal, source: Commit) -> int:
+    """How many of the source's title and number the claim gives."""
+    return (claim.title == messages.title(source.message)) + _cites(claim.pulls, source)
+
+
+def is_same(one: Patch, other: Patch) -> bool:
+    """They change the same lines, whatever lies around them."""
+    lines = (one.added, one.removed)
+    return one.id == other.id or (any(lines) and lines == (other.added, other.removed))
+
+
+def is_reverse(reverse: Patch, patch: Patch) -> bool:
+    return _mostly_within(patch, added=reverse.removed, removed=reverse.added)
+
+
+def pulls_of(commit: Commit) -> list[PullRef]:
+    """A commit's pull request and, if it is itself a backport, its original's."""
+    found = (messages.own_pull(commit.message), messages.resolved_pull(commit.message))
+    return [pull for pull in found if pull]
+
+
+def _cites(cited: Iterable[PullRef], source: Commit) -> bool:
+    return any(one.may_be(own) for one in cited for own in pulls_of(source))
+
+
+def _mostly_within(patch: Patch, added: Set[object], removed: Set[object]) -> bool:
+    # Rival edits remove the same lines, so what a patch adds says more.
+    lines, others = (patch.added, added) if patch.added else (patch.removed, removed)
+    return 2 * len(lines & others) > len(lines)
+
+
+def _files(patch: Patch) -> set[bytes]:
+    return {name for name, _ in patch.added | patch.removed}

@@ -1,0 +1,58 @@
+"""Which commit of a branch reverted which, through any number of reverts of reverts."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from bot.git.repository import Commit
+from bot.history import likeness, messages
+from bot.history.log import Key, Log
+from bot.history.messages import Reversal
+
+
+class Reversals:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+
+    def of(self, commit: Commit) -> Commit | None:
+        """The latest revert of `commit` that has not itself been reverted."""
+        position = self._log.position
+        keys: list[Key] = [*self._log.lineage.names(commit), messages.title(commit.message)]
+        keys += [pull.number for pull in likeness.pulls_of(commit)]
+        claims = dict(claim for key in keys for claim in self._claims.get(key, []))
+        later = (each for each in claims if position[each.sha] > position.get(commit.sha, -1))
+        for revert in sorted(later, key=lambda each: -position[each.sha]):
+            if self._undoes(revert, claims[revert], commit) and not self.of(revert):
+                return revert
+        return None
+
+    @cached_property
+    def _claims(self) -> dict[Key, list[tuple[Commit, Reversal]]]:
+        """Every revert, under each id, number and title that it might be looked up by."""
+        found = [(c, claim) for c in self._log.commits if (claim := messages.reversal(c.message))]
+        self._log.lineage.look_up(sha for _, claim in found for sha in claim.commits)
+        index: dict[Key, list[tuple[Commit, Reversal]]] = defaultdict(list)
+        for revert, claim in found:
+            for key in (*self._named_by(claim), *(p.number for p in claim.pulls), claim.title):
+                index[key].append((revert, claim))
+        return index
+
+    def _named_by(self, claim: Reversal) -> set[str]:
+        """Reverting a merge reverts all that it brought in."""
+        named = self._log.lineage.known(claim.commits)
+        inner = (commit for merge in named for commit in self._log.merged_by(merge))
+        return {commit.sha for commit in (*named, *inner)}
+
+    def _undoes(self, revert: Commit, claim: Reversal, commit: Commit) -> bool:
+        """Two signs must agree. Where the message gives only one, the diff may be the other."""
+        log = self._log
+        if named := self._named_by(claim):
+            signs = 1 + claim.announced if named & log.lineage.names(commit) else 0
+        else:
+            signs = likeness.signs_of_reversal(claim, commit)
+        if not signs or (signs == 1 and not likeness.is_reverse(*log.patches(revert, commit))):
+            return False
+        if any(messages.reversal(inner.message) for inner in log.merged_by(revert)):
+            return False  # a merge only repeats the title of the revert inside it
+        # A pick made after the revert, or of a later landing, is not what was reverted.
+        versions = [] if commit.sha in named else [commit, *log.lineage.known_origins(commit)]
+        return not any(log.precedes(revert, version) for version in versions)

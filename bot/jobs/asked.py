@@ -1,0 +1,35 @@
+"""The person and the thread that a command came from."""
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.comments.render import render
+from bot.jobs import writes
+from bot.jobs.job import Context
+
+
+class Asked(BaseModel):
+    """Who asked for something, and where the one reply belongs."""
+
+    model_config = ConfigDict(frozen=True)
+    number: int  # of the issue or pull request
+    on_pull: bool
+    by: str
+    purpose: str  # the reply's hidden id
+
+    @property
+    def key(self) -> str:
+        """The job key under which a thread's commands take turns."""
+        return f"#{self.number}"
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Of a command in a comment: the comment's id, and the command's position in it."""
+        _, comment_id, position = self.purpose.split("/")
+        return int(comment_id), int(position)
+
+    def reply(self, context: Context, text: str) -> None:
+        """A second reply replaces the first."""
+        writes.comment(context, self.number, self.purpose, text)
+
+    def refuse(self, context: Context, reason: str) -> None:
+        self.reply(context, render("commands/failed", reason=reason))

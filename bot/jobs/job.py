@@ -1,0 +1,117 @@
+"""What a job is, and what it has to work with."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.config.environment import Environment
+from bot.config.file import Config
+from bot.config.policy import Policy
+from bot.engine import Queue, Ticket
+from bot.git.mirror import Mirror
+from bot.github.client import GitHub
+from bot.store.database import Database
+from bot.store.pauses import Pause
+
+MAIN_LANE = "jobs"
+
+
+class Job(BaseModel):
+    """Work to do in a repository, stored as JSON until a worker runs it.
+
+    A job may run twice, so it looks before each write. It never waits: it enqueues a follow-up
+    with a delay. Its name and fields outlive the release, so a new field needs a default.
+    """
+
+    model_config = ConfigDict(frozen=True)
+    name: ClassVar[str]
+    repo: str
+
+    @classmethod
+    def schedules(cls, config: Config) -> Iterable[tuple[str, "Job"]]:
+        """Cron lines, each with the job of this kind that it fires."""
+        return ()
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """What this job writes to. Jobs of a lane and repository that share a key take turns."""
+
+    @property
+    def lane(self) -> str:
+        return MAIN_LANE
+
+    @property
+    def priority(self) -> int:
+        return 1
+
+    @property
+    def unasked(self) -> bool:
+        """Whether this is work that Sheriff started by itself, which `!pause` holds back."""
+        return False
+
+    @abstractmethod
+    def run(self, context: "Context") -> None:
+        """Raise BadInput to give up at once, or TryLater to be run again."""
+
+    def give_up(self, context: "Context", reason: str) -> None:
+        """Tell whoever is waiting for this job. The reason is in the log already."""
+
+    def say_paused(self, context: "Context", pause: Pause) -> None:
+        """Runs in place of a job that is held back, to tell a check that waits for it why."""
+
+    def ticket(self, cause: str) -> Ticket:
+        """The same job for the same cause (a delivery, or another job) gets the same id."""
+        digest = hashlib.sha256(f"{cause} {self.model_dump_json()}".encode()).hexdigest()[:16]
+        return Ticket(
+            id=f"{cause.partition('/')[0]}/{self.name}/{digest}",
+            name=self.name,
+            payload=self.model_dump(mode="json"),
+            lane=self.lane,
+            key=f"{self.repo.lower()} {self.key}",
+            priority=self.priority,
+        )
+
+
+class OnThread(Job):
+    """Takes turns with all else that writes to this issue or pull request, commands included."""
+
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"#{self.number}"
+
+
+class Unasked(Job):
+    """Always Sheriff's own initiative."""
+
+    @property
+    def unasked(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Context:
+    environment: Environment
+    config: Config
+    policy: Policy
+    github: GitHub
+    database: Database
+    queue: Queue
+    jobs: Mapping[str, type[Job]]  # every kind, by its stored name
+    cause: str  # the running job's id, the same at every attempt
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        folder = self.environment.data / "clones" / f"{self.github.name.lower()}.git"
+        return Mirror(folder, self.github.repo.clone_url, self.github.token)
+
+    def enqueue(self, job: Job, delay: float = 0) -> None:
+        """A job that runs twice enqueues its follow-up once."""
+        self.queue.put(job.ticket(self.cause), delay)

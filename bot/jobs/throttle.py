@@ -1,0 +1,15 @@
+"""A look that a burst of events shares."""
+
+import time
+from collections.abc import Callable
+
+from bot.jobs.job import Context, Job
+from bot.store import reviews
+
+
+def book(context: Context, subject: str, look: Callable[[float], Job], after: float = 0) -> None:
+    """Enqueue `look(due)`, unless one is booked. That job must start with `reviews.begin`."""
+    earliest, gap = time.time() + after, context.policy.diagnosis.update_seconds
+    database, repo = context.database, context.github.name
+    if due := reviews.book(database, repo, subject, context.cause, earliest, gap):
+        context.enqueue(look(due), delay=max(due - time.time(), 0))

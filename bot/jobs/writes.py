@@ -1,0 +1,53 @@
+"""One writer at a time for each branch, comment and check run.
+
+A job's key names one thing, but jobs under different keys reach the same others: a sync and a
+request make the same pick, and two pull requests can share a head. So a write holds a lock from
+its look to its end. Where locks nest, the order is: sync, branch, landing, places, and any
+one other.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from bot.github import checks, comments
+from bot.github.checks import Annotation
+from bot.github.model import Comment
+from bot.jobs.job import Context
+from bot.store import locks
+
+
+def alone(context: Context, thing: str) -> AbstractContextManager[None]:
+    return locks.held(context.database, f"{thing} in {context.github.name.lower()}")
+
+
+def on_branch(context: Context, branch: str) -> AbstractContextManager[None]:
+    """Covers the branch's pull request and its record too."""
+    return alone(context, f"the branch {branch}")
+
+
+def on_landing(context: Context, landing: str, target: str) -> AbstractContextManager[None]:
+    """One of trunk's commits can reach a target by two branches: as a pick, or a sync's revert."""
+    return alone(context, f"bringing {landing} to {target}")
+
+
+def on_places(context: Context, target: str) -> AbstractContextManager[None]:
+    """From counting the pull requests that `max_open_prs` limits, to opening one more."""
+    return alone(context, f"the open pull requests of {target}")
+
+
+def comment(context: Context, number: int, purpose: str, text: str) -> Comment:
+    with alone(context, f"the comment {purpose} on #{number}"):
+        return comments.put(context.github, number, purpose, text)
+
+
+def check(
+    context: Context,
+    sha: str,
+    name: str,
+    conclusion: str | None,
+    title: str,
+    summary: str,
+    annotations: Sequence[Annotation] = (),
+) -> None:
+    with alone(context, f"the check {name} on {sha}"):
+        checks.put(context.github, sha, name, conclusion, title, summary, annotations)

@@ -1,0 +1,28 @@
+"""Every table. Each module declares its own, so the schema is whole only once all are imported."""
+
+from bot.store import (  # noqa: F401
+    breakages,
+    chores,
+    experiments,
+    failures,
+    job_runs,
+    memos,
+    missed,
+    overrides,
+    parked,
+    pauses,
+    proposals,
+    pull_states,
+    rate_limits,
+    revert_cases,
+    reviews,
+    stand_ins,
+    syncs,
+    unopened,
+    waiting_picks,
+    withheld,
+    workers,
+)
+from bot.store.database import metadata
+
+TABLES = metadata.tables
