@@ -28,7 +28,7 @@ from bot.jobs import dry_run
 from bot.jobs.job import MAIN_LANE, Context, Job
 from bot.jobs.pause import held_back
 from bot.operations import server_log
-from bot.operations.attempts import Outcome, after_failure, read_job, turn
+from bot.operations.attempts import AttemptOutcome, after_failure, read_job, turn
 from bot.operations.chores import SharedChore
 from bot.operations.health import Health, check_health
 from bot.operations.pruning import prune_clones, prune_history
@@ -132,7 +132,7 @@ class Service:
             self.environment, self.config, policy, github, self.database, self.queue, JOBS, cause
         )
         is_dry = policy.dry_run or self.config.dry_run
-        return dry_run.rehearsing(real, self.credentials) if is_dry else real
+        return dry_run.dry_context(real, self.credentials) if is_dry else real
 
     def _prune(self, now: float) -> None:
         prune_history(self.database, self.queue, self.config, now)
@@ -151,14 +151,14 @@ class Service:
                     log.exception("The job failed")
                 return record(after_failure(self.queue, ticket, error))
 
-    def _attempt(self, ticket: Ticket) -> Outcome:
+    def _attempt(self, ticket: Ticket) -> AttemptOutcome:
         self.take_up_app()
         job = read_job(ticket)
         if not isinstance(job, RefreshOverride) and self._is_unread(job.repo):
             self._read_first(job.repo, ticket.job_id)
         policy = self.policy(job.repo)
         if policy is None:
-            return Outcome("dropped", f"config.yaml no longer lists {job.repo}")
+            return AttemptOutcome("dropped", f"config.yaml no longer lists {job.repo}")
         if dry_run.is_the_other_runs(ticket, job, policy):
             return _set_aside(self.database, ticket, job, policy)
         return _run(self.context(job.repo, policy, ticket.job_id), ticket, job)
@@ -179,22 +179,22 @@ class Service:
             log.warning("%s has only config.yaml's settings. %s", repo, refusal)
 
 
-def _run(context: Context, ticket: Ticket, job: Job) -> Outcome:
+def _run(context: Context, ticket: Ticket, job: Job) -> AttemptOutcome:
     with turn(context, ticket):
         if held_back(context, job):
-            return Outcome("held", "the repository is paused")
+            return AttemptOutcome("held", "the repository is paused")
         if ticket.failure:
             job.give_up(context, ticket.failure)
         else:
             job.run(context)
-    return Outcome("done")
+    return AttemptOutcome("done")
 
 
-def _set_aside(database: Database, ticket: Ticket, job: Job, policy: Policy) -> Outcome:
+def _set_aside(database: Database, ticket: Ticket, job: Job, policy: Policy) -> AttemptOutcome:
     if not policy.dry_run:
-        return Outcome("dropped", "the dry run that queued it has ended")
+        return AttemptOutcome("dropped", "the dry run that queued it has ended")
     dry_run.park(database, job.repo, ticket)
-    return Outcome("held", "it was queued before the dry run, and waits for its end")
+    return AttemptOutcome("held", "it was queued before the dry run, and waits for its end")
 
 
 def _make_writable(data: Path) -> None:

@@ -1,4 +1,4 @@
-"""From two censuses to what the change between them did."""
+"""From two inventories to what the change between them did."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from bot.audit.findings import Count, Findings, Gap, Loss
-from bot.audit.renames import Written, trace
+from bot.audit.renames import WrittenTest, trace
 from bot.audit.scope import Scope
-from bot.confirm.probe.census.model import Census, Family, Site, running
+from bot.confirm.probe.test_inventory.model import Family, Inventory, Site, running
 
 _T = TypeVar("_T")
 # A test that lacks hardware, a package or a service here is rightly skipped.
@@ -20,7 +20,7 @@ _LACKS_SOMETHING = re.compile(
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     """What is to be audited."""
 
     base: str
@@ -29,7 +29,7 @@ class Plan:
     devices: tuple[str, ...]  # to simulate, beside the CPU
 
 
-def compare(plan: Plan, before: Census, after: Census) -> Findings:
+def compare(plan: AuditPlan, before: Inventory, after: Inventory) -> Findings:
     broken = {path: why for path, why in after.broken.items() if path not in _unread(before)}
     unchecked = {path: why for path, why in _unread(after).items() if path not in broken}
     ran = {family.path for family in before.families if running([family])}
@@ -69,8 +69,8 @@ def compare(plan: Plan, before: Census, after: Census) -> Findings:
     )
 
 
-def _unread(census: Census) -> dict[str, str]:
-    return census.broken | census.unchecked
+def _unread(inventory: Inventory) -> dict[str, str]:
+    return inventory.broken | inventory.unchecked
 
 
 def _introduced(
@@ -92,41 +92,43 @@ def _surplus(ours: Sequence[_T], theirs: Sequence[_T], key: Callable[[_T], Hasha
 
 
 def _losses(
-    before: Census, after: Census, hidden: set[str]
+    before: Inventory, after: Inventory, hidden: set[str]
 ) -> tuple[tuple[Loss, ...], tuple[Loss, ...]]:
     """The tests that are gone, and those that are newly skipped."""
     unread, removed, skipped = _unread(after), [], []
     # A test whose file is gone may have moved to a new file that can't be read.
     may_have_moved = not unread.keys() <= set(before.present)
-    for test, heirs in trace(before.families, after.families):
+    for test, successors in trace(before.families, after.families):
         exists = test.path in after.present
-        site = heirs[0].site if heirs else Site(test.path, 1) if exists else None
+        site = successors[0].site if successors else Site(test.path, 1) if exists else None
         if test.path in unread or "::".join(filter(None, test.key)) in hidden:
             continue
-        if not heirs and test.path in after.skipped:
+        if not successors and test.path in after.skipped:
             skipped.append(Loss(tuple(running(test.families)), site, after.skipped[test.path]))
-        elif heirs or exists or not may_have_moved:
-            gone = [family for family in test.families if not _on_its_device(family, heirs)]
+        elif successors or exists or not may_have_moved:
+            gone = [family for family in test.families if not _on_its_device(family, successors)]
             removed.append(Loss(tuple(f.id_of(case) for f in gone for case in f.cases), site))
-            skipped += _new_skips(test, heirs, after.failures)
+            skipped += _new_skips(test, successors, after.failures)
     return _in_order(removed), _in_order(skipped)
 
 
-def _on_its_device(family: Family, heirs: Sequence[Family]) -> list[Family]:
-    return [h for h in heirs if None in (family.device, h.device) or h.device == family.device]
+def _on_its_device(family: Family, successors: Sequence[Family]) -> list[Family]:
+    return [h for h in successors if None in (family.device, h.device) or h.device == family.device]
 
 
-def _new_skips(test: Written, heirs: list[Family], failures: Mapping[str, str]) -> Iterator[Loss]:
+def _new_skips(
+    test: WrittenTest, successors: list[Family], failures: Mapping[str, str]
+) -> Iterator[Loss]:
     """A case that ran and is skipped, or every case where none is left to run."""
     lost: dict[str, tuple[Site, str]] = {}
     for family in test.families:
         ran = {_last(case) for case, skip in family.cases.items() if skip is None}
-        successors = _on_its_device(family, heirs)
-        none_runs = bool(ran) and not running(successors)
-        for heir in successors:
-            for case, skip in heir.cases.items():
+        on_device = _on_its_device(family, successors)
+        none_runs = bool(ran) and not running(on_device)
+        for successor in on_device:
+            for case, skip in successor.cases.items():
                 if skip is not None and (none_runs or _last(case) in ran):
-                    lost[heir.id_of(case)] = heir.site, skip
+                    lost[successor.id_of(case)] = successor.site, skip
     if lost:
         errors = (failures[test_id] for test_id in lost if test_id in failures)
         plain = next((error for error in errors if not _LACKS_SOMETHING.search(error)), None)
@@ -144,15 +146,15 @@ def _in_order(losses: Iterable[Loss]) -> tuple[Loss, ...]:
     return tuple(sorted({loss.ids: loss for loss in tidy}.values(), key=lambda loss: loss.ids))
 
 
-def _count(device: str, before: Census, after: Census) -> Count:
+def _count(device: str, before: Inventory, after: Inventory) -> Count:
     old, new = (
         [
             skip is not None
-            for family in census.families
+            for family in inventory.families
             if (family.device or "cpu") == device
             for skip in family.cases.values()
         ]
-        for census in (before, after)
+        for inventory in (before, after)
     )
     return Count(device, len(old), len(new), sum(old), sum(new))
 

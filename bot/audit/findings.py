@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.confirm.probe.census.model import Collision, Shadow, Site
+from bot.confirm.probe.test_inventory.model import Collision, Shadow, Site
 from bot.words import counted
 
 

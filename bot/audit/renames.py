@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.confirm.probe.census.model import Family
+from bot.confirm.probe.test_inventory.model import Family
 
 _SUFFIX = re.compile(
     r"cpu|cuda|xpu|mps|meta|hpu|xla|lazy|rocm|gpu|bool|half|double|long|c?float|cdouble"
@@ -15,7 +15,7 @@ _CLASS_SUFFIX = re.compile(r"(_?(CPU|CUDA|XPU|MPS|Device(Type)?))+$", re.IGNOREC
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
+class WrittenTest:
     """One test as it was written, on all of its devices."""
 
     path: str
@@ -38,73 +38,73 @@ class Written:
 
 def trace(
     before: Iterable[Family], after: Iterable[Family]
-) -> Iterator[tuple[Written, list[Family]]]:
+) -> Iterator[tuple[WrittenTest, list[Family]]]:
     """Each of the base's tests, with the families at head that carry it on."""
     old, new = _written(before), _written(after)
     yield from ((test, list(new[key].families)) for key, test in old.items() if key in new)
     lost = [test for key, test in old.items() if key not in new]
-    arrivals = _Arrivals([test for key, test in new.items() if key not in old], new.values())
-    # Each rule serves every test before the next is tried, so a namesake can't take a true heir.
-    for rule in (arrivals.suffixed, arrivals.moved, arrivals.namesake, arrivals.renamed):
+    new_tests = _NewTests([test for key, test in new.items() if key not in old], new.values())
+    # Each rule serves every test before the next is tried, so a namesake takes no true successor.
+    for rule in (new_tests.suffixed, new_tests.moved, new_tests.namesake, new_tests.renamed):
         found = [(test, rule(test)) for test in lost]
-        lost = [test for test, heirs in found if not heirs]
-        for test, heirs in found:
-            if heirs:
-                yield test, [family for heir in heirs for family in heir.families]
+        lost = [test for test, successors in found if not successors]
+        for test, successors in found:
+            if successors:
+                yield test, [family for each in successors for family in each.families]
     yield from ((test, _absorbing(test, old, new)) for test in lost)
 
 
-class _Arrivals:
+class _NewTests:
     """The tests that are new at head. Only they can stand in for one that has gone."""
 
-    def __init__(self, tests: Sequence[Written], everyone: Iterable[Written]) -> None:
+    def __init__(self, tests: Sequence[WrittenTest], everyone: Iterable[WrittenTest]) -> None:
         self._homes = {(test.path, test.owner) for test in everyone}
         self._by_stem, self._by_body = defaultdict(list), defaultdict(list)
-        self._claims: Counter[tuple[Written, str]] = Counter()
-        self._taken: set[Written] = set()
+        self._claims: Counter[tuple[WrittenTest, str]] = Counter()
+        self._taken: set[WrittenTest] = set()
         for test in tests:
             self._by_stem[_split(test.name)[0]].append(test)
             self._by_body[test.body].append(test)
 
-    def suffixed(self, test: Written) -> list[Written]:
+    def suffixed(self, test: WrittenTest) -> list[WrittenTest]:
         alike = (h for h in self._named(test) if h.path == test.path and _same_class(h, test))
         return self._claim(test, list(alike))
 
-    def moved(self, test: Written) -> list[Written]:
+    def moved(self, test: WrittenTest) -> list[WrittenTest]:
         named = self._named(test)
-        same_code = [heir for heir in named if test.body and heir.body == test.body]
-        same_class = [heir for heir in named if test.owner and _same_class(heir, test)]
+        same_code = [each for each in named if test.body and each.body == test.body]
+        same_class = [each for each in named if test.owner and _same_class(each, test)]
         return self._claim(test, (same_code or same_class)[:1])
 
-    def namesake(self, test: Written) -> list[Written]:
+    def namesake(self, test: WrittenTest) -> list[WrittenTest]:
         """With other code, in another file, `test_init` is a stranger while its old home stands."""
         uprooted = (test.path, test.owner) not in self._homes
-        near = [heir for heir in self._named(test) if uprooted or heir.path == test.path]
+        near = [each for each in self._named(test) if uprooted or each.path == test.path]
         return self._claim(test, near[:1])
 
-    def renamed(self, test: Written) -> list[Written]:
+    def renamed(self, test: WrittenTest) -> list[WrittenTest]:
         same_code = self._by_body[test.body] if test.body else []
-        return self._claim(test, [heir for heir in same_code if heir not in self._taken][:1])
+        return self._claim(test, [each for each in same_code if each not in self._taken][:1])
 
-    def _named(self, test: Written) -> list[Written]:
-        """An heir has room for as many namesakes as it has cases: classes merge into parameters."""
+    def _named(self, test: WrittenTest) -> list[WrittenTest]:
+        """The new tests of that name. Each has room for a namesake per case, as classes merge."""
         return [
-            heir
-            for heir in self._by_stem[_split(test.name)[0]]
-            if self._claims[heir, test.name] < len(heir.families[0].cases)
-            and any(_covers(case, test.name) for case in heir.cases)
+            each
+            for each in self._by_stem[_split(test.name)[0]]
+            if self._claims[each, test.name] < len(each.families[0].cases)
+            and any(_covers(case, test.name) for case in each.cases)
         ]
 
-    def _claim(self, test: Written, heirs: list[Written]) -> list[Written]:
-        self._claims.update((heir, test.name) for heir in heirs)
-        self._taken.update(heirs)
-        return heirs
+    def _claim(self, test: WrittenTest, successors: list[WrittenTest]) -> list[WrittenTest]:
+        self._claims.update((each, test.name) for each in successors)
+        self._taken.update(successors)
+        return successors
 
 
 def _absorbing(
-    test: Written,
-    old: dict[tuple[str, str, str], Written],
-    new: dict[tuple[str, str, str], Written],
+    test: WrittenTest,
+    old: dict[tuple[str, str, str], WrittenTest],
+    new: dict[tuple[str, str, str], WrittenTest],
 ) -> list[Family]:
     """`test_x_cuda` lives on in a `test_x` that has only now got a case for CUDA."""
     key = test.path, test.owner, _split(test.name)[0]
@@ -114,11 +114,11 @@ def _absorbing(
     return list(new[key].families) if has and not had else []
 
 
-def _written(families: Iterable[Family]) -> dict[tuple[str, str, str], Written]:
+def _written(families: Iterable[Family]) -> dict[tuple[str, str, str], WrittenTest]:
     grouped = defaultdict(list)
     for family in families:
         grouped[family.path, family.owner, family.name].append(family)
-    return {key: Written(*key, tuple(members)) for key, members in grouped.items()}
+    return {key: WrittenTest(*key, tuple(members)) for key, members in grouped.items()}
 
 
 def _split(name: str) -> tuple[str, set[str]]:
@@ -134,5 +134,5 @@ def _covers(case: str, name: str) -> bool:
     return _split(name)[1] <= set(re.split(r"[\W_]+", case))
 
 
-def _same_class(one: Written, other: Written) -> bool:
+def _same_class(one: WrittenTest, other: WrittenTest) -> bool:
     return _CLASS_SUFFIX.sub("", one.owner) == _CLASS_SUFFIX.sub("", other.owner)

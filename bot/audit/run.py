@@ -4,22 +4,22 @@ from collections.abc import Callable
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.audit.compare import Plan, compare
+from bot.audit.compare import AuditPlan, compare
 from bot.audit.findings import Findings
 from bot.config.runners import Runner
-from bot.confirm.probe.census.model import Census, running
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe, Request
+from bot.confirm.probe.test_inventory.model import Inventory, running
 from bot.confirm.report import BadReport
 from bot.confirm.request import recipe_for
-from bot.confirm.session import Workshop, find_python, open_workshop
+from bot.confirm.session import ProbeSession, find_python, open_session
 from bot.git.repository import Repository
 
-_CENSUS = TypeAdapter(Census)
+_INVENTORY = TypeAdapter(Inventory)
 
 
 def audit(
     repository: Repository,
-    plan: Plan,
+    plan: AuditPlan,
     runner: Runner,
     on_commit: Callable[[str], None] = lambda _: None,
     pulse: Callable[[], None] = lambda: None,
@@ -31,18 +31,18 @@ def audit(
     recipe = recipe_of(runner, find_python(runner))
     if not plan.scope.files:
         return Findings(plan.base, plan.head)
-    with open_workshop(repository, runner, recipe, pulse) as workshop:
+    with open_session(repository, runner, recipe, pulse) as session:
         on_commit(plan.base)
-        before = _census(workshop, plan, plan.base, [])
+        before = _inventory(session, plan, plan.base, [])
         on_commit(plan.head)
-        return compare(plan, before, _census(workshop, plan, plan.head, running(before.families)))
+        return compare(plan, before, _inventory(session, plan, plan.head, running(before.families)))
 
 
 def recipe_of(runner: Runner, python: str) -> Recipe:
     return recipe_for(Request("", "", device="cpu"), runner, python)
 
 
-def read_report(plan: Plan, report: bytes) -> Findings:
+def read_report(plan: AuditPlan, report: bytes) -> Findings:
     """A line for the base, and one for head. Raises BadReport."""
     lines = report.splitlines()
     if len(lines) != 2:
@@ -50,22 +50,22 @@ def read_report(plan: Plan, report: bytes) -> Findings:
     return compare(plan, *map(_read, lines))
 
 
-def _census(workshop: Workshop, plan: Plan, commit: str, ran: list[str]) -> Census:
+def _inventory(session: ProbeSession, plan: AuditPlan, commit: str, ran: list[str]) -> Inventory:
     files = plan.scope.files
     try:
-        if problem := workshop.prepare(commit):
+        if problem := session.prepare(commit):
             raise BadReport(problem)
         given = {"files": files, "devices": plan.devices, "ran": ran}
-        return _read(workshop.ask(commit, "census", given, workshop.recipe.timeout))
+        return _read(session.ask(commit, "inventory", given, session.recipe.timeout))
     except BadReport as fault:
-        return Census.failed(files, str(fault))
+        return Inventory.failed(files, str(fault))
 
 
-def _read(answer: bytes) -> Census:
+def _read(answer: bytes) -> Inventory:
     """The project's code ran beside the probe, so its answer may be anything."""
     if len(answer) > MAX_REPORT_BYTES:
         raise BadReport(f"The list of tests is over {MAX_REPORT_BYTES // 2**20} MB.")
     try:
-        return _CENSUS.validate_json(answer, strict=True)
+        return _INVENTORY.validate_json(answer, strict=True)
     except ValidationError as error:
         raise BadReport(f"The list of tests is malformed: {error.errors()[0]['msg']}.") from None

@@ -15,7 +15,7 @@ from bot.git.repository import Repository
 
 MOST_FILES = 200
 
-_TEST_FILES = ("test*.py", "*_test.py")  # unittest's and pytest's; the census knows which count
+_TEST_FILES = ("test*.py", "*_test.py")  # unittest's and pytest's; the inventory knows which count
 _TEST_FOLDERS = {"test", "tests", "testing"}
 _SETTINGS = re.compile(r"\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg")
 _QUOTED_FILE = re.compile(rb"""["'/]([\w.-]+\.\w+)["']""")

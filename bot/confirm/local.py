@@ -12,7 +12,7 @@ from bot.confirm.judge import Confirmation, judge
 from bot.confirm.probe.model import Observation, Request, Run
 from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import prepare, recipe_for
-from bot.confirm.session import Workshop, find_python, open_workshop
+from bot.confirm.session import ProbeSession, find_python, open_session
 from bot.git.repository import Repository
 
 Stage = Literal["queued", "building", "running"]
@@ -49,14 +49,14 @@ def confirm(
         pulse()
 
     recipe = recipe_for(request, runner, find_python(runner))
-    with open_workshop(repository, runner, recipe, pulse) as workshop:
+    with open_session(repository, runner, recipe, pulse) as session:
         while isinstance(step := judge(request, observations), Run):
             found = observations[0].device if observations else None
             on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)
-            observations.append(_execute(workshop, step, on_cpu, report))
+            observations.append(_execute(session, step, on_cpu, report))
         pulse()  # with the last run
-    if workshop.empty_submodules:
-        names = ", ".join(sorted(workshop.empty_submodules))
+    if session.empty_submodules:
+        names = ", ".join(sorted(session.empty_submodules))
         step = replace(
             step, reasons=(*step.reasons, f"These submodules were not at hand: {names}.")
         )
@@ -64,27 +64,25 @@ def confirm(
 
 
 def _execute(
-    workshop: Workshop, run: Run, on_cpu: bool, report: Callable[[Stage, Run], None]
+    session: ProbeSession, run: Run, on_cpu: bool, report: Callable[[Stage, Run], None]
 ) -> Observation:
     started = monotonic()
-    if not workshop.is_ready(run.commit):
+    if not session.is_ready(run.commit):
         report("building", run)
-    problem, building = workshop.prepare(run.commit), monotonic() - started
+    problem, building = session.prepare(run.commit), monotonic() - started
     if problem:
         return Observation(run, building, problem=problem)
-    with (
-        nullcontext() if on_cpu else hold_gpus(workshop.runner.gpus, lambda: report("queued", run))
-    ):
+    with nullcontext() if on_cpu else hold_gpus(session.runner.gpus, lambda: report("queued", run)):
         report("running", run)
         started = monotonic()
-        observation = _observe(workshop, run)
+        observation = _observe(session, run)
     # Which run this was, and how long it took, are not the probe's to say.
     return replace(observation, run=run, seconds=building + monotonic() - started)
 
 
-def _observe(workshop: Workshop, run: Run) -> Observation:
-    seconds = workshop.recipe.timeout * max(1, len(run.tests))
+def _observe(session: ProbeSession, run: Run) -> Observation:
+    seconds = session.recipe.timeout * max(1, len(run.tests))
     try:
-        return read_observation(workshop.ask(run.commit, "run", {"run": asdict(run)}, seconds))
+        return read_observation(session.ask(run.commit, "run", {"run": asdict(run)}, seconds))
     except BadReport as error:
         return Observation(run, problem=str(error))

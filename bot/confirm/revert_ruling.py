@@ -17,28 +17,30 @@ class Legitimacy(StrEnum):
 
 
 @dataclass(frozen=True)
-class Ruling:
+class RevertVerdict:
     legitimacy: Legitimacy
     by_experiment: bool  # or else from CI's logs alone
 
 
-def rule_on(on_parent: OnParent, tied_to_diff: bool, experiment: Conclusion | None) -> Ruling:
+def rule_on(
+    on_parent: OnParent, tied_to_diff: bool, experiment: Conclusion | None
+) -> RevertVerdict:
     """For one cause. Runs that could judge it outrank the logs."""
     if experiment and experiment.verdict in BLAMING:
-        return Ruling(Legitimacy.LEGITIMATE, by_experiment=True)
+        return RevertVerdict(Legitimacy.LEGITIMATE, by_experiment=True)
     if experiment and experiment.verdict in ("pre-existing", "flaky") and experiment.base.failed:
-        return Ruling(Legitimacy.NOT_LEGITIMATE, by_experiment=True)
+        return RevertVerdict(Legitimacy.NOT_LEGITIMATE, by_experiment=True)
     if on_parent == "same-failure":
-        return Ruling(Legitimacy.NOT_LEGITIMATE, by_experiment=False)
+        return RevertVerdict(Legitimacy.NOT_LEGITIMATE, by_experiment=False)
     if experiment and experiment.verdict != "needs-device" and experiment.head.runs:
-        return Ruling(Legitimacy.UNPROVEN, by_experiment=True)
+        return RevertVerdict(Legitimacy.UNPROVEN, by_experiment=True)
     # One red run after one green one is also what a flaky test looks like.
     if on_parent == "passed" and tied_to_diff:
-        return Ruling(Legitimacy.LEGITIMATE, by_experiment=False)
-    return Ruling(Legitimacy.UNPROVEN, by_experiment=False)
+        return RevertVerdict(Legitimacy.LEGITIMATE, by_experiment=False)
+    return RevertVerdict(Legitimacy.UNPROVEN, by_experiment=False)
 
 
-def overall(rulings: Sequence[Ruling], all_read: bool) -> Legitimacy:
+def overall(rulings: Sequence[RevertVerdict], all_read: bool) -> Legitimacy:
     """One failure of its own justifies a revert. To clear the change, every failure must."""
     found = {ruling.legitimacy for ruling in rulings}
     if Legitimacy.LEGITIMATE in found:

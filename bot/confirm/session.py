@@ -27,7 +27,7 @@ _PULSE_SECONDS = 5
 
 
 @dataclass
-class Workshop:
+class ProbeSession:
     repository: Repository
     runner: Runner
     recipe: Recipe
@@ -94,10 +94,10 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(
+def open_session(
     repository: Repository, runner: Runner, recipe: Recipe, pulse: Callable[[], None] = lambda: None
-) -> Iterator[Workshop]:
-    """A workshop whose exports last until the block ends.
+) -> Iterator[ProbeSession]:
+    """A session whose exports last until the block ends.
 
     `pulse` is called every few seconds of a set-up or run. Raising from it stops that at once.
     """
@@ -110,7 +110,7 @@ def open_workshop(
                 (folder / "probe.pyz", *pythons, *runner.mounts), recipe.device != "cpu"
             )
             sandbox.check()
-        yield Workshop(repository, runner, recipe, folder, sandbox, pulse)
+        yield ProbeSession(repository, runner, recipe, folder, sandbox, pulse)
 
 
 def find_python(runner: Runner) -> str:

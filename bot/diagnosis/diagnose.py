@@ -14,7 +14,7 @@ from bot.diagnosis.grouping import group
 from bot.logs.failure import Reading, Totals
 from bot.logs.files import read_file
 from bot.logs.read import Hints, read_log, suspects_in
-from bot.logs.steps import Step
+from bot.logs.steps import FailedStep
 from bot.logs.streams import Readable
 
 
@@ -23,7 +23,7 @@ def diagnose_log(
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
-    step: Step | None = None,
+    step: FailedStep | None = None,
     noise: Collection[str] = (),
 ) -> Diagnosis:
     """Diagnoses one log, report or archive. The arguments are those of `read`."""
@@ -41,7 +41,7 @@ def read(
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
-    step: Step | None = None,
+    step: FailedStep | None = None,
     noise: Collection[str] = (),
 ) -> list[Reading]:
     """Reads a log, a JUnit report, or a gzip or zip of them, from a stream that need not seek.
@@ -82,7 +82,7 @@ def with_blame(
     return replace(diagnosis, findings=tuple(findings))
 
 
-def _hints(rules: Sequence[Cause], step: Step | None, noise: Collection[str]) -> Hints:
+def _hints(rules: Sequence[Cause], step: FailedStep | None, noise: Collection[str]) -> Hints:
     def matches_rule(text: str) -> bool:
         return any(patterns.found(rule.signs, text) for rule in rules)
 

@@ -29,7 +29,7 @@ class Reason(Enum):
 
 
 @dataclass(frozen=True)
-class Terms:
+class GateSettings:
     """The times are in seconds since anything changed in the commit's CI."""
 
     required: Sequence[str]
@@ -40,7 +40,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class GateDecision:
     reason: Reason
     checks: Sequence[JobFacts | RunFacts] = ()  # that the reason is about
     missing: Sequence[str] = ()
@@ -53,7 +53,7 @@ class Ruling:
         return None if self.wait else "success" if self.passes else "failure"
 
 
-def rule(assessment: Assessment, terms: Terms, idle: float) -> Ruling:
+def rule(assessment: Assessment, terms: GateSettings, idle: float) -> GateDecision:
     """`idle` is how long the commit's CI has stood as it does."""
     for ruling in _obstacles(assessment, terms):
         ruling = replace(ruling, wait=max(ruling.wait - idle, 0))
@@ -62,24 +62,28 @@ def rule(assessment: Assessment, terms: Terms, idle: float) -> Ruling:
         if ruling.checks or ruling.missing:
             return ruling
     if idle < terms.quiet:
-        return Ruling(Reason.QUIET, wait=terms.quiet - idle)
-    return Ruling(Reason.CLEAR, passes=True)
+        return GateDecision(Reason.QUIET, wait=terms.quiet - idle)
+    return GateDecision(Reason.CLEAR, passes=True)
 
 
-def _obstacles(assessment: Assessment, terms: Terms) -> Iterator[Ruling]:
+def _obstacles(assessment: Assessment, terms: GateSettings) -> Iterator[GateDecision]:
     facts, failing = assessment.facts, assessment.unexcused
     inherited = _inherited(assessment)
     blamed = {job.url for each in assessment.with_outcome(Outcome.NEW) for job in each.jobs}
     final = [job for job in failing if _is_final(job, job.url in blamed, job.url in inherited)]
-    yield Ruling(Reason.UNEXCUSED, final)
-    yield Ruling(Reason.APPROVAL, [r for r in facts.runs if r.needs_approval], wait=terms.stall)
-    yield Ruling(Reason.RUNNING, _running(facts), wait=terms.stall)
-    yield Ruling(Reason.NO_RESULT, _without_result(assessment), wait=terms.quiet)
-    yield Ruling(Reason.INHERITED, [j for j in failing if j.url in inherited], wait=terms.stall)
-    yield Ruling(Reason.EVIDENCE, failing, wait=terms.stall)
-    yield Ruling(Reason.MISSING, missing=_missing(facts, terms.required), wait=terms.start)
+    yield GateDecision(Reason.UNEXCUSED, final)
+    yield GateDecision(
+        Reason.APPROVAL, [r for r in facts.runs if r.needs_approval], wait=terms.stall
+    )
+    yield GateDecision(Reason.RUNNING, _running(facts), wait=terms.stall)
+    yield GateDecision(Reason.NO_RESULT, _without_result(assessment), wait=terms.quiet)
+    yield GateDecision(
+        Reason.INHERITED, [j for j in failing if j.url in inherited], wait=terms.stall
+    )
+    yield GateDecision(Reason.EVIDENCE, failing, wait=terms.stall)
+    yield GateDecision(Reason.MISSING, missing=_missing(facts, terms.required), wait=terms.start)
     if not (terms.required or any(job.run and job.run.event in _CI_EVENTS for job in facts.jobs)):
-        yield Ruling(Reason.NO_CI, wait=terms.start)
+        yield GateDecision(Reason.NO_CI, wait=terms.start)
 
 
 def _is_final(job: JobFacts, blamed: bool, inherited: bool) -> bool:

@@ -9,10 +9,10 @@ from bot.config.environment import Environment
 from bot.config.file import DEFAULT_PATH, Config, load_config
 from bot.config.runners import Runner
 from bot.doctor.gather import github, machine
-from bot.doctor.gather.machine import Workforce
-from bot.doctor.gather.repository import Visit
+from bot.doctor.gather.machine import WorkerStatus
+from bot.doctor.gather.repository import RepositoryChecks
 from bot.doctor.judge import machine as judge
-from bot.doctor.report import Report, skipped, warning
+from bot.doctor.report import DoctorReport, skipped, warning
 from bot.jobs.job import MAIN_LANE
 from bot.jobs.lanes import device_lanes, lanes_for, runner_lane
 from bot.store import schema
@@ -21,9 +21,9 @@ _SET_URL = "Correct it, or unset it to use SQLite."
 _ANY_WORKER = "`sheriff serve` or `sheriff worker`, with this config.yaml"
 
 
-def examine(variables: Mapping[str, str], labels: Collection[str] = ()) -> Report:
+def examine(variables: Mapping[str, str], labels: Collection[str] = ()) -> DoctorReport:
     """`labels` name the local runners whose devices are on this machine."""
-    report = Report({"config": []})
+    report = DoctorReport({"config": []})
     environment = _environment(report, variables)
     config = report.attempt(
         "config", lambda: _config(report, variables, environment), "Correct the file."
@@ -35,7 +35,7 @@ def examine(variables: Mapping[str, str], labels: Collection[str] = ()) -> Repor
     if environment:
         report.secrets = replace(environment, database_url=url).secrets
     found = report.attempt("database", lambda: _database(report, variables, url)) if url else None
-    workforce = found or Workforce()
+    workforce = found or WorkerStatus()
     report.add("workers", [judge.lane(MAIN_LANE, workforce.alive, workforce.backlog, _ANY_WORKER)])
     if config:
         local = (runner for runner in config.runners if runner.backend == "local")
@@ -49,7 +49,7 @@ def examine(variables: Mapping[str, str], labels: Collection[str] = ()) -> Repor
     return report
 
 
-def _environment(report: Report, variables: Mapping[str, str]) -> Environment | None:
+def _environment(report: DoctorReport, variables: Mapping[str, str]) -> Environment | None:
     but_the_database = {**variables, "DATABASE_URL": ""}
     if environment := report.attempt("credentials", lambda: Environment.read(but_the_database)):
         report.secrets = environment.secrets
@@ -65,7 +65,7 @@ def _environment(report: Report, variables: Mapping[str, str]) -> Environment | 
 
 
 def _config(
-    report: Report, variables: Mapping[str, str], environment: Environment | None
+    report: DoctorReport, variables: Mapping[str, str], environment: Environment | None
 ) -> Config:
     path = settings.config_file(variables)
     config = settings.watching(load_config(path), environment.repositories if environment else ())
@@ -74,25 +74,25 @@ def _config(
     return config
 
 
-def _database(report: Report, variables: Mapping[str, str], url: str) -> Workforce:
+def _database(report: DoctorReport, variables: Mapping[str, str], url: str) -> WorkerStatus:
     file = schema.sqlite_file(url)
     obstacles = list(machine.writable(settings.data_folder(variables), file))
     report.add("database", obstacles)
     if obstacles and file:
-        return Workforce()
+        return WorkerStatus()
     found = schema.inspect(url)
     report.add("database", [judge.database(str(file or "PostgreSQL"), found)])
     if found.is_current:
         return machine.workforce(url)
-    return Workforce(alive=None if found.revision else ())
+    return WorkerStatus(alive=None if found.revision else ())
 
 
 def _runners(
-    report: Report,
+    report: DoctorReport,
     runners: Collection[Runner],
     here: Collection[Runner],
-    workforce: Workforce,
-    visits: list[Visit],
+    workforce: WorkerStatus,
+    visits: list[RepositoryChecks],
 ) -> None:
     report.add("sandbox", machine.sandbox(any(runner.sandbox != "none" for runner in here)))
     for runner in runners:
@@ -104,7 +104,9 @@ def _runners(
         report.add("runners", [skipped("there are none, so Sheriff works from logs alone.")])
 
 
-def _local_runner(report: Report, runner: Runner, workforce: Workforce, here: bool) -> None:
+def _local_runner(
+    report: DoctorReport, runner: Runner, workforce: WorkerStatus, here: bool
+) -> None:
     subject, flag = f"runner {runner.name}", f"--device {runner.name}"
     elsewhere = skipped("its Python and device.", f"Run `sheriff doctor {flag}` on its host.")
     report.add(subject, machine.local_runner(runner) if here else [elsewhere])
@@ -116,7 +118,7 @@ def _local_runner(report: Report, runner: Runner, workforce: Workforce, here: bo
     )
 
 
-def _actions_runner(report: Report, runner: Runner, visits: list[Visit]) -> None:
+def _actions_runner(report: DoctorReport, runner: Runner, visits: list[RepositoryChecks]) -> None:
     subject = f"runner {runner.name}"
     for visit in visits:
         report.add(subject, visit.workflow(runner))

@@ -13,29 +13,29 @@ _IF_UNFORESEEN = "Put that right, and run this again."
 
 
 @dataclass(frozen=True)
-class Finding:
+class DoctorFinding:
     state: State
     text: str
     fix: str | None = None
 
 
-def ok(text: str) -> Finding:
-    return Finding("ok", text)
+def ok(text: str) -> DoctorFinding:
+    return DoctorFinding("ok", text)
 
 
-def warning(text: str, fix: str) -> Finding:
-    return Finding("warning", text, fix)
+def warning(text: str, fix: str) -> DoctorFinding:
+    return DoctorFinding("warning", text, fix)
 
 
-def problem(text: str, fix: str) -> Finding:
-    return Finding("problem", text, fix)
+def problem(text: str, fix: str) -> DoctorFinding:
+    return DoctorFinding("problem", text, fix)
 
 
-def skipped(why: str, fix: str | None = None) -> Finding:
-    return Finding("skipped", f"Not checked: {why}", fix)
+def skipped(why: str, fix: str | None = None) -> DoctorFinding:
+    return DoctorFinding("skipped", f"Not checked: {why}", fix)
 
 
-def explained(error: Exception, fix: str = _IF_UNFORESEEN) -> Finding:
+def explained(error: Exception, fix: str = _IF_UNFORESEEN) -> DoctorFinding:
     """Sheriff's own messages end with their remedy, where they have one."""
     if not isinstance(error, BadInput | TryLater):
         first_line = str(error).partition("\n")[0]
@@ -48,8 +48,8 @@ def explained(error: Exception, fix: str = _IF_UNFORESEEN) -> Finding:
 
 
 @dataclass
-class Report:
-    findings: dict[str, list[Finding]] = field(default_factory=dict)  # by subject
+class DoctorReport:
+    findings: dict[str, list[DoctorFinding]] = field(default_factory=dict)  # by subject
     secrets: list[str] = field(default_factory=list, repr=False)  # to hide wherever it is shown
 
     @property
@@ -59,7 +59,7 @@ class Report:
     def count(self, state: State) -> int:
         return sum(each.state == state for found in self.findings.values() for each in found)
 
-    def add(self, subject: str, findings: Iterable[Finding]) -> None:
+    def add(self, subject: str, findings: Iterable[DoctorFinding]) -> None:
         """A generator may raise: what it has found so far stands."""
         self.attempt(subject, lambda: self.findings.setdefault(subject, []).extend(findings))
 

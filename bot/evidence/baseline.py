@@ -15,7 +15,7 @@ from bot.evidence.reading import LastPass, Reader, raise_if_rate_limited, rules_
 from bot.evidence.runs import jobs_in
 from bot.git.repository import GitFailed
 from bot.github import actions
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 
 log = logging.getLogger(__name__)
 # Runs for other events bear a branch's commit id while they test something else.
@@ -26,7 +26,7 @@ _TESTS_ITS_COMMIT = ("push", "schedule", "merge_group")
 class _Twins:
     """A job's shards at one commit. There may be none yet, while `run` goes on."""
 
-    run: Run
+    run: WorkflowRun
     jobs: tuple[CiJob, ...]
 
 
@@ -40,7 +40,7 @@ class Baselines:
         self._jobs_in = cache(partial(jobs_in, self._context))
         self._results: dict[tuple[int, str], tuple[BaseResult, ...]] = {}
 
-    def results(self, run: Run, job: CiJob) -> tuple[BaseResult, ...] | None:
+    def results(self, run: WorkflowRun, job: CiJob) -> tuple[BaseResult, ...] | None:
         """From each base back to the first conclusive one. None if the lookup failed."""
         key = (run.workflow_id, base_name(job.name))
         if key not in self._results and not self.failed:
@@ -50,7 +50,7 @@ class Baselines:
                 self._fail(error)
         return self._results.get(key)
 
-    def last_pass(self, run: Run, job: CiJob) -> CiJob | Unread | None:
+    def last_pass(self, run: WorkflowRun, job: CiJob) -> CiJob | Unread | None:
         """The nearest run of the job that passed, and of the same shard if that did."""
         try:
             histories = [] if self.failed else self._change.base_histories[:1]
@@ -70,14 +70,14 @@ class Baselines:
         if isinstance(error, GitFailed):
             self._context.mirror.discard_if_damaged()
 
-    def _look_up(self, run: Run, job: CiJob) -> Iterator[BaseResult]:
+    def _look_up(self, run: WorkflowRun, job: CiJob) -> Iterator[BaseResult]:
         for history in self._change.base_histories:
             for twins in self._walk(history, run, job):
                 yield (result := self._result(twins, partial(self.last_pass, run, job)))
                 if result.conclusive:
                     break
 
-    def _walk(self, history: Sequence[str], run: Run, job: CiJob) -> Iterator[_Twins]:
+    def _walk(self, history: Sequence[str], run: WorkflowRun, job: CiJob) -> Iterator[_Twins]:
         name = base_name(job.name)
         for sha in history:
             runs = [each for each in self._runs_of(sha) if self._counts(each)]
@@ -93,7 +93,7 @@ class Baselines:
                 if jobs or (same and candidate.conclusion is None):
                     yield _Twins(candidate, jobs)
 
-    def _counts(self, run: Run) -> bool:
+    def _counts(self, run: WorkflowRun) -> bool:
         pull = self._change.pull
         if pull and (run.head_repo, run.head_branch) == (pull.head.repo, pull.head.ref):
             return False

@@ -15,7 +15,7 @@ from bot.evidence.change import Change
 from bot.github.actions import CiJob
 from bot.logs.failure import Reading
 from bot.store import failures
-from bot.store.failures import Record
+from bot.store.failures import FailureRecord
 
 _DAY = 86_400
 _MOST_PER_JOB = 200
@@ -61,7 +61,7 @@ def record(change: Change, assessment: Assessment, jobs: Sequence[CiJob]) -> Non
         failures.mark_cured(database, repo, change.sha, cured)
 
 
-def _records(assessment: Assessment, blanks: dict[str, Record]) -> Iterator[Record]:
+def _records(assessment: Assessment, blanks: dict[str, FailureRecord]) -> Iterator[FailureRecord]:
     for job in assessment.unread:
         if blank := blanks.get(job.url):
             outcome = Outcome.UNSTABLE if job.unstable else Outcome.UNKNOWN
@@ -88,8 +88,8 @@ def _records(assessment: Assessment, blanks: dict[str, Record]) -> Iterator[Reco
             yield replace(flake, outcome=Outcome.FLAKY.value, title="Passed on a retry")
 
 
-def _blank(change: Change, job: CiJob) -> Record:
-    return Record(
+def _blank(change: Change, job: CiJob) -> FailureRecord:
+    return FailureRecord(
         sha=change.sha,
         execution=job.execution,
         slot="",
@@ -106,7 +106,7 @@ def _blank(change: Change, job: CiJob) -> Record:
     )
 
 
-def _is_of(record: Record, job: CiJob) -> bool:
+def _is_of(record: FailureRecord, job: CiJob) -> bool:
     return (record.run_id, record.job) == (job.run_id, job.title)
 
 

@@ -19,7 +19,7 @@ from bot.evidence.reading import Reader, rules_of
 from bot.evidence.runs import jobs_in
 from bot.evidence.unstable import UnstableJobs
 from bot.github import actions, checks
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.github.api import Refused
 
 _STATES = {
@@ -49,7 +49,7 @@ class Gatherer:
         self.baselines = Baselines(change, self._reader)
 
     @cached_property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[WorkflowRun]:
         github, ignored = self._context.github, self._context.policy.gate.ignore
         runs = actions.runs_of(github, self._change.sha)
         return [run for run in runs if not is_named((run.name, run.file), ignored)]
@@ -66,7 +66,7 @@ class Gatherer:
             jobs=jobs, elsewhere=self._elsewhere(), runs=tuple(map(_run_facts, self.runs))
         )
 
-    def of_job(self, run: Run, job: CiJob) -> JobFacts:
+    def of_job(self, run: WorkflowRun, job: CiJob) -> JobFacts:
         device, state = device_kind(job.name, job.labels), _state(job.conclusion)
         facts = JobFacts(job.title, job.html_url, state, job.name, device, run=_run_facts(run))
         if facts.state is not State.FAILED:
@@ -83,7 +83,7 @@ class Gatherer:
         )
         return facts if facts.unstable else self._with_precedents(facts, run, job)
 
-    def _with_precedents(self, facts: JobFacts, run: Run, job: CiJob) -> JobFacts:
+    def _with_precedents(self, facts: JobFacts, run: WorkflowRun, job: CiJob) -> JobFacts:
         if not any(reading.failures for reading in facts.readings):
             return facts
         base = self.baselines.results(run, job)
@@ -99,7 +99,7 @@ class Gatherer:
     def _may_recover(self) -> bool:
         return worth_retrying(self._context, self._baseline)
 
-    def _of_run(self, run: Run) -> Iterator[JobFacts]:
+    def _of_run(self, run: WorkflowRun) -> Iterator[JobFacts]:
         """A run speaks for itself where its jobs don't account for how it ended."""
         listed = self._jobs_in(run)
         jobs = [self.of_job(run, job) for job in listed if not _is_echo(job, listed)]
@@ -137,7 +137,7 @@ def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
     )
 
 
-def _run_facts(run: Run) -> RunFacts:
+def _run_facts(run: WorkflowRun) -> RunFacts:
     unapproved = run.conclusion == "action_required"
     state = State.RUNNING if unapproved else _state(run.conclusion)
     return RunFacts(run.name or run.path, run.html_url, state, run.file, run.event, unapproved)

@@ -11,7 +11,7 @@ from bot.jobs.job import Context
 
 
 @dataclass(frozen=True)
-class Source:
+class SourcePull:
     repo: Repo
     upstream: str | None  # its repository, if that isn't ours
     pull: Pull
@@ -45,7 +45,7 @@ def upstream_pull(context: Context, url: str) -> tuple[str | None, int]:
     )
 
 
-def fetch_source(context: Context, number: int, upstream: str | None = None) -> Source:
+def fetch_source(context: Context, number: int, upstream: str | None = None) -> SourcePull:
     github = context.github.elsewhere(upstream) if upstream else context.github
     pull = pulls.get(github, number)
     # ghstack gives each pull request a made-up base, and any base may have been deleted since.
@@ -53,7 +53,7 @@ def fetch_source(context: Context, number: int, upstream: str | None = None) -> 
     url = github.repo.clone_url
     trunk = (base and context.mirror.fetch_branch(base, url)) or fetch_trunk(context, github)
     commits = landed_commits(context, github, pull, trunk)
-    return Source(github.repo, upstream, pull, trunk, commits)
+    return SourcePull(github.repo, upstream, pull, trunk, commits)
 
 
 def fetch_trunk(context: Context, github: GitHub) -> str:

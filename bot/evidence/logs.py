@@ -11,7 +11,7 @@ from bot.github.actions import CiJob
 from bot.github.api import NotFound, Refused
 from bot.github.client import GitHub
 from bot.logs.failure import Reading
-from bot.logs.steps import Step
+from bot.logs.steps import FailedStep
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def read_noise(github: GitHub, passing: CiJob) -> frozenset[str]:
         return frozenset()
 
 
-def _step(job: CiJob) -> Step | None:
+def _step(job: CiJob) -> FailedStep | None:
     step = job.failing_step
     if step and step.started_at and step.completed_at:
-        return Step(step.name, step.started_at, step.completed_at)
+        return FailedStep(step.name, step.started_at, step.completed_at)
     return None

@@ -2,13 +2,13 @@
 
 from bot.evidence.cache import recall, remember
 from bot.github import actions, checks
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.jobs.job import Context
 
 _OUT_OF_TIME = "exceeded the maximum execution time"
 
 
-def jobs_in(context: Context, run: Run) -> list[CiJob]:
+def jobs_in(context: Context, run: WorkflowRun) -> list[CiJob]:
     """Those of the run's latest attempt, less the skipped."""
     key = f"jobs/{run.id}/{run.run_attempt}"
     if (known := recall(context, key, list[CiJob])) is not None:

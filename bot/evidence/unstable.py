@@ -5,7 +5,7 @@ from functools import cached_property
 from bot.ci.job_names import base_name, is_unstable
 from bot.diagnosis.ci import is_named
 from bot.github import unstable
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.jobs.job import Context
 
 
@@ -13,7 +13,7 @@ class UnstableJobs:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def include(self, run: Run, job: CiJob) -> bool:
+    def include(self, run: WorkflowRun, job: CiJob) -> bool:
         if is_unstable(job.title) or run.conclusion == "success":  # as with `continue-on-error`
             return True
         names = (job.name, job.title, base_name(job.name), base_name(job.title))

@@ -11,7 +11,7 @@ from bot.errors import BadInput, TryLater
 from bot.evidence.artifacts import read_reports, reports_in, uploaded_by
 from bot.evidence.logs import Unread, read_log
 from bot.github import actions, links, pulls
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.credentials import TokenCredentials
@@ -64,7 +64,7 @@ def _read_link(github: GitHub, link: Link, rules: Sequence[Cause]) -> Iterator[R
             yield from _read_run(github, run, rules)
 
 
-def _read_run(github: GitHub, run: Run, rules: Sequence[Cause]) -> Iterator[Reading]:
+def _read_run(github: GitHub, run: WorkflowRun, rules: Sequence[Cause]) -> Iterator[Reading]:
     if run.conclusion in ("success", "skipped"):
         return
     jobs = actions.jobs_in(github, run.id)

@@ -5,13 +5,13 @@ from typing import Self
 from pydantic import TypeAdapter
 
 from bot.audit import run
-from bot.audit.compare import Plan
+from bot.audit.compare import AuditPlan
 from bot.audit.findings import Findings
 from bot.audit.scope import scope_of
 from bot.config.runners import Runner
 from bot.confirm.actions.remote.orders import Orders
 from bot.errors import BadInput
-from bot.experiments.tasks import Outcome, Report, Task
+from bot.experiments.tasks import Report, Task, TaskResult
 from bot.git.repository import Repository
 from bot.jobs.job import Context
 from bot.store.experiments import Experiment
@@ -22,14 +22,14 @@ _FINDINGS = TypeAdapter(Findings)
 
 class AuditTask(Task):
     kind = "audit"
-    plan: Plan
+    plan: AuditPlan
 
     @classmethod
     def between(cls, context: Context, base: str, head: str) -> Self:
         """Both commits must have been fetched."""
         policy = context.policy.audit
         scope = scope_of(context.mirror.repository, base, head, policy.max_files)
-        return cls(plan=Plan(base, head, scope, tuple(dict.fromkeys(policy.devices))))
+        return cls(plan=AuditPlan(base, head, scope, tuple(dict.fromkeys(policy.devices))))
 
     @property
     def commits(self) -> tuple[str, ...]:
@@ -38,7 +38,7 @@ class AuditTask(Task):
     def prepared(self, repository: Repository, runner: Runner) -> Self:
         return self
 
-    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> TaskResult:
         def running(*_: str) -> None:
             report("running", ())
 
@@ -49,7 +49,7 @@ class AuditTask(Task):
         recipe = run.recipe_of(runner, runner.python or "python3")
         return Orders(self.kind, given, recipe, self.commits)
 
-    def read(self, report: bytes) -> Outcome:
+    def read(self, report: bytes) -> TaskResult:
         return _outcome(run.read_report(self.plan, report))
 
 
@@ -74,5 +74,5 @@ def choose_runner(context: Context) -> Runner:
     return min(fitting, key=lambda each: each.device != "cpu")
 
 
-def _outcome(findings: Findings) -> Outcome:
-    return Outcome(_FINDINGS.dump_python(findings, mode="json"))
+def _outcome(findings: Findings) -> TaskResult:
+    return TaskResult(_FINDINGS.dump_python(findings, mode="json"))

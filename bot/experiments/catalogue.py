@@ -1,10 +1,10 @@
 """Every kind of task, by the name that it is stored under."""
 
 from bot.experiments.audit import AuditTask
-from bot.experiments.tasks import Confirm, Task
+from bot.experiments.tasks import ConfirmTask, Task
 from bot.store.experiments import Experiment
 
-_TASKS: dict[str, type[Task]] = {task.kind: task for task in (AuditTask, Confirm)}
+_TASKS: dict[str, type[Task]] = {task.kind: task for task in (AuditTask, ConfirmTask)}
 
 
 def task_of(experiment: Experiment) -> Task:

@@ -1,6 +1,6 @@
 """For a diagnosis: a log shows one colliding name, and an audit finds them all."""
 
-from bot.confirm.probe.census.model import Collision
+from bot.confirm.probe.test_inventory.model import Collision
 from bot.errors import BadInput
 from bot.experiments import experiments
 from bot.experiments.audit import AuditTask, choose_runner, findings_of

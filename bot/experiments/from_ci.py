@@ -26,7 +26,7 @@ _GPUS: dict[str | None, DeviceKind] = {"CUDA": "cuda", "ROCm": "rocm", "XPU": "x
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FailedTests:
     """Tests that one job saw fail for one cause, the most telling first."""
 
     job: CiJob
@@ -64,17 +64,19 @@ def failed_jobs(context: Context, sha: str) -> list[CiJob]:
     return [job for _, job in ranked]
 
 
-def sightings(context: Context, jobs: Sequence[CiJob]) -> Iterator[Sighting]:
+def sightings(context: Context, jobs: Sequence[CiJob]) -> Iterator[FailedTests]:
     """Logs are read only as far as they are wanted."""
     for job in jobs[:_MOST_LOGS]:
         readings = readings_of(context, job)
         if not isinstance(readings, Unread):
             for finding in combine(readings, rules=rules_of(context)).findings:
                 if failures := tuple(failure for failure in finding.failures if failure.test):
-                    yield Sighting(job, failures)
+                    yield FailedTests(job, failures)
 
 
-def history(context: Context, seen: Sighting, branch: str, line: Sequence[str]) -> dict[str, bool]:
+def history(
+    context: Context, seen: FailedTests, branch: str, line: Sequence[str]
+) -> dict[str, bool]:
     """Whether CI passed at these commits, newest first, back to where it passed steadily.
 
     A commit is left out if the job did not run there, or failed in another way.
@@ -107,7 +109,7 @@ def _ends_steadily(results: dict[str, bool]) -> bool:
     return sum(list(results.values())[-_STEADY_PASSES:]) == _STEADY_PASSES
 
 
-def _passed(context: Context, seen: Sighting, run_id: int) -> bool | None:
+def _passed(context: Context, seen: FailedTests, run_id: int) -> bool | None:
     name = job_names.base_name(seen.job.name)
     listed = actions.jobs_in(context.github, run_id)
     shards = [job for job in listed if job_names.base_name(job.name) == name]

@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.config.runners import Runner
 from bot.errors import BadInput
-from bot.experiments.tasks import Outcome, Task
+from bot.experiments.tasks import Task, TaskResult
 from bot.jobs.job import Context, Job
 from bot.store import experiments as store
 from bot.store import pauses
@@ -62,7 +62,7 @@ def seconds_allowed(runner: Runner) -> float:
     return runner.deadline_minutes * 60 + set_up + runner.timeout_seconds + _SLACK
 
 
-def finish(context: Context, experiment: Experiment, outcome: Outcome) -> None:
+def finish(context: Context, experiment: Experiment, outcome: TaskResult) -> None:
     store.keep_runs(context.database, experiment, outcome.runs)
     move(context, experiment, state="finished", result=outcome.result)
 

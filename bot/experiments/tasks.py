@@ -24,7 +24,7 @@ _CONFIRMATION = TypeAdapter(Confirmation)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     result: Any  # JSON
     runs: Sequence[Observation] = ()
 
@@ -45,7 +45,7 @@ class Task(BaseModel):
         """The task as it is stored. Raises BadInput if it can't be done."""
 
     @abstractmethod
-    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> TaskResult:
         """Do the task on this machine."""
 
     @abstractmethod
@@ -53,11 +53,11 @@ class Task(BaseModel):
         """Describe the task to a runner in Actions: see `bot.confirm.actions.remote.tasks`."""
 
     @abstractmethod
-    def read(self, report: bytes) -> Outcome:
+    def read(self, report: bytes) -> TaskResult:
         """Judge what that runner returned, which may be anything. Raises BadReport."""
 
 
-class Confirm(Task):
+class ConfirmTask(Task):
     """Compare, and perhaps bisect. The result is the experiment's `confirmation`."""
 
     kind = "confirm"
@@ -70,7 +70,7 @@ class Confirm(Task):
     def prepared(self, repository: Repository, runner: Runner) -> Self:
         return type(self)(request=prepare(repository, self.request, runner))
 
-    def run_here(self, repository: Repository, runner: Runner, report: Report) -> Outcome:
+    def run_here(self, repository: Repository, runner: Runner, report: Report) -> TaskResult:
         runs: list[Observation] = []
 
         def note(progress: local.Progress) -> None:
@@ -78,13 +78,15 @@ class Confirm(Task):
             report(progress.stage, runs)
 
         confirmation = local.confirm(repository, self.request, runner, note)
-        return Outcome(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
+        return TaskResult(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
 
     def orders(self, runner: Runner) -> Orders:
         request = self.request
         recipe = recipe_for(request, runner, runner.python or "python3")
         return Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
 
-    def read(self, report: bytes) -> Outcome:
+    def read(self, report: bytes) -> TaskResult:
         runs = read_session(report)
-        return Outcome(_CONFIRMATION.dump_python(conclude(self.request, runs), mode="json"), runs)
+        return TaskResult(
+            _CONFIRMATION.dump_python(conclude(self.request, runs), mode="json"), runs
+        )

@@ -30,13 +30,13 @@ def _unless_overtaken(
 ) -> str:
     """Deliveries and retries come in any order, but the last command to be posted must stand."""
     ours = pauses.Switch(*asked.place, asked.number, command.word)
-    with writes.alone(context, "the pause"):
+    with writes.lock(context, "the pause"):
         last = pauses.latest(context.database, context.github.name, ours)
         return act(context, asked) if last == ours else render("trunk/overtaken", last=last)
 
 
 def _begin(context: Context, asked: Asked) -> str:
-    ours = pauses.Pause(asked.by, asked.number)
+    ours = pauses.ActivePause(asked.by, asked.number)
     standing = pauses.get(context.database, context.github.name) or ours
     pauses.begin(context.database, context.github.name, standing)
     earlier = None if standing == ours else standing

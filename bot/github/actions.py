@@ -17,7 +17,7 @@ from bot.github.model import Model, Text
 _OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
 
 
-class Step(Model):
+class JobStep(Model):
     name: str
     conclusion: str | None = None
     started_at: datetime | None = None
@@ -36,7 +36,7 @@ class CiJob(Model):
     completed_at: datetime | None = None
     runner_name: str | None = None
     labels: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[JobStep, ...] = ()
 
     @property
     def title(self) -> str:
@@ -55,13 +55,13 @@ class CiJob(Model):
         return self.conclusion in ("failure", "timed_out")
 
     @property
-    def failing_step(self) -> Step | None:
+    def failing_step(self) -> JobStep | None:
         """A step that runs out of time is marked as cancelled."""
         ended = ("failure", "timed_out", "cancelled")
         return next((step for step in self.steps if step.conclusion in ended), None)
 
 
-class Run(Model):
+class WorkflowRun(Model):
     id: int
     name: Text = ""
     title: Text = Field("", validation_alias="display_title")
@@ -87,16 +87,18 @@ class Run(Model):
         return self.file == _OWN_WORKFLOW
 
 
-def run(github: GitHub, run_id: int) -> Run:
-    return Run.model_validate(github.get(f"/actions/runs/{run_id}"))
+def run(github: GitHub, run_id: int) -> WorkflowRun:
+    return WorkflowRun.model_validate(github.get(f"/actions/runs/{run_id}"))
 
 
-def runs_of(github: GitHub, sha: str) -> list[Run]:
+def runs_of(github: GitHub, sha: str) -> list[WorkflowRun]:
     """The newest run of each workflow for each event and branch, less Sheriff's own.
 
     A run that was skipped, as on a label, does not hide the one before it, which may have failed.
     """
-    found = map(Run.model_validate, github.pages("/actions/runs", "workflow_runs", head_sha=sha))
+    found = map(
+        WorkflowRun.model_validate, github.pages("/actions/runs", "workflow_runs", head_sha=sha)
+    )
     newest = {
         (each.workflow_id, each.event, each.head_branch): each
         for each in sorted(found, key=lambda each: (each.conclusion != "skipped", each.id))

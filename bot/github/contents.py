@@ -9,19 +9,19 @@ from bot.github.client import GitHub
 from bot.github.model import Model
 
 
-class Entry(Model):
+class TreeEntry(Model):
     path: str
     type: str  # file, dir or symlink
     size: int
 
 
-def listing(github: GitHub, folder: str, ref: str) -> list[Entry]:
+def listing(github: GitHub, folder: str, ref: str) -> list[TreeEntry]:
     """Empty if there is no such folder. Only here does a symlink show: `read` would follow it."""
     try:
         found = github.get(f"/contents/{quote(folder)}", ref=ref)
     except NotFound:
         return []
-    return [Entry.model_validate(each) for each in found] if isinstance(found, list) else []
+    return [TreeEntry.model_validate(each) for each in found] if isinstance(found, list) else []
 
 
 def read(github: GitHub, path: str, ref: str) -> bytes | None:

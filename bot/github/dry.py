@@ -13,7 +13,7 @@ from bot.github import stand_ins
 from bot.github.client import GitHub
 from bot.github.credentials import Credentials
 from bot.github.wording import Json, Wording
-from bot.store.stand_ins import FIRST_NUMBER, Rehearsal
+from bot.store.stand_ins import FIRST_NUMBER, DryRunStore
 
 
 class DryGitHub(GitHub):
@@ -21,14 +21,14 @@ class DryGitHub(GitHub):
         self,
         credentials: Credentials,
         repo: str,
-        rehearsal: Rehearsal,
+        dry_store: DryRunStore,
         installed_on: str | None = None,
     ) -> None:
         super().__init__(credentials, repo, installed_on)
-        self._rehearsal = rehearsal
+        self._dry_store = dry_store
 
     def elsewhere(self, repo: str) -> Self:
-        there = replace(self._rehearsal, repo=repo.lower())
+        there = replace(self._dry_store, repo=repo.lower())
         return type(self)(self._credentials, repo, there, self._installed_on)
 
     def _call(
@@ -39,9 +39,9 @@ class DryGitHub(GitHub):
         return {}, self._withhold(verb, path, body or {})
 
     def _read(self, path: str, query: Json) -> tuple[Json, Any]:
-        if stand_in := self._rehearsal.get(path):
+        if stand_in := self._dry_store.get(path):
             return {}, self._as_it_stands(stand_in)
-        listed = self._rehearsal.listed(path)
+        listed = self._dry_store.listed(path)
         ours = [self._as_it_stands(each) for each in listed if stand_ins.is_among(each, query)]
         is_real = not self._is_below_a_stand_in(path)
         headers, found = super()._call("GET", path, query) if is_real else ({}, None)
@@ -53,25 +53,25 @@ class DryGitHub(GitHub):
         if thread := re.match(r"/(?:issues|pulls)/(\d+)/", path):
             return int(thread[1]) >= FIRST_NUMBER
         commit = re.match(r"/commits/(\w+)/", path)
-        return commit is not None and self._rehearsal.has_commit(commit[1])
+        return commit is not None and self._dry_store.has_commit(commit[1])
 
     def _as_it_stands(self, stand_in: Json) -> Json:
         """A pull request follows its branch."""
         if head := stand_in.get("head"):
-            return stand_in | {"head": head | {"sha": self._rehearsal.tip_of(head["ref"]) or ""}}
+            return stand_in | {"head": head | {"sha": self._dry_store.tip_of(head["ref"]) or ""}}
         return stand_in
 
     def _withhold(self, verb: str, path: str, body: Json) -> Json:
-        wording = Wording(self._rehearsal, self.repo)
-        if verb == "POST" and (made := stand_ins.make(self, self._rehearsal, path, body)):
+        wording = Wording(self._dry_store, self.repo)
+        if verb == "POST" and (made := stand_ins.make(self, self._dry_store, path, body)):
             wording.whole(made.path, made.value)
-            self._rehearsal.put(made.path, made.value, made.listed_in)
+            self._dry_store.put(made.path, made.value, made.listed_in)
             return self._as_it_stands(made.value)
         if verb == "PATCH" and stand_ins.EDITABLE.fullmatch(path):
             edited: Json = self.get(path) | body
             wording.edit(path, edited, body)
-            if self._rehearsal.get(path):
-                self._rehearsal.put(path, edited)
+            if self._dry_store.get(path):
+                self._dry_store.put(path, edited)
             return edited
         wording.other(verb, path, body)
         if path.endswith("/dispatches"):  # no stand-in could say how the tests went

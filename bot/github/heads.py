@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from bot.github import pulls
-from bot.github.actions import Run
+from bot.github.actions import WorkflowRun
 from bot.github.api import Refused
 from bot.github.client import GitHub
 from bot.github.model import Pull
 
 
-def is_trunks(github: GitHub, run: Run) -> bool:
+def is_trunks(github: GitHub, run: WorkflowRun) -> bool:
     return run.event in ("push", "schedule") and run.head_branch == github.repo.default_branch
 
 
-def pulls_at(github: GitHub, sha: str, runs: Sequence[Run]) -> list[Pull]:
+def pulls_at(github: GitHub, sha: str, runs: Sequence[WorkflowRun]) -> list[Pull]:
     """The open ones, or else the last closed. A run's own list of them is empty for a fork."""
     of_pulls = [run for run in runs if run.event.startswith("pull_request")]
     branches = {

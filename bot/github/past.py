@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from bot.github.actions import Run
+from bot.github.actions import WorkflowRun
 from bot.github.client import GitHub
 
 
-def runs_on(github: GitHub, workflow_id: int, branch: str) -> Iterator[Run]:
+def runs_on(github: GitHub, workflow_id: int, branch: str) -> Iterator[WorkflowRun]:
     """A workflow's runs for a branch, newest first."""
     listed = github.pages(f"/actions/workflows/{workflow_id}/runs", "workflow_runs", branch=branch)
-    return map(Run.model_validate, listed)
+    return map(WorkflowRun.model_validate, listed)
 
 
 def pull_that_landed(github: GitHub, sha: str) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.github.client import GitHub
 from bot.github.wording import Json
-from bot.store.stand_ins import Rehearsal
+from bot.store.stand_ins import DryRunStore
 
 EDITABLE = re.compile(r"/(issues/comments|issues|pulls|check-runs)/\d+")
 
@@ -17,14 +17,14 @@ class StandIn:
     value: Json
 
 
-def make(github: GitHub, rehearsal: Rehearsal, path: str, body: Json) -> StandIn | None:
+def make(github: GitHub, dry_store: DryRunStore, path: str, body: Json) -> StandIn | None:
     """What a POST to this path would create, if it is something that Sheriff reads back."""
     if thread := re.fullmatch(r"/issues/(\d+)/comments", path):
-        return _comment(github, rehearsal.next_number("comment"), int(thread[1]), body)
+        return _comment(github, dry_store.next_number("comment"), int(thread[1]), body)
     if path == "/check-runs":
-        return _check(github, rehearsal.next_number("check"), body)
+        return _check(github, dry_store.next_number("check"), body)
     maker = {"/issues": _issue, "/pulls": _pull}.get(path)
-    return maker(github, rehearsal.next_number("thread"), body) if maker else None
+    return maker(github, dry_store.next_number("thread"), body) if maker else None
 
 
 def is_among(value: Json, query: Json) -> bool:

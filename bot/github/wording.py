@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.github.model import Repo
-from bot.store.stand_ins import FIRST_NUMBER, Rehearsal
+from bot.store.stand_ins import FIRST_NUMBER, DryRunStore
 
 Json = dict[str, Any]
 
@@ -15,7 +15,7 @@ _HIDDEN_ID = re.compile(r"\n\n<!-- sheriff:\S* -->\Z")
 
 @dataclass(frozen=True)
 class Wording:
-    rehearsal: Rehearsal
+    dry_store: DryRunStore
     repo: Repo
 
     def whole(self, path: str, value: Json) -> None:
@@ -54,7 +54,7 @@ class Wording:
         subject = f"{verb} {path} {body}"
         match verb, *path.split("/")[1:]:
             case "POST", "issues", "comments", id, "reactions":
-                self.rehearsal.withhold(subject, f"React with {body['content']} to comment {id}")
+                self.dry_store.withhold(subject, f"React with {body['content']} to comment {id}")
             case "POST", "issues", number, "labels":
                 summary = f"Label #{number}: {', '.join(body['labels'])}"
                 self._on_thread(int(number), subject, summary)
@@ -64,24 +64,24 @@ class Wording:
             case "POST", "actions", "workflows", name, "dispatches":
                 inputs = (f"    {key}: {it!s:.200}" for key, it in body["inputs"].items() if it)
                 summary = f"Dispatch {name} on {body['ref']}"
-                self.rehearsal.withhold(subject, summary, "\n".join(inputs))
+                self.dry_store.withhold(subject, summary, "\n".join(inputs))
             case "POST", "actions", "runs", id, "cancel":
                 url = f"{self.repo.html_url}/actions/runs/{id}"
-                self.rehearsal.withhold(subject, f"Cancel the run {id}", url=url)
+                self.dry_store.withhold(subject, f"Cancel the run {id}", url=url)
             case _:
                 text = f"    {json.dumps(body)}" if body else ""
-                self.rehearsal.withhold(subject, f"{verb} {path}", text)
+                self.dry_store.withhold(subject, f"{verb} {path}", text)
 
     def _check(self, value: Json) -> None:
         name, sha, output = value["name"], value["head_sha"], value["output"]
         state = value.get("conclusion") or "in progress"
         summary = f"Check run {name} on {sha[:7]}, {state}: {output['title']}"
-        url = None if self.rehearsal.has_commit(sha) else self.repo.commit_url(sha)
-        self.rehearsal.withhold(f"check {sha} {name}", summary, output["summary"], url=url)
+        url = None if self.dry_store.has_commit(sha) else self.repo.commit_url(sha)
+        self.dry_store.withhold(f"check {sha} {name}", summary, output["summary"], url=url)
 
     def _on_thread(self, number: int, subject: str, summary: str, text: str = "") -> None:
         place = (number, f"{self.repo.html_url}/issues/{number}") if number < FIRST_NUMBER else ()
-        self.rehearsal.withhold(subject, summary, text, *place)
+        self.dry_store.withhold(subject, summary, text, *place)
 
 
 def _split(body: str) -> tuple[str, str]:

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
-from bot.history.log import Key, Log
+from bot.history.log import BranchLog, Key
 from bot.history.reversals import Reversals
 
 
-class History:
+class BranchHistory:
     """Answers for `sources` only, of which there is at least one."""
 
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
-        self._log = Log(repository, tip, sources)
+        self._log = BranchLog(repository, tip, sources)
         self._lineage = self._log.lineage
         self._reversals = Reversals(self._log)
 

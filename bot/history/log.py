@@ -10,7 +10,7 @@ from bot.history.lineage import Lineage
 Key = str | int | None  # an id, a title, a Change-Id or a pull request's number
 
 
-class Log:
+class BranchLog:
     """The branch at `tip`, oldest first, just far enough back to answer for `sources`."""
 
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:

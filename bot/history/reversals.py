@@ -5,12 +5,12 @@ from functools import cached_property
 
 from bot.git.repository import Commit
 from bot.history import likeness, messages
-from bot.history.log import Key, Log
+from bot.history.log import BranchLog, Key
 from bot.history.messages import Reversal
 
 
 class Reversals:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: BranchLog) -> None:
         self._log = log
 
     def of(self, commit: Commit) -> Commit | None:

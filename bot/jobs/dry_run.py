@@ -17,7 +17,7 @@ from bot.jobs.job import Context, Job
 from bot.store import parked
 from bot.store.database import Database
 from bot.store.dry import dry_database, has_had_dry_run
-from bot.store.stand_ins import Rehearsal
+from bot.store.stand_ins import DryRunStore
 
 _MARK = "in_dry_run"  # in the payload, where a job's model passes over it
 _UNDECIDED = "in_either_run"  # likewise
@@ -49,10 +49,10 @@ def park(database: Database, repo: str, ticket: Ticket) -> None:
     parked.park(database, repo, asdict(ticket))
 
 
-def rehearsing(real: Context, credentials: Credentials) -> Context:
+def dry_context(real: Context, credentials: Credentials) -> Context:
     database, repo = dry_database(real.database), real.github.name
-    rehearsal = Rehearsal(database, repo.lower(), real.cause)
-    github, queue = DryGitHub(credentials, repo, rehearsal), _queue(real.environment.database_url)
+    dry_store = DryRunStore(database, repo.lower(), real.cause)
+    github, queue = DryGitHub(credentials, repo, dry_store), _queue(real.environment.database_url)
     return _DryContext(
         real.environment,
         real.config,
@@ -62,7 +62,7 @@ def rehearsing(real: Context, credentials: Credentials) -> Context:
         queue,
         real.jobs,
         real.cause,
-        rehearsal,
+        dry_store,
     )
 
 
@@ -83,12 +83,12 @@ def _marked(ticket: Ticket, mark: str = _MARK) -> Ticket:
 
 @dataclass(frozen=True)
 class _DryContext(Context):
-    rehearsal: Rehearsal
+    dry_store: DryRunStore
 
     @cached_property
     def mirror(self) -> Mirror:
         real = super().mirror
-        return DryMirror(real.folder, real.url, real.token, self.rehearsal)
+        return DryMirror(real.folder, real.url, real.token, self.dry_store)
 
 
 class _DryQueue(Queue):

@@ -16,7 +16,7 @@ from bot.engine import Queue, Ticket
 from bot.git.mirror import Mirror
 from bot.github.client import GitHub
 from bot.store.database import Database
-from bot.store.pauses import Pause
+from bot.store.pauses import ActivePause
 
 MAIN_LANE = "jobs"
 
@@ -62,7 +62,7 @@ class Job(BaseModel):
     def give_up(self, context: "Context", reason: str) -> None:
         """Tell whoever is waiting for this job. The reason is in the log already."""
 
-    def say_paused(self, context: "Context", pause: Pause) -> None:
+    def say_paused(self, context: "Context", pause: ActivePause) -> None:
         """Runs in place of a job that is held back, to tell a check that waits for it why."""
 
     def ticket(self, cause: str) -> Ticket:

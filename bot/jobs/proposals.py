@@ -40,7 +40,7 @@ def is_untouched(context: Context, pull: Pull) -> bool:
     return pushed_for(context, pull.head.ref, pull.head.sha) is not None
 
 
-def record_of(context: Context, pull: Pull) -> proposals.Record | None:
+def record_of(context: Context, pull: Pull) -> proposals.ProposalRecord | None:
     return proposals.get(context.database, context.github.name, pull.number)
 
 

@@ -7,7 +7,9 @@ from bot.jobs.job import Context, Job
 from bot.store import reviews
 
 
-def book(context: Context, subject: str, look: Callable[[float], Job], after: float = 0) -> None:
+def schedule_once(
+    context: Context, subject: str, look: Callable[[float], Job], after: float = 0
+) -> None:
     """Enqueue `look(due)`, unless one is booked. That job must start with `reviews.begin`."""
     earliest, gap = time.time() + after, context.policy.diagnosis.update_seconds
     database, repo = context.database, context.github.name

@@ -16,27 +16,27 @@ from bot.jobs.job import Context
 from bot.store import locks
 
 
-def alone(context: Context, thing: str) -> AbstractContextManager[None]:
+def lock(context: Context, thing: str) -> AbstractContextManager[None]:
     return locks.held(context.database, f"{thing} in {context.github.name.lower()}")
 
 
 def on_branch(context: Context, branch: str) -> AbstractContextManager[None]:
     """Covers the branch's pull request and its record too."""
-    return alone(context, f"the branch {branch}")
+    return lock(context, f"the branch {branch}")
 
 
 def on_landing(context: Context, landing: str, target: str) -> AbstractContextManager[None]:
     """One of trunk's commits can reach a target by two branches: as a pick, or a sync's revert."""
-    return alone(context, f"bringing {landing} to {target}")
+    return lock(context, f"bringing {landing} to {target}")
 
 
 def on_places(context: Context, target: str) -> AbstractContextManager[None]:
     """From counting the pull requests that `max_open_prs` limits, to opening one more."""
-    return alone(context, f"the open pull requests of {target}")
+    return lock(context, f"the open pull requests of {target}")
 
 
 def comment(context: Context, number: int, purpose: str, text: str) -> Comment:
-    with alone(context, f"the comment {purpose} on #{number}"):
+    with lock(context, f"the comment {purpose} on #{number}"):
         return comments.put(context.github, number, purpose, text)
 
 
@@ -49,5 +49,5 @@ def check(
     summary: str,
     annotations: Sequence[Annotation] = (),
 ) -> None:
-    with alone(context, f"the check {name} on {sha}"):
+    with lock(context, f"the check {name} on {sha}"):
         checks.put(context.github, sha, name, conclusion, title, summary, annotations)

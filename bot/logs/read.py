@@ -10,7 +10,7 @@ from bot.logs.readers.pytorch import environment_in
 from bot.logs.scan import scan
 from bot.logs.selection import select, without_recovered
 from bot.logs.sighting import Sighting, Weight
-from bot.logs.steps import Ending, Step, lay_out
+from bot.logs.steps import Ending, FailedStep, lay_out
 from bot.logs.streams import Readable
 from bot.logs.survey import MAX_SIGHTINGS, Survey, guess, survey
 from bot.logs.text import Log
@@ -22,7 +22,7 @@ _STAMPS_AND_COLOURS = re.compile(rb"(?m)^\d{4}-\S+Z |\x1b\[[0-9;]*m|\r$")
 class Hints:
     """What the caller knows besides the log."""
 
-    step: Step | None = None
+    step: FailedStep | None = None
     matches_rule: Callable[[str], bool] | None = None  # whether any line of a text is a failure
     is_noise: Callable[[Failure], bool] | None = None  # whether passing runs print it too
 

@@ -28,7 +28,7 @@ _FAILED = re.compile(
 
 
 @dataclass(frozen=True)
-class Step:
+class FailedStep:
     """The step that failed, as GitHub's jobs API gives it."""
 
     name: str
@@ -49,7 +49,7 @@ class Layout:
     ending: Ending
 
 
-def lay_out(log: Log, step: Step | None) -> Layout:
+def lay_out(log: Log, step: FailedStep | None) -> Layout:
     """Finds the failed steps, and blanks the scripts that the runner echoes before each step."""
     starts = [at for at, _ in log.find(_START) if _blank_heading(log, at)]
     if step and (lines := _during(log, step, starts)):
@@ -97,7 +97,7 @@ def _to_last_error(log: Log, lines: range) -> range | None:
     return range(lines.start, errors[-1] + 1) if errors else None
 
 
-def _during(log: Log, step: Step, starts: list[int]) -> range:
+def _during(log: Log, step: FailedStep, starts: list[int]) -> range:
     """The API's times are whole seconds, so a neighbouring step may share the first or the last."""
     first, last = (
         each.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S")

@@ -20,7 +20,7 @@ _SECONDS_FOR_A_KEY = 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttemptOutcome:
     state: State
     reason: str = ""
 
@@ -46,7 +46,7 @@ def turn(context: Context, ticket: Ticket) -> Iterator[None]:
             raise
 
 
-def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> Outcome:
+def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> AttemptOutcome:
     """A retry is a new ticket with a delay, so that waiting holds no thread and no key."""
     job = ticket.job_id
     if is_unavailable(error):
@@ -54,15 +54,17 @@ def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> Outcome:
     match retries.after(error, ticket.attempt, job, telling=bool(ticket.failure)):
         case retries.Retry(seconds, counts=False):
             queue.put(ticket.put_back("wait"), seconds)
-            return Outcome("waiting", f"{error} It goes on in {seconds:.0f} s.")
+            return AttemptOutcome("waiting", f"{error} It goes on in {seconds:.0f} s.")
         case retries.Retry(seconds):
             attempt, stage = ticket.attempt + 1, "tell" if ticket.failure else "try"
             queue.put(replace(ticket, id=f"{job}#{stage}-{attempt}", attempt=attempt), seconds)
-            return Outcome("retrying", f"{_described(error)} It is tried again in {seconds:.0f} s.")
+            return AttemptOutcome(
+                "retrying", f"{_described(error)} It is tried again in {seconds:.0f} s."
+            )
         case retries.GiveUp(reason):
             if not ticket.failure:
                 queue.put(replace(ticket, id=f"{job}#tell-1", attempt=1, failure=reason))
-            return Outcome("refused" if isinstance(error, BadInput) else "failed", reason)
+            return AttemptOutcome("refused" if isinstance(error, BadInput) else "failed", reason)
 
 
 @contextmanager

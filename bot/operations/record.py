@@ -10,7 +10,7 @@ from bot.comments.secrets import masked
 from bot.config.environment import Environment
 from bot.engine import Ticket
 from bot.operations import server_log
-from bot.operations.attempts import Outcome
+from bot.operations.attempts import AttemptOutcome
 from bot.store import job_runs
 from bot.store.database import Database
 from bot.store.job_runs import JobRun
@@ -25,15 +25,15 @@ log = logging.getLogger(__name__)
 @contextmanager
 def recorded(
     database: Database, environment: Environment, ticket: Ticket
-) -> Iterator[Callable[[Outcome], str]]:
+) -> Iterator[Callable[[AttemptOutcome], str]]:
     """Gives a function that notes how the attempt ended, and returns that in words."""
     run, began = _run_of(ticket, environment), time.monotonic()
     # Telling someone of a failure goes well or badly; the job has failed all the same.
     only_telling = bool(ticket.failure) and "#" in ticket.id and _has_ended(database, run)
 
-    def record(outcome: Outcome) -> str:
+    def record(outcome: AttemptOutcome) -> str:
         if ticket.failure and not only_telling:
-            outcome = Outcome("failed", ticket.failure)
+            outcome = AttemptOutcome("failed", ticket.failure)
         reason = _storable(outcome.reason, environment)
         ended = replace(run, state=outcome.state, reason=reason, seconds=time.monotonic() - began)
         if not only_telling:

@@ -23,7 +23,7 @@ class Tip:
 
 
 @dataclass(frozen=True)
-class Change:
+class CommitDiff:
     """A commit, as the difference from its first parent."""
 
     sha: str
@@ -62,7 +62,9 @@ def resolve_all(
     return repository.commits(shas[: len(commits)]), shas[len(commits) :]
 
 
-def read_changes(repository: Repository, shas: list[str], onto: str) -> tuple[list[Change], Tip]:
+def read_changes(
+    repository: Repository, shas: list[str], onto: str
+) -> tuple[list[CommitDiff], Tip]:
     """The commits to apply and the one to apply them to, all named by full id."""
     names = [name for sha in (*shas, onto) for name in (sha, f"{sha}^")]
     *sources, target, _ = read_commits(repository, names)
@@ -74,7 +76,7 @@ def read_changes(repository: Repository, shas: list[str], onto: str) -> tuple[li
 
 def _change(
     repository: Repository, sha: str, stored: RawCommit | None, parent: RawCommit | None
-) -> Change:
+) -> CommitDiff:
     if stored is None:
         raise BadInput(f"The commit {sha} isn't in this clone. Fetch it first.")
     if stored.parents and parent is None:  # a shallow clone hides it, but may have it
@@ -84,4 +86,4 @@ def _change(
             f"This shallow clone ends at {sha[:12]}, so what that commit changed is unknown."
             " Run `git fetch --deepen=1`."
         )
-    return Change(sha, stored, Tip(stored.parents[0], parent.tree) if parent else None)
+    return CommitDiff(sha, stored, Tip(stored.parents[0], parent.tree) if parent else None)

@@ -7,14 +7,14 @@ from enum import StrEnum
 from bot.git.merge import Merge
 from bot.git.objects import SHERIFF, Identity
 from bot.git.repository import Commit, Repository
-from bot.history.branch import History
-from bot.picking.apply import Change, Tip, read_changes, resolve_all
+from bot.history.branch import BranchHistory
+from bot.picking.apply import CommitDiff, Tip, read_changes, resolve_all
 from bot.picking.names import UndefinedName, undefined_names
 from bot.picking.prerequisites import prerequisites
 from bot.picking.presence import already_there, is_there_as_one
 
 
-class Outcome(StrEnum):
+class PickOutcome(StrEnum):
     PICKED = "picked"
     CONFLICT = "conflict"
     ALREADY_THERE = "already-there"
@@ -22,11 +22,11 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class PickStep:
     """What became of one commit. `commit` is the one made, or else the one that shows why not."""
 
     source: str
-    outcome: Outcome
+    outcome: PickOutcome
     commit: str
     conflicts: tuple[str, ...] = ()
 
@@ -39,14 +39,14 @@ class Pick:
     if only the content shows it). `steps` has every commit, or just the reverted ones.
     """
 
-    outcome: Outcome
+    outcome: PickOutcome
     commit: str | None = None
     tree: str | None = None
     conflicts: tuple[str, ...] = ()
     prerequisites: tuple[str, ...] = ()
     undefined_names: tuple[UndefinedName, ...] = ()
     evidence: str | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[PickStep, ...] = ()
 
 
 def pick(
@@ -66,45 +66,45 @@ def pick(
     """
     sources, [target_tip, trunk_tip] = resolve_all(repository, commits, onto, trunk or onto)
     changes, start = read_changes(repository, [c.sha for c in sources], target_tip)
-    target = None if force else History(repository, start.commit, sources)
+    target = None if force else BranchHistory(repository, start.commit, sources)
     tip, steps = start, []
     whole = is_there_as_one(repository, changes, start)
     for source, change in zip(sources, changes, strict=True):
         merge = Merge(tip.tree, ()) if whole else change.apply(repository, tip.tree)
         if holder := already_there(repository, source, merge, tip, target):
-            steps.append(Step(source.sha, Outcome.ALREADY_THERE, holder))
+            steps.append(PickStep(source.sha, PickOutcome.ALREADY_THERE, holder))
         else:
             tip = change.commit(repository, merge.tree, tip, committer)
-            outcome = Outcome.CONFLICT if merge.conflicts else Outcome.PICKED
-            steps.append(Step(source.sha, outcome, tip.commit, merge.conflicts))
+            outcome = PickOutcome.CONFLICT if merge.conflicts else PickOutcome.PICKED
+            steps.append(PickStep(source.sha, outcome, tip.commit, merge.conflicts))
 
-    wanted = {step.source for step in steps if step.outcome != Outcome.ALREADY_THERE}
+    wanted = {step.source for step in steps if step.outcome != PickOutcome.ALREADY_THERE}
     if not wanted:
-        return Pick(Outcome.ALREADY_THERE, evidence=steps[-1].commit, steps=tuple(steps))
+        return Pick(PickOutcome.ALREADY_THERE, evidence=steps[-1].commit, steps=tuple(steps))
     for branch in filter(None, () if force else (trunk and trunk_tip, landed_on)):
         if refused := _reverted(repository, sources, wanted, branch):
-            return Pick(Outcome.REVERTED, evidence=refused[0].commit, steps=refused)
+            return Pick(PickOutcome.REVERTED, evidence=refused[0].commit, steps=refused)
     return _examine(repository, [c for c in changes if c.sha in wanted], start, tip, steps)
 
 
 def _reverted(
     repository: Repository, sources: Sequence[Commit], wanted: set[str], trunk: str
-) -> tuple[Step, ...]:
-    history = History(repository, trunk, sources)
+) -> tuple[PickStep, ...]:
+    history = BranchHistory(repository, trunk, sources)
     reverts = {source.sha: history.reverter(source) for source in sources if source.sha in wanted}
     return tuple(
-        Step(sha, Outcome.REVERTED, revert.sha)
+        PickStep(sha, PickOutcome.REVERTED, revert.sha)
         for sha, revert in reverts.items()
         if revert and revert.sha not in wanted  # picking both follows trunk faithfully
     )
 
 
 def _examine(
-    repository: Repository, changes: list[Change], start: Tip, tip: Tip, steps: list[Step]
+    repository: Repository, changes: list[CommitDiff], start: Tip, tip: Tip, steps: list[PickStep]
 ) -> Pick:
     conflicts = tuple(sorted({path for step in steps for path in step.conflicts}))
     return Pick(
-        Outcome.CONFLICT if conflicts else Outcome.PICKED,
+        PickOutcome.CONFLICT if conflicts else PickOutcome.PICKED,
         tip.commit,
         tip.tree,
         conflicts,

@@ -10,8 +10,8 @@ from bot.git.merge import Merge, Unmergeable
 from bot.git.objects import read_objects
 from bot.git.patches import Span, changed_paths, changed_spans, line_history
 from bot.git.repository import Repository
-from bot.history.branch import History
-from bot.picking.apply import Change, Tip, read_changes
+from bot.history.branch import BranchHistory
+from bot.picking.apply import CommitDiff, Tip, read_changes
 
 _SEARCH = ((1, 8), (2, 6), (3, 6))  # chains of this length, among this many of the newest
 _CONTEXT = 3
@@ -19,10 +19,12 @@ _MOST_FILES = 20
 _DEPTH = "--max-count=64"  # room for the newest eight, after those that the target has
 
 
-def prerequisites(repository: Repository, changes: Sequence[Change], onto: Tip) -> tuple[str, ...]:
+def prerequisites(
+    repository: Repository, changes: Sequence[CommitDiff], onto: Tip
+) -> tuple[str, ...]:
     """Commits, oldest first, after which all of `changes` apply cleanly; none if none are found."""
     trials = _Trials(repository, onto)
-    found: list[Change] = []
+    found: list[CommitDiff] = []
     for count, change in enumerate(changes, start=1):
         if conflicts := trials.conflicts([*found, *changes[:count]]):
             taken = {each.sha for each in (*found, *changes)}
@@ -42,13 +44,13 @@ class _Trials:
     onto: Tip
     merges: dict[tuple[str, str], Merge] = field(default_factory=dict)
 
-    def applies(self, chain: Sequence[Change]) -> bool:
+    def applies(self, chain: Sequence[CommitDiff]) -> bool:
         try:
             return not self.conflicts(chain)
         except Unmergeable:  # a guess mustn't sink the pick
             return False
 
-    def conflicts(self, chain: Sequence[Change]) -> tuple[str, ...]:
+    def conflicts(self, chain: Sequence[CommitDiff]) -> tuple[str, ...]:
         tree = self.onto.tree
         for change in chain:
             if (tree, change.sha) not in self.merges:
@@ -60,16 +62,18 @@ class _Trials:
         return ()
 
 
-def _interleave(repository: Repository, one: list[Change], other: Sequence[Change]) -> list[Change]:
+def _interleave(
+    repository: Repository, one: list[CommitDiff], other: Sequence[CommitDiff]
+) -> list[CommitDiff]:
     """Join two chains, each oldest first, into one that is."""
 
-    def compare(a: Change, b: Change) -> int:
+    def compare(a: CommitDiff, b: CommitDiff) -> int:
         return -1 if repository.is_ancestor(a.sha, b.sha) else 1
 
     return list(heapq.merge(one, other, key=cmp_to_key(compare)))
 
 
-def _chains(rankings: Sequence[Sequence[Change]]) -> Iterator[tuple[Change, ...]]:
+def _chains(rankings: Sequence[Sequence[CommitDiff]]) -> Iterator[tuple[CommitDiff, ...]]:
     """The shortest first, so that no chain names a commit that it could do without."""
     for length, newest in _SEARCH:
         for ranking in rankings:
@@ -77,22 +81,22 @@ def _chains(rankings: Sequence[Sequence[Change]]) -> Iterator[tuple[Change, ...]
 
 
 def _suspects(
-    repository: Repository, change: Change, onto: Tip, conflicts: Sequence[str], taken: set[str]
-) -> list[list[Change]]:
+    repository: Repository, change: CommitDiff, onto: Tip, conflicts: Sequence[str], taken: set[str]
+) -> list[list[CommitDiff]]:
     """Rankings of the commits that the target lacks, each newest first."""
     rankings = _rankings(repository, change, onto, conflicts)
     commits = repository.commits({sha for ranking in rankings for sha in ranking} - taken)
     commits = [commit for commit in commits if commit.parents]  # not where a shallow clone ends
     if not commits:
         return []
-    target = History(repository, onto.commit, commits)
+    target = BranchHistory(repository, onto.commit, commits)
     lacking = [commit.sha for commit in commits if not target.holder(commit)]
     changes = {each.sha: each for each in read_changes(repository, lacking, onto.commit)[0]}
     return [[changes[sha] for sha in ranking if sha in changes] for ranking in rankings]
 
 
 def _rankings(
-    repository: Repository, change: Change, onto: Tip, conflicts: Sequence[str]
+    repository: Repository, change: CommitDiff, onto: Tip, conflicts: Sequence[str]
 ) -> list[list[str]]:
     """Who changed the conflicting lines, the lines around the change, and its files at all."""
     if change.before is None:
@@ -123,7 +127,7 @@ def _rankings(
 
 
 def _troubled_paths(
-    repository: Repository, change: Change, onto: Tip, conflicts: Sequence[str]
+    repository: Repository, change: CommitDiff, onto: Tip, conflicts: Sequence[str]
 ) -> list[str]:
     """The change's own names for the conflicted files, which the target may call otherwise."""
     own = sorted(changed_paths(repository, [repository.commit(change.sha)])[change.sha])

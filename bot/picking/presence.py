@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from bot.git.merge import Merge, Unmergeable, merge_trees
 from bot.git.repository import Commit, Repository
-from bot.history.branch import History
-from bot.picking.apply import Change, Tip, read_changes
+from bot.history.branch import BranchHistory
+from bot.picking.apply import CommitDiff, Tip, read_changes
 
 
 def already_there(
-    repository: Repository, source: Commit, merge: Merge, tip: Tip, target: History | None
+    repository: Repository, source: Commit, merge: Merge, tip: Tip, target: BranchHistory | None
 ) -> str | None:
     """The commit that shows that `tip` has `source`, given the `merge` that would pick it."""
     holder = target.holder(source) if target else None
@@ -33,7 +33,7 @@ def is_undone(repository: Repository, commit: Commit, branch: str) -> bool:
         return False
 
 
-def is_there_as_one(repository: Repository, changes: Sequence[Change], tip: Tip) -> bool:
+def is_there_as_one(repository: Repository, changes: Sequence[CommitDiff], tip: Tip) -> bool:
     """The branch has the sum of consecutive commits, as after a squash, if not each step."""
     start, end = changes[0].before, changes[-1].stored.tree
     in_a_row = all(new.stored.parents[:1] == (old.sha,) for old, new in pairwise(changes))

@@ -7,7 +7,7 @@ from enum import StrEnum
 from bot.git.objects import SHERIFF, Identity, write_commit
 from bot.git.repository import Commit, Repository
 from bot.history import messages
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.picking.apply import Tip, read_changes, resolve_all
 
 
@@ -19,7 +19,7 @@ class RevertOutcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Revert:
+class RevertResult:
     """`commit` and `tree` are set when reverted, and on a conflict, where they hold the markers.
 
     `undone` is the branch's commits that were taken out. `evidence` is an earlier revert, or the
@@ -41,10 +41,10 @@ def revert(
     *,
     reason: str = "",
     committer: Identity = SHERIFF,
-) -> Revert:
+) -> RevertResult:
     """Undo `commits`, given oldest first, or the picks of them that `onto` holds."""
     sources, [start] = resolve_all(repository, commits, onto)
-    history = History(repository, start, sources)
+    history = BranchHistory(repository, start, sources)
     held = list(dict.fromkeys(filter(None, (_to_undo(history, s) for s in reversed(sources)))))
     changes, tip = read_changes(repository, [commit.sha for commit in held], start)
     undone, conflicts = [], set[str]()
@@ -58,14 +58,16 @@ def revert(
             conflicts.update(merge.conflicts)
     if undone:
         outcome = RevertOutcome.CONFLICT if conflicts else RevertOutcome.REVERTED
-        return Revert(outcome, tip.commit, tip.tree, tuple(sorted(conflicts)), tuple(undone))
+        return RevertResult(outcome, tip.commit, tip.tree, tuple(sorted(conflicts)), tuple(undone))
     earlier = next(filter(None, map(history.copy_reverter, sources)), None)
     if earlier or held:
-        return Revert(RevertOutcome.ALREADY_REVERTED, evidence=earlier.sha if earlier else start)
-    return Revert(RevertOutcome.NOT_THERE)
+        return RevertResult(
+            RevertOutcome.ALREADY_REVERTED, evidence=earlier.sha if earlier else start
+        )
+    return RevertResult(RevertOutcome.NOT_THERE)
 
 
-def _to_undo(history: History, source: Commit) -> Commit | None:
+def _to_undo(history: BranchHistory, source: Commit) -> Commit | None:
     """The branch's copy may have been edited, so undo that, unless it holds other picks too."""
     holder = history.holder(source)
     return source if holder and len(messages.origins(holder.message)) > 1 else holder

@@ -9,7 +9,7 @@ from bot.errors import BadInput, TryLater
 from bot.github import app
 from bot.github.credentials import AppCredentials
 from bot.setup.invitation import Invitation
-from bot.setup.plan import Plan
+from bot.setup.plan import SetupPlan
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Created:
     shares_secret: bool  # False: GitHub doesn't yet sign webhooks as Sheriff expects
 
 
-def finish(environment: Environment, plan: Plan, code: str) -> Created:
+def finish(environment: Environment, plan: SetupPlan, code: str) -> Created:
     new = app.convert(environment.api_url, code)
     secret = environment.webhook_secret or new.webhook_secret or secrets.token_hex(32)
     # Before any further call can fail, as GitHub will not show the key again.

@@ -14,7 +14,7 @@ import jwt
 from bot.config.stored import create_private
 from bot.errors import BadInput
 from bot.github.permissions import Use
-from bot.setup.plan import Plan
+from bot.setup.plan import SetupPlan
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,18 @@ class Invitation:
     def admits(self, token: str) -> bool:
         return bool(token) and hmac.compare_digest(token.encode(), self.token.encode())
 
-    def seal(self, plan: Plan) -> str:
+    def seal(self, plan: SetupPlan) -> str:
         """A `state` for GitHub to hand back. Only the token's holder can come by one."""
         answers = {"address": plan.address, "added": plan.added, "uses": plan.uses}
         return jwt.encode(answers, self.token, "HS256")
 
-    def unseal(self, state: str, listed: Iterable[str]) -> Plan | None:
+    def unseal(self, state: str, listed: Iterable[str]) -> SetupPlan | None:
         try:
             sealed = jwt.decode(state, self.token, ["HS256"])
         except jwt.PyJWTError:
             return None
         uses = tuple(map(Use, sealed["uses"]))
-        return Plan(sealed["address"], tuple(sealed["added"]), tuple(listed), uses)
+        return SetupPlan(sealed["address"], tuple(sealed["added"]), tuple(listed), uses)
 
 
 def _file_in(data: Path) -> Path:

@@ -18,7 +18,7 @@ _HOST = re.compile(r"([\w.-]{1,253}|\[[\da-f:.]{2,45}\])(:\d{1,5})?", re.ASCII |
 
 
 @dataclass(frozen=True)
-class Plan:
+class SetupPlan:
     address: str  # at which GitHub reaches Sheriff; empty if that is left for later
     added: tuple[str, ...]  # the repositories named on the page
     listed: tuple[str, ...]  # and those that config.yaml names

@@ -43,7 +43,7 @@ _IN_ONE_QUERY = 500
 
 
 @dataclass(frozen=True)
-class Record:
+class FailureRecord:
     sha: str
     execution: str  # of the job: a partial re-run's copy of a job has the same
     slot: str  # tells it from the job's other failures
@@ -67,15 +67,15 @@ class Record:
     on_branch: bool = False  # the commit had landed; older rows don't say
 
 
-_SELECT = sa.select(*(failures_table.c[field.name] for field in fields(Record)))
+_SELECT = sa.select(*(failures_table.c[field.name] for field in fields(FailureRecord)))
 
 
-def at_commit(database: Database, repo: str, sha: str) -> list[Record]:
+def at_commit(database: Database, repo: str, sha: str) -> list[FailureRecord]:
     with database.transaction() as connection:
-        return [Record(*row) for row in connection.execute(_SELECT.where(_at(repo, sha)))]
+        return [FailureRecord(*row) for row in connection.execute(_SELECT.where(_at(repo, sha)))]
 
 
-def record(database: Database, repo: str, sha: str, records: Sequence[Record]) -> None:
+def record(database: Database, repo: str, sha: str, records: Sequence[FailureRecord]) -> None:
     """Replace what is stored of these executions. A failure that stays keeps its id."""
     executions = {each.execution for each in records}
     stored = {each for each in at_commit(database, repo, sha) if each.execution in executions}
@@ -85,7 +85,7 @@ def record(database: Database, repo: str, sha: str, records: Sequence[Record]) -
     insert = database.insert(failures_table)
     upsert = insert.on_conflict_do_update(
         index_elements=["repo", "sha", "execution", "slot"],
-        set_={field.name: insert.excluded[field.name] for field in fields(Record)},
+        set_={field.name: insert.excluded[field.name] for field in fields(FailureRecord)},
     )
     with database.transaction() as connection:
         for execution, slot in gone:
@@ -104,28 +104,30 @@ def mark_cured(database: Database, repo: str, sha: str, executions: Collection[s
         connection.execute(rows.values(cured=True, outcome=revised))
 
 
-def cured(database: Database, repo: str, fingerprints: Sequence[str], since: float) -> list[Record]:
+def cured(
+    database: Database, repo: str, fingerprints: Sequence[str], since: float
+) -> list[FailureRecord]:
     """The times that a re-run cured one of these failures, oldest first."""
     row = failures_table.c
     query = _SELECT.where(row.repo == repo.lower(), row.cured == sa.true(), row.failed_at > since)
-    found: list[Record] = []
+    found: list[FailureRecord] = []
     with database.transaction() as connection:
         for start in range(0, len(fingerprints), _IN_ONE_QUERY):
             wanted = row.fingerprint.in_(fingerprints[start : start + _IN_ONE_QUERY])
-            found += (Record(*each) for each in connection.execute(query.where(wanted)))
+            found += (FailureRecord(*each) for each in connection.execute(query.where(wanted)))
     return sorted(found, key=lambda each: each.failed_at)
 
 
 def lately(
     database: Database, repo: str, fingerprints: Sequence[str], since: float
-) -> list[Record]:
+) -> list[FailureRecord]:
     """The latest failures with one of the first few hundred fingerprints, newest first."""
     row = failures_table.c
     query = _SELECT.where(row.repo == repo.lower(), row.failed_at > since)
     query = query.where(row.fingerprint.in_(fingerprints[:_IN_ONE_QUERY]))
     with database.transaction() as connection:
         newest = connection.execute(query.order_by(row.failed_at.desc()).limit(_IN_ONE_QUERY))
-        return [Record(*each) for each in newest]
+        return [FailureRecord(*each) for each in newest]
 
 
 def prune(database: Database, repo: str, before: float) -> None:

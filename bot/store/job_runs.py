@@ -73,7 +73,7 @@ class JobRun:
 
 
 @dataclass(frozen=True)
-class Tally:
+class JobCounts:
     name: str
     state: State
     bucket: float  # the least of BUCKETS that these attempts took no longer than
@@ -119,10 +119,10 @@ def recent(
         return [JobRun(**row) for row in rows.mappings()]
 
 
-def tallies(database: Database) -> list[Tally]:
+def tallies(database: Database) -> list[JobCounts]:
     """Of every attempt ever made: pruning leaves these alone."""
     rows = database.select(_tallies)
-    return [Tally(r.name, r.state, float(r.bucket), r.attempts, r.seconds) for r in rows]
+    return [JobCounts(r.name, r.state, float(r.bucket), r.attempts, r.seconds) for r in rows]
 
 
 def prune(database: Database, before: float) -> None:

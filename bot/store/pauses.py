@@ -35,7 +35,7 @@ _held = sa.Table(
 
 
 @dataclass(frozen=True)
-class Pause:
+class ActivePause:
     by: str
     number: int  # of the issue or pull request where it was asked for
 
@@ -58,12 +58,12 @@ class Held:
     held_at: float
 
 
-def get(database: Database, repo: str) -> Pause | None:
+def get(database: Database, repo: str) -> ActivePause | None:
     rows = database.select(pauses_table, repo=repo.lower())
-    return Pause(rows[0].by, rows[0].number) if rows else None
+    return ActivePause(rows[0].by, rows[0].number) if rows else None
 
 
-def begin(database: Database, repo: str, pause: Pause) -> None:
+def begin(database: Database, repo: str, pause: ActivePause) -> None:
     database.put(pauses_table, repo=repo.lower(), **asdict(pause))
 
 

@@ -30,7 +30,7 @@ proposals_table = sa.Table(
 
 
 @dataclass(frozen=True)
-class Record:
+class ProposalRecord:
     """Stored last of all, so a pull request of ours without one was interrupted."""
 
     number: int
@@ -51,18 +51,20 @@ def cause_of_push(database: Database, repo: str, branch: str, sha: str) -> str |
     return rows[0].cause if rows else None
 
 
-def save(database: Database, repo: str, record: Record) -> None:
+def save(database: Database, repo: str, record: ProposalRecord) -> None:
     database.put(proposals_table, repo=repo.lower(), **asdict(record))
 
 
-def get(database: Database, repo: str, number: int) -> Record | None:
+def get(database: Database, repo: str, number: int) -> ProposalRecord | None:
     return next(iter(_records(database, repo, number=number)), None)
 
 
-def onto(database: Database, repo: str, target: str) -> list[Record]:
+def onto(database: Database, repo: str, target: str) -> list[ProposalRecord]:
     return _records(database, repo, target=target)
 
 
-def _records(database: Database, repo: str, **equal: object) -> list[Record]:
+def _records(database: Database, repo: str, **equal: object) -> list[ProposalRecord]:
     rows = database.select(proposals_table, repo=repo.lower(), **equal)
-    return [Record(r.number, r.target, r.conflicts, r.basis, r.order, r.landing) for r in rows]
+    return [
+        ProposalRecord(r.number, r.target, r.conflicts, r.basis, r.order, r.landing) for r in rows
+    ]

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class DryRunStore:
     """One job's. Stand-ins are kept under the paths that GitHub's API would give them."""
 
     database: Database

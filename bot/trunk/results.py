@@ -10,7 +10,7 @@ from bot.diagnosis.ci import Symptom
 _MOST_FAILED_RESULTS = 12  # looked back through, as each costs its logs
 
 
-class Line:
+class TrunkCommits:
     """Trunk's recent commits, newest first. Only git orders results: runs end in any order."""
 
     def __init__(self, commits: Sequence[str]) -> None:
@@ -29,7 +29,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Place:
+class FailedShard:
     """One shard that failed."""
 
     workflow: int
@@ -40,16 +40,16 @@ class Place:
     url: str
     machine: str | None = None  # the name of the Actions runner
 
-    def is_of(self, other: "Place") -> bool:
+    def is_of(self, other: "FailedShard") -> bool:
         return (self.workflow, self.job) == (other.workflow, other.job)
 
 
 @dataclass(frozen=True)
-class Sign:
+class TrunkFailure:
     """A failure, and where it showed."""
 
     symptom: Symptom
-    place: Place
+    place: FailedShard
 
     @property
     def test(self) -> str | None:
@@ -77,7 +77,7 @@ class Result:
 
     sha: str
     run_id: int
-    signs: Mapping[str, Sign] = field(default_factory=dict)  # by identity
+    signs: Mapping[str, TrunkFailure] = field(default_factory=dict)  # by identity
     complete: bool = True  # no shard was cancelled, or is still to be heard from
     running: bool = False
 
@@ -88,31 +88,31 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Onset:
+class SuspectRange:
     """The fault came in after `green`, and by `red`."""
 
     red: str
     green: str | None  # None if no pass is in sight
     failures: int = 1  # in a row
 
-    def overlaps(self, other: "Onset", line: Line) -> bool:
+    def overlaps(self, other: "SuspectRange", line: TrunkCommits) -> bool:
         (newest, oldest), (other_newest, other_oldest) = self._ages(line), other._ages(line)
         return newest <= other_oldest and other_newest <= oldest
 
-    def _ages(self, line: Line) -> tuple[int, int]:
+    def _ages(self, line: TrunkCommits) -> tuple[int, int]:
         newest = line.age(self.red)
         return newest, max(line.age(self.green) - 1, newest)
 
 
-def trace(sign: Sign, earlier: Iterable[Result]) -> tuple[Sign, Onset]:
+def trace(sign: TrunkFailure, earlier: Iterable[Result]) -> tuple[TrunkFailure, SuspectRange]:
     """Where a failure first showed. `earlier` is newest first, and is read only as needed."""
     first, failures, failed_results = sign, 1, 1
     for result in earlier:
         if result.clears(sign.identity):
-            return first, Onset(first.place.sha, result.sha, failures)
+            return first, SuspectRange(first.place.sha, result.sha, failures)
         if sign.identity in result.signs:
             first, failures = result.signs[sign.identity], failures + 1
         failed_results += bool(result.signs)
         if failed_results >= _MOST_FAILED_RESULTS:
             break
-    return first, Onset(first.place.sha, None, failures)
+    return first, SuspectRange(first.place.sha, None, failures)

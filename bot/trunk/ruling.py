@@ -49,7 +49,7 @@ _IN_HAND = {
 
 
 @dataclass(frozen=True)
-class Charge:
+class RevertPreconditions:
     """How things stand with a proven culprit, just before the write."""
 
     still_red: bool
@@ -82,7 +82,7 @@ def why_unproven(conclusion: Conclusion | None, steady: bool) -> Refusal | None:
     )
 
 
-def why_spared(charge: Charge) -> Refusal | None:
+def why_spared(charge: RevertPreconditions) -> Refusal | None:
     return _first(
         (not charge.still_red, Refusal.RECOVERED),
         (charge.reverted, Refusal.ALREADY_REVERTED),

@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from bot.audit import run
-from bot.audit.compare import Plan
+from bot.audit.compare import AuditPlan
 from bot.audit.findings import Findings, Gap, ids_of
 from bot.audit.scope import MOST_FILES, scope_of
 from bot.config.runners import Runner
-from bot.confirm.probe.census.model import SIMULATED
+from bot.confirm.probe.test_inventory.model import SIMULATED
 from bot.errors import BadInput
 from bot.git.repository import Repository
 from handlers.cli._signals import exit_on_sigterm
@@ -64,7 +64,7 @@ def audit(
         click.echo(f"The base has moved on. {hint}", err=True)
     if python and "/" in python:
         python = str(Path(python).expanduser().absolute())
-    plan = Plan(base, head, scope_of(repository, base, head, max_files), simulated)
+    plan = AuditPlan(base, head, scope_of(repository, base, head, max_files), simulated)
     findings = run.audit(repository, plan, Runner(name="cli", sandbox="none", python=python))
     if as_json:
         click.echo(json.dumps(_as_json(findings), indent=2))

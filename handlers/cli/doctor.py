@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import click
 
 from bot.comments.secrets import masked
-from bot.doctor.report import Finding, Report
+from bot.doctor.report import DoctorFinding, DoctorReport
 from handlers.cli._diagnosis_text import printable
 
 _WIDTH = 100
@@ -42,19 +42,19 @@ def doctor(labels: tuple[str, ...], as_json: bool) -> int:
     return int(not report.healthy)
 
 
-def _shown(report: Report) -> Iterator[tuple[str, Finding]]:
+def _shown(report: DoctorReport) -> Iterator[tuple[str, DoctorFinding]]:
     for subject, findings in report.findings.items():
         for each in findings:
             text, fix = (masked(part or "", report.secrets) for part in (each.text, each.fix))
-            yield subject, Finding(each.state, text, fix or None)
+            yield subject, DoctorFinding(each.state, text, fix or None)
 
 
-def _as_json(report: Report) -> str:
+def _as_json(report: DoctorReport) -> str:
     checks = [{"subject": subject, **vars(finding)} for subject, finding in _shown(report)]
     return json.dumps({"healthy": report.healthy, "checks": checks}, indent=2)
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: DoctorReport) -> Iterator[str]:
     column = min(max(map(len, report.findings)), 24) + 2
     indent = " " * (column + 6)
     for subject, finding in _shown(report):

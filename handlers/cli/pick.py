@@ -13,7 +13,7 @@ from bot.git.branches import configured_identity, create_branch
 from bot.git.merge import Unmergeable
 from bot.git.repository import GitFailed, Repository
 from bot.picking import pick as picking
-from bot.picking.pick import Outcome, Pick
+from bot.picking.pick import Pick, PickOutcome
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def pick(
         for line in (line for result in results for line in _describe(repository, result)):
             # Subjects and paths may hold a terminal's escape codes.
             click.echo("".join(each if each.isprintable() else "?" for each in line))
-    return int(any(r.pick.outcome in (Outcome.CONFLICT, Outcome.REVERTED) for r in results))
+    return int(any(r.pick.outcome in (PickOutcome.CONFLICT, PickOutcome.REVERTED) for r in results))
 
 
 def _on_a_branch(
@@ -116,7 +116,7 @@ def _describe(repository: Repository, result: _Result) -> Iterator[str]:
 
     made = result.pick
     if made.evidence:
-        reverted = made.outcome == Outcome.REVERTED
+        reverted = made.outcome == PickOutcome.REVERTED
         verdict = "not picked, as trunk reverted it in" if reverted else "already there, as of"
         yield f"{result.onto}: {verdict} {named(made.evidence)}"
         if reverted:

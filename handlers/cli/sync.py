@@ -10,12 +10,12 @@ from bot.config import override
 from bot.config.environment import Environment
 from bot.config.policy import Policy
 from bot.errors import BadInput, TryLater
-from bot.flows.backports.sync.run import Report, branches_named, dry_run, sync_branch
+from bot.flows.backports.sync.run import SyncReport, branches_named, dry_run, sync_branch
 from bot.flows.overrides.reading import read_override
 from bot.git.repository import GitFailed
 from bot.github.client import GitHub
 from bot.jobs.job import Context
-from bot.picking.sync.rows import State
+from bot.picking.sync.rows import RowState
 from bot.service import Service
 from bot.store import withheld
 
@@ -33,7 +33,7 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
     service = Service.open(Environment.read())
     if not service.environment.has_credentials:
         raise BadInput("Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or GITHUB_TOKEN.")
-    reports: list[tuple[str, Report]] = []
+    reports: list[tuple[str, SyncReport]] = []
     try:
         for name, policy, each in _chosen(service, repo, branch):
             context = service.context(name, policy, f"cli-{uuid.uuid4()}")
@@ -48,7 +48,7 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
         raise BadInput(f"{failure}. Run it again; a damaged clone is made anew.") from failure
     (_print_json if as_json else _print)(reports)
     states = {row.state for _, report in reports for row in report.rows}
-    return int(bool(states & {State.FAILED, State.CONFLICTED}))
+    return int(bool(states & {RowState.FAILED, RowState.CONFLICTED}))
 
 
 def _chosen(
@@ -92,13 +92,13 @@ def _print_withheld(context: Context) -> None:
             click.echo(f"Withheld: {write.summary}", err=True)
 
 
-def _print(reports: list[tuple[str, Report]]) -> None:
+def _print(reports: list[tuple[str, SyncReport]]) -> None:
     console = Console()
     for repo, report in reports:
         console.print(Markdown(f"# {repo}\n\n{report.text}\n\n{report.url or ''}"))
 
 
-def _print_json(reports: list[tuple[str, Report]]) -> None:
+def _print_json(reports: list[tuple[str, SyncReport]]) -> None:
     results = [
         {"repo": repo, "branch": each.branch, "issue": each.url, "rows": [*map(asdict, each.rows)]}
         for repo, each in reports

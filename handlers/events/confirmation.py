@@ -10,13 +10,13 @@ from handlers.events.payloads import Event, PullEvent
 from handlers.events.router import on
 
 
-class _RunEvent(Event):
+class _DispatchedRunEvent(Event):
     event = "workflow_run"
     workflow_run: Dispatched
 
 
-@on(_RunEvent)
-def follow_our_run(event: _RunEvent, policy: Policy) -> Iterator[Job]:
+@on(_DispatchedRunEvent)
+def follow_our_run(event: _DispatchedRunEvent, policy: Policy) -> Iterator[Job]:
     if event.workflow_run.title.startswith(TITLE_PREFIX):
         yield HearOfRun(repo=event.repo, title=event.workflow_run.title)
 

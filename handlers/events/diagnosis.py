@@ -5,7 +5,7 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.flows.pull_checks.review import NoticePull, NoticeResult
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.github.checks import Check
 from bot.jobs.job import Job
 from handlers.events.payloads import Event, PullEvent
@@ -22,7 +22,7 @@ class JobEvent(Event):
 
 class RunEvent(Event):
     event = "workflow_run"
-    run: Run = Field(validation_alias="workflow_run")
+    run: WorkflowRun = Field(validation_alias="workflow_run")
 
 
 class CheckEvent(Event):

@@ -4,7 +4,7 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.flows.reverts.watch import NoticeTrunkRun
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.jobs.job import Job
 from handlers.events.payloads import Event
 from handlers.events.router import on
@@ -22,7 +22,7 @@ class _JobEvent(_CiEvent):
 
 class _RunEvent(_CiEvent):
     event = "workflow_run"
-    workflow_run: Run
+    workflow_run: WorkflowRun
 
 
 @on(_JobEvent, "completed")

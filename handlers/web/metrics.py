@@ -20,7 +20,7 @@ from bot.engine import Stage
 from bot.flows.catalogue import JOBS
 from bot.service import Service
 from bot.store import job_runs
-from bot.store.job_runs import Tally
+from bot.store.job_runs import JobCounts
 from bot.store.reports import totals
 from handlers.web.lanes import Lane, lanes
 
@@ -62,7 +62,7 @@ class _FromDatabase(Collector):
         return [up, *figures]
 
 
-def _attempts(tallies: list[Tally]) -> Metric:
+def _attempts(tallies: list[JobCounts]) -> Metric:
     # Starting at 0 lets `increase` see a job's first failure.
     counts = Counter({(name, "failed"): 0 for name in JOBS})
     for tally in tallies:
@@ -75,7 +75,7 @@ def _attempts(tallies: list[Tally]) -> Metric:
     return family
 
 
-def _durations(tallies: list[Tally]) -> Metric:
+def _durations(tallies: list[JobCounts]) -> Metric:
     by_name = defaultdict(list)
     for tally in tallies:
         by_name[tally.name].append(tally)

@@ -1,19 +1,19 @@
-"""Censuses are written as node ids. `id!` is skipped, and `id=digest` gives the test's body."""
+"""Inventoryes are written as node ids. `id!` is skipped, and `id=digest` gives the test's body."""
 
 import pytest
 
-from bot.audit.compare import Plan, compare
+from bot.audit.compare import AuditPlan, compare
 from bot.audit.findings import Gap, ids_of
 from bot.audit.run import read_report
 from bot.audit.scope import Scope
-from bot.confirm.probe.census.model import Census, Collision, Family, Shadow, Site
+from bot.confirm.probe.test_inventory.model import Collision, Family, Inventory, Shadow, Site
 from bot.confirm.report import BadReport
 
-PLAN = Plan("base", "head", Scope(("a.py", "b.py")), ("cuda",))
+PLAN = AuditPlan("base", "head", Scope(("a.py", "b.py")), ("cuda",))
 SITE = Site("a.py", 1)
 
 
-def census(listed="", **facts):
+def inventory(listed="", **facts):
     families = {}
     for entry in listed.split():
         test_id, _, body = entry.removesuffix("!").partition("=")
@@ -25,7 +25,7 @@ def census(listed="", **facts):
         key = path, owner, name, device
         family = families.setdefault(key, Family(*key, SITE, body, {}))
         family.cases[case] = "why" if entry.endswith("!") else None
-    return Census(tuple(families.values()), **{"present": ("a.py", "b.py")} | facts)
+    return Inventory(tuple(families.values()), **{"present": ("a.py", "b.py")} | facts)
 
 
 HARMLESS = {
@@ -89,20 +89,20 @@ LOSSES = {
 
 @pytest.mark.parametrize(("before", "after"), HARMLESS.values(), ids=HARMLESS)
 def test_what_loses_no_test(before, after):
-    findings = compare(PLAN, census(before), census(after))
+    findings = compare(PLAN, inventory(before), inventory(after))
     assert findings.summary == "No test is lost in 2 affected files"
 
 
 @pytest.mark.parametrize(("before", "after", "removed", "skipped"), LOSSES.values(), ids=LOSSES)
 def test_what_loses_one(before, after, removed, skipped):
-    findings = compare(PLAN, census(before), census(after))
+    findings = compare(PLAN, inventory(before), inventory(after))
     assert ids_of(findings.removed) == removed.split()
     assert ids_of(findings.newly_skipped) == skipped.split()
 
 
 def test_problems_that_the_base_had_are_not_the_change_s_even_if_they_move():
     def problems(*places):
-        return census(
+        return inventory(
             collisions=tuple(Collision(p, "T", name, "cuda", (SITE, SITE)) for p, name in places),
             shadows=tuple(Shadow(f"{path}::{name}", SITE, SITE) for path, name in places),
         )
@@ -114,8 +114,8 @@ def test_problems_that_the_base_had_are_not_the_change_s_even_if_they_move():
     assert [each.id for each in findings.shadowed] == ["a.py::test_y"]
 
 
-BROKEN = census(broken={"a.py": "SyntaxError"})
-SOUND = census("a.py::test_x")
+BROKEN = inventory(broken={"a.py": "SyntaxError"})
+SOUND = inventory("a.py::test_x")
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ SOUND = census("a.py::test_x")
         (SOUND, BROKEN, "1 file failing to import", True),
         (BROKEN, BROKEN, "1 file not checked", True),
         (BROKEN, SOUND, "No problem found, but 1 file not compared", False),
-        (SOUND, Census.failed(["a.py"], "timed out"), "1 file not checked", True),
-        (SOUND, census(skipped={"a.py": "no triton"}), "1 test newly skipped", True),
+        (SOUND, Inventory.failed(["a.py"], "timed out"), "1 file not checked", True),
+        (SOUND, inventory(skipped={"a.py": "no triton"}), "1 test newly skipped", True),
     ],
 )
 def test_a_file_that_was_not_read_is_never_clean(before, after, summary, is_problem):
@@ -134,8 +134,8 @@ def test_a_file_that_was_not_read_is_never_clean(before, after, summary, is_prob
 
 
 def test_tests_may_have_moved_to_a_new_file_that_does_not_import():
-    before = census("a.py::test_x", present=("a.py",))
-    findings = compare(PLAN, before, census(present=("b.py",), broken={"b.py": "NameError"}))
+    before = inventory("a.py::test_x", present=("a.py",))
+    findings = compare(PLAN, before, inventory(present=("b.py",), broken={"b.py": "NameError"}))
     assert (findings.removed, findings.broken) == ((), (Gap(("b.py",), "NameError"),))
 
 
@@ -148,7 +148,7 @@ def test_tests_may_have_moved_to_a_new_file_that_does_not_import():
     ],
 )
 def test_only_a_plain_failure_is_said_to_be_hidden(error, is_plain):
-    after = census("a.py::test_x!", failures={"a.py::test_x": error})
+    after = inventory("a.py::test_x!", failures={"a.py::test_x": error})
     assert compare(PLAN, SOUND, after).newly_skipped[0].hides == (error if is_plain else None)
 
 

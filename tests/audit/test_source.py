@@ -1,6 +1,6 @@
 import pytest
 
-from bot.confirm.probe.census.source import Source
+from bot.confirm.probe.test_inventory.source import ParsedModule
 
 X = "def test_x(): pass\n"
 T = "class T:\n    def test_x(self): pass\n"
@@ -28,5 +28,5 @@ T = "class T:\n    def test_x(self): pass\n"
 )
 def test_which_definitions_hide_a_test(tmp_path, text, hidden):
     (tmp_path / "a.py").write_text(text)
-    found = Source(tmp_path, "a.py").shadows(())
+    found = ParsedModule(tmp_path, "a.py").shadows(())
     assert [shadow.id.removeprefix("a.py::") for shadow in found] == hidden

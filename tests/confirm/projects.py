@@ -10,7 +10,7 @@ from bot.confirm.local import confirm
 from bot.confirm.probe.model import Request, Run
 from bot.confirm.report import read_observation
 from bot.confirm.request import recipe_for
-from bot.confirm.session import find_python, open_workshop
+from bot.confirm.session import find_python, open_session
 from bot.git.repository import Repository
 
 # unittest starts in a fifth of pytest's time, so it serves wherever pytest isn't the point.
@@ -65,10 +65,10 @@ class Project:
         """One run at HEAD."""
         chosen, commit = runner(**settings), self.git("rev-parse", "HEAD")
         recipe = recipe_for(Request("", "", device=chosen.device), chosen, find_python(chosen))
-        with open_workshop(self.repository, chosen, recipe) as workshop:
-            assert workshop.prepare(commit) is None
+        with open_session(self.repository, chosen, recipe) as session:
+            assert session.prepare(commit) is None
             run = asdict(Run(purpose, commit, tests, scope))
-            return read_observation(workshop.ask(commit, "run", {"run": run}, 60))
+            return read_observation(session.ask(commit, "run", {"run": run}, 60))
 
     def statuses(self, *tests, **settings):
         observation = self.observe(*tests, **settings)

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from bot.confirm.probe.decision.comparison import Comparison, Ruling
+from bot.confirm.probe.decision.comparison import Comparison, Judgement
 from bot.confirm.probe.decision.evidence import Evidence
 from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import Device, Observation, Result, Run
@@ -46,7 +46,7 @@ def chance_of(verdicts, **rate):
     while states:
         following = Counter()
         for counts, chance in states.items():
-            if isinstance(step := _step(counts), Ruling):
+            if isinstance(step := _step(counts), Judgement):
                 total += chance * (step.verdict in verdicts)
                 continue
             first = 0 if step == "base" else 2

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.confirm.probe.model import Conclusion, Tally
-from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
+from bot.confirm.revert_ruling import Legitimacy, RevertVerdict, overall, rule_on
 
 YES, NO, UNPROVEN = Legitimacy
 RED, GREEN, MIXED, NONE = Tally(0, 4), Tally(4, 0), Tally(14, 6), Tally()
@@ -41,4 +41,4 @@ def test_one_cause(on_parent, tied, experiment, expected):
     ],
 )
 def test_several_causes(each, all_read, expected):
-    assert overall([Ruling(one, by_experiment=True) for one in each], all_read) == expected
+    assert overall([RevertVerdict(one, by_experiment=True) for one in each], all_read) == expected

@@ -10,11 +10,11 @@ from bot.diagnosis.assessment import assess
 from bot.diagnosis.attribution import BaseResult, Precedents, Witness
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
 from bot.diagnosis.diagnose import read
-from bot.diagnosis.gate import Terms, rule
+from bot.diagnosis.gate import GateSettings, rule
 from bot.diagnosis.ignored import among
 from tests.flows.diagnosis.ci import DRIVER, failing
 
-TERMS = Terms(required=(), quiet=60, start=900, stall=86_400, pass_without_ci=False)
+TERMS = GateSettings(required=(), quiet=60, start=900, stall=86_400, pass_without_ci=False)
 RUN = RunFacts("ci", "runs/1", State.PASSED, "ci.yml", "pull_request")
 THERE = Witness("abc1234", "runs/0/job/0")
 

@@ -21,7 +21,7 @@ from bot.github.permissions import (
     likely_uses,
     permissions_for,
 )
-from bot.github.standing import Standing
+from bot.github.repo_settings import RepoSettings
 from handlers.events.router import _ROUTES
 
 SHIPPED = workflow_text()
@@ -167,7 +167,7 @@ def test_a_repository(change, policy, expected):
     assert (
         states(
             repository.standing(
-                "acme/lab", Standing(**usual | change), Policy(**policy), by_token=True
+                "acme/lab", RepoSettings(**usual | change), Policy(**policy), by_token=True
             )
         )
         == expected

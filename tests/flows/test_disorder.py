@@ -47,8 +47,10 @@ def delivered_backwards(sheriff):
 
 
 def test_flows_write_comments_and_checks_only_under_a_lock():
-    flows = (Path(bot.__file__).parent / "flows").rglob("*.py")
-    direct = [file.name for file in flows if re.search(r"(comments|checks)\.put", file.read_text())]
+    source = Path(bot.__file__).parent.rglob("*.py")
+    direct = [
+        file.name for file in source if re.search(r"(comments|checks)\.put", file.read_text())
+    ]
     assert direct == ["writes.py"]
 
 

@@ -14,7 +14,7 @@ from bot.jobs.job import Job
 from bot.operations.pruning import prune_history
 from bot.store import experiments, job_runs, pauses, withheld
 from bot.store.dry import dry_database, has_had_dry_run
-from bot.store.stand_ins import Rehearsal
+from bot.store.stand_ins import DryRunStore
 from bot.store.tables import TABLES
 from handlers.cli.sync import sync
 from tests.flows.confirmation.lab import TEST, Lab, in_actions, report
@@ -230,7 +230,9 @@ def test_a_long_dry_run_is_pruned_and_still_wound_up(sheriff):
     service, dry = sheriff.service, sheriff.context(repo).database
     for days, comments_left in ((13, 1), (15, 0)):
         prune_history(service.database, Mock(), service.config, time.time() + days * 86_400)
-        assert len(Rehearsal(dry, repo.full_name, "").listed("/issues/1/comments")) == comments_left
+        assert (
+            len(DryRunStore(dry, repo.full_name, "").listed("/issues/1/comments")) == comments_left
+        )
     assert (story(sheriff, repo), bool(pauses.get(dry, repo.full_name))) == ([], True)
     restart(sheriff, repo, "")
     assert pauses.get(dry, repo.full_name) is None
@@ -240,11 +242,11 @@ def test_a_dry_runs_tables_are_pruned_only_where_there_are_any(database):
     config = Config.model_validate({"repositories": ["acme/lab"]})
     prune_history(database, Mock(), config, time.time())
     assert not has_had_dry_run(database)
-    rehearsal = Rehearsal(dry_database(database), "acme/lab", "job")
+    dry_store = DryRunStore(dry_database(database), "acme/lab", "job")
     for path in ("/check-runs/1", "/pulls/1"):
-        rehearsal.put(path, "kept")
+        dry_store.put(path, "kept")
     prune_history(database, Mock(), config, time.time() + 15 * 86_400)
-    assert (rehearsal.get("/check-runs/1"), rehearsal.get("/pulls/1")) == (None, "kept")
+    assert (dry_store.get("/check-runs/1"), dry_store.get("/pulls/1")) == (None, "kept")
 
 
 def test_a_real_job_waits_for_the_end_of_a_dry_run_and_shares_no_id_with_its_twin(sheriff):

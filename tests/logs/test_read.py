@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot.config.rules import Rule
 from bot.diagnosis.diagnose import diagnose_log, diagnose_text, noise_in
-from bot.logs.steps import Step
+from bot.logs.steps import FailedStep
 
 EXIT = "##[error]Process completed with exit code 1."
 CLEAN_UP = "Cleaning up orphan processes"
@@ -127,7 +127,9 @@ def test_the_step_that_the_api_names_is_preferred():
     time = datetime(2026, 3, 18, 21, 5, tzinfo=UTC)
 
     assert headlines(*driver, *tests) == ["ValueError: no lanes"]
-    assert headlines(*driver, *tests, step=Step("Test", time, time)) == ["error: no tests ran"]
+    assert headlines(*driver, *tests, step=FailedStep("Test", time, time)) == [
+        "error: no tests ran"
+    ]
 
 
 def test_what_a_passing_log_prints_too_is_subtracted():

@@ -1,7 +1,7 @@
 import threading
 
 from bot.errors import BadInput
-from bot.experiments.tasks import Confirm
+from bot.experiments.tasks import ConfirmTask
 from tests.flows.confirmation.lab import Lab, local
 from tests.flows.lab import RELEASE, merged
 from tests.harness import MAINTAINER
@@ -15,7 +15,7 @@ def test_a_cherry_pick_goes_ahead_while_a_runner_is_busy_and_has_a_line(sheriff,
         finish.wait(120)
         raise BadInput("The machine was taken away.")
 
-    monkeypatch.setattr(Confirm, "run_here", run_for_hours)
+    monkeypatch.setattr(ConfirmTask, "run_here", run_for_hours)
     lab = Lab(sheriff, local())
     lab.repo.create_branch(RELEASE)
     pr = merged(lab.repo, "Add a", {"a": "a\n"})

@@ -4,7 +4,7 @@ from bot.errors import BadInput
 from bot.git.repository import Repository
 from bot.picking.sync.backlog import backlog
 from bot.picking.sync.carry import carry
-from bot.picking.sync.reverts import Regret, reverted_on_trunk
+from bot.picking.sync.reverts import MissingRevert, reverted_on_trunk
 from bot.picking.sync.upstream import merge_upstream
 from tests.picking.histories import TANGLE, crashes_git, lines
 
@@ -76,8 +76,8 @@ def test_trunks_reverts_are_matched_with_what_the_branch_holds(project):
     project.revert("main", project.revert("main", restored, {"f": None}), {"f": "f\n"})
 
     assert reverted_on_trunk(project.repository, "release", trunk="main") == (
-        Regret(picked, copy, first),
-        Regret(inherited, inherited, second),
+        MissingRevert(picked, copy, first),
+        MissingRevert(inherited, inherited, second),
     )
 
 
@@ -87,7 +87,7 @@ def test_a_corrected_landing_is_named_and_settles_it_once_picked(project):
     revert = project.revert("main", first, {"b": None})
     again = project.commit("main", "Fix (#7)", {"b": "b\n", "c": "c\n"})
     assert reverted_on_trunk(project.repository, "release", trunk="main") == (
-        Regret(first, first, revert, again),
+        MissingRevert(first, first, revert, again),
     )
     project.backport(again)
     assert reverted_on_trunk(project.repository, "release", trunk="main") == ()
@@ -111,7 +111,7 @@ def test_a_reverted_merge_is_reported_once(project):
     project.branch("release", merge)
     revert = project.revert("main", merge, {"b": None})
     assert reverted_on_trunk(project.repository, "release", trunk="main") == (
-        Regret(merge, merge, revert),
+        MissingRevert(merge, merge, revert),
     )
 
 

@@ -7,7 +7,7 @@ from bot.store import failures
 def test_a_test_with_a_huge_parameter_in_its_name_can_be_stored(database):
     noise = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x9FFF), k=5000)))
     test = _test_name(f"test_parse[\0{noise}]")
-    record = failures.Record(
+    record = failures.FailureRecord(
         "sha", "1", "", None, "main", 1, "job", "", None, None, 0, "new", test=test
     )
     failures.record(database, "acme/lab", "sha", [record])

@@ -7,15 +7,15 @@ import pytest
 
 from bot.diagnosis.ci import Symptom
 from bot.logs.failure import Failure
-from bot.trunk.breakage import Spot, health, standing
-from bot.trunk.results import Line, Onset, Place, Result, Sign, trace
+from bot.trunk.breakage import AffectedJob, health, standing
+from bot.trunk.results import FailedShard, Result, SuspectRange, TrunkCommits, TrunkFailure, trace
 
-LINE = Line("9876543210")
+LINE = TrunkCommits("9876543210")
 
 
 def sign(at, test="test_a"):
     symptom = Symptom(Failure("error: no", 1, (), test), None, "key", False)
-    return Sign(symptom, Place(1, "test", str(at), at, "test", "url"))
+    return TrunkFailure(symptom, FailedShard(1, "test", str(at), at, "test", "url"))
 
 
 def results(history):
@@ -30,13 +30,13 @@ def results(history):
 @pytest.mark.parametrize(
     ("history", "onset"),
     [
-        (".T", Onset("1", "0")),
-        (".TTT", Onset("1", "0", 3)),
-        ("T.T", Onset("2", "1")),
-        (".OT", Onset("2", "1")),
-        (".B?T", Onset("3", "0")),
-        ("TT", Onset("0", None, 2)),
-        ("." + "T" * 20, Onset("9", None, 12)),
+        (".T", SuspectRange("1", "0")),
+        (".TTT", SuspectRange("1", "0", 3)),
+        ("T.T", SuspectRange("2", "1")),
+        (".OT", SuspectRange("2", "1")),
+        (".B?T", SuspectRange("3", "0")),
+        ("TT", SuspectRange("0", None, 2)),
+        ("." + "T" * 20, SuspectRange("9", None, 12)),
     ],
 )
 def test_when_a_failure_began(history, onset):
@@ -58,19 +58,21 @@ def test_when_a_failure_began(history, onset):
 )
 def test_how_a_breakage_stands(jobs, red, recovered):
     first = sign(0)
-    now = health([standing(Spot(first.place), first.identity, results(j)) for j in jobs], LINE)
+    now = health(
+        [standing(AffectedJob(first.place), first.identity, results(j)) for j in jobs], LINE
+    )
     assert (now.red and now.red.sha, now.recovered) == (red, recovered)
 
 
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
-        (Onset("3", "2"), True),
-        (Onset("6", "3"), True),
-        (Onset("6", "4"), False),
-        (Onset("2", None), False),
-        (Onset("8", None), True),
+        (SuspectRange("3", "2"), True),
+        (SuspectRange("6", "3"), True),
+        (SuspectRange("6", "4"), False),
+        (SuspectRange("2", None), False),
+        (SuspectRange("8", None), True),
     ],
 )
 def test_two_failures_may_share_a_culprit_only_if_their_ranges_overlap(other, expected):
-    assert Onset("4", "2").overlaps(other, LINE) is expected
+    assert SuspectRange("4", "2").overlaps(other, LINE) is expected

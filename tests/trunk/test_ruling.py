@@ -5,9 +5,9 @@ import pytest
 from bot.comments.render import render
 from bot.config.trunk import TrunkPolicy
 from bot.confirm.probe.model import Conclusion, Tally
-from bot.trunk.ruling import Charge, Refusal, is_revert, why_spared, why_unproven
+from bot.trunk.ruling import Refusal, RevertPreconditions, is_revert, why_spared, why_unproven
 
-GUILTY = Charge(
+GUILTY = RevertPreconditions(
     still_red=True,
     reverted=False,
     told=False,

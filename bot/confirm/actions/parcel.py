@@ -32,7 +32,7 @@ def pack(orders: Orders) -> str:
     }
     for folder in ("probe", "actions/remote"):
         for file in sorted((_SOURCE / folder).rglob("*.py")):
-            if orders.task == "audit" or file.parent.name != "census":  # room is short
+            if orders.task == "audit" or file.parent.name != "test_inventory":  # room is short
                 files[f"{_PACKAGE}/{file.relative_to(_SOURCE)}"] = file.read_text()
     packed = io.BytesIO()
     with ZipFile(packed, "w") as archive:

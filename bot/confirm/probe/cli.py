@@ -1,4 +1,4 @@
-"""The zipapp's entry: `python probe.pyz set-up|run|census`, with JSON in and out."""
+"""The zipapp's entry: `python probe.pyz set-up|run|inventory`, with JSON in and out."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ def main() -> None:
     recipe = Recipe.from_json(given["recipe"])
     if action == "set-up":
         json.dump(set_up(here, recipe, given["commit"]), sys.stdout)
-    elif action == "census":
-        from .census.take import take_census  # every run would pay for it
+    elif action == "inventory":
+        from .test_inventory.take import take_inventory  # every run would pay for it
 
-        census = take_census(here, recipe, given["files"], given["devices"], given["ran"])
-        json.dump(census, sys.stdout)
+        inventory = take_inventory(here, recipe, given["files"], given["devices"], given["ran"])
+        json.dump(inventory, sys.stdout)
     else:
         json.dump(asdict(observe(here, recipe, Run.from_json(given["run"]))), sys.stdout)

@@ -25,7 +25,7 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProcessExit:
     status: int | None  # None: out of time. Negative: killed by that signal.
     output: str  # the end of standard output and standard error
 
@@ -64,7 +64,9 @@ def _stop(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
-def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float) -> Ending:
+def supervise(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float
+) -> ProcessExit:
     """Only for a process that has called `take_charge`: afterwards, all its children are dead."""
     # A file, not a pipe: a daemon that inherits a pipe would keep us waiting.
     with tempfile.TemporaryFile() as log:
@@ -79,7 +81,7 @@ def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: f
                 start_new_session=True,
             )
         except OSError as error:
-            return Ending(127, f"Can't start {argv[0]}: {error.strerror}")
+            return ProcessExit(127, f"Can't start {argv[0]}: {error.strerror}")
         try:
             status: int | None = child.wait(seconds)
         except subprocess.TimeoutExpired:
@@ -91,7 +93,7 @@ def supervise(argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: f
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
         output = log.read(_KEPT_BYTES).decode(errors="replace")
         # A crash interrupts whatever line was being printed.
-        return Ending(status, re.sub(r"(?<=.)(?=Fatal Python error: )", "\n", output))
+        return ProcessExit(status, re.sub(r"(?<=.)(?=Fatal Python error: )", "\n", output))
 
 
 def _kill_all(child: subprocess.Popen[bytes]) -> None:

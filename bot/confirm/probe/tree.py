@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .imports import source_folders
 from .model import Recipe
-from .process import Ending, supervise
+from .process import ProcessExit, supervise
 
 PACKAGE = __name__.rpartition(".")[0]
 _ARCHIVE = Path(__file__).parents[len(PACKAGE.split("."))]
@@ -56,7 +56,7 @@ class Tree:
         given = self.recipe.python_path
         return [self.root / f for f in (source_folders(self.root) if given is None else given)]
 
-    def run(self, argv: Sequence[str], seconds: float, **variables: str) -> Ending:
+    def run(self, argv: Sequence[str], seconds: float, **variables: str) -> ProcessExit:
         folders = [*self._python_path, os.environ.get("PYTHONPATH"), _ARCHIVE]
         python_path = os.pathsep.join(str(folder) for folder in folders if folder)
         ours = {"PYTHONPATH": python_path, "TMPDIR": str(self.scratch), "PWD": str(self.cwd)}

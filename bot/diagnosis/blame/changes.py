@@ -10,7 +10,7 @@ from itertools import groupby
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
-from bot.diagnosis.blame.source import Definition, Source, indent_of, is_code
+from bot.diagnosis.blame.source import Definition, SourceFile, indent_of, is_code
 
 Read = Callable[[str], str | None]
 
@@ -96,7 +96,7 @@ class Changes:
         whole = next((tail for tail in tails if self.source(tail).lines), None)
         return whole or self._changed_file_ending("/".join(parts))
 
-    def _python_module(self, dotted: tuple[str, ...]) -> Source | None:
+    def _python_module(self, dotted: tuple[str, ...]) -> SourceFile | None:
         for path in ("/".join(dotted) + ".py", "/".join(dotted) + "/__init__.py"):
             source = self.source(path)
             if not source.lines and (len(dotted) > 1 or self._read is None):  # under src/, say
@@ -109,17 +109,19 @@ class Changes:
         paths = [path for path in self._files if f"/{path}".endswith(f"/{tail}")]
         return paths[0] if len(paths) == 1 else None
 
-    def _source(self, path: str) -> Source:
+    def _source(self, path: str) -> SourceFile:
         text = self._read(path) if self._read else None
         if text is not None:
-            return Source(path, dict(enumerate(text.replace("\r\n", "\n").split("\n"), start=1)))
+            return SourceFile(
+                path, dict(enumerate(text.replace("\r\n", "\n").split("\n"), start=1))
+            )
         lines: dict[int, str] = {}
         for hunk in self._files.get(path, ()):
             if hunk.target_start > 1:  # git heads a hunk with the last unindented line before it
                 lines.setdefault(hunk.target_start - 1, hunk.section_header)
             shown = (line.value.rstrip() for line in hunk.target_lines())
             lines.update(enumerate(shown, start=hunk.target_start))
-        return Source(path, lines)
+        return SourceFile(path, lines)
 
     def _edits_in(self, path: str) -> list[Edit]:
         return [edit for hunk in self._files.get(path, ()) for edit in _edits(path, hunk)]

@@ -45,7 +45,7 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file at head: all of it, or the lines that a diff shows."""
 
     path: str

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from bot.diagnosis.blame.changes import Changes
-from bot.diagnosis.blame.source import Definition, Source
+from bot.diagnosis.blame.source import Definition, SourceFile
 
 _HOPS = 3
 _MAX_NAMES = 200  # in one piece of code; more than this points nowhere in particular
@@ -22,7 +22,7 @@ def is_source(path: str) -> bool:
     return path.endswith(_SOURCE_SUFFIXES)
 
 
-def reached_from(user: Source, code: str, changes: Changes) -> Iterator[list[Definition]]:
+def reached_from(user: SourceFile, code: str, changes: Changes) -> Iterator[list[Definition]]:
     """What the code uses, then what those use in turn: one list for each step outwards."""
     seen: set[Definition] = set()
     step = _used_by(user, code, changes)
@@ -39,7 +39,7 @@ def _used_within(definitions: Iterable[Definition], changes: Changes) -> Iterato
         yield from _used_by(source, source.code(definition.first, definition.last), changes)
 
 
-def _used_by(user: Source, code: str, changes: Changes) -> Iterator[Definition]:
+def _used_by(user: SourceFile, code: str, changes: Changes) -> Iterator[Definition]:
     """A like name in a file that the code does not refer to is a coincidence."""
     resolve = _in_python if user.path.endswith(".py") else _by_file_name
     for use in list(dict.fromkeys(_USE.findall(_STRING_OR_REMARK.sub("", code))))[:_MAX_NAMES]:
@@ -51,7 +51,7 @@ def _used_by(user: Source, code: str, changes: Changes) -> Iterator[Definition]:
 
 
 def _in_python(
-    user: Source, names: list[str], changes: Changes, hops: int = _HOPS
+    user: SourceFile, names: list[str], changes: Changes, hops: int = _HOPS
 ) -> list[Definition]:
     """Follows a dotted name through imports, and through packages that pass it on."""
     if own := [each for each in user.named(names[0]) if each.indent == 0]:
@@ -67,7 +67,7 @@ def _in_python(
     return []
 
 
-def _by_file_name(user: Source, names: list[str], changes: Changes) -> list[Definition]:
+def _by_file_name(user: SourceFile, names: list[str], changes: Changes) -> list[Definition]:
     """Other languages name a file after its class or module, or after the header it implements."""
     *owners, name = names
     if not owners and (own := user.named(name)):

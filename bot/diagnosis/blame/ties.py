@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.diagnosis.blame.changes import Changes, Edit
-from bot.diagnosis.blame.source import Definition, Source, defined_by, is_code
+from bot.diagnosis.blame.source import Definition, SourceFile, defined_by, is_code
 from bot.diagnosis.blame.symbols import is_source, reached_from
 from bot.diagnosis.finding import Blame
 from bot.logs.failure import Failure, Frame
@@ -30,7 +30,7 @@ _REQUIREMENT = re.compile(r"""\s*["']?([A-Za-z][\w.-]*)["']?(?:\[[\w,]*\])?\s*(?
 class _Place:
     """A frame that lies in the repository."""
 
-    source: Source
+    source: SourceFile
     line: int
     function: Definition | None
 
@@ -154,7 +154,7 @@ def _with_package(frame: Frame) -> str:
     return "/".join([*package, frame.file])
 
 
-def _withdraws(edit: Edit, name: str, about: set[str], source: Source) -> bool:
+def _withdraws(edit: Edit, name: str, about: set[str], source: SourceFile) -> bool:
     if edit.is_cosmetic:
         return False
     if any(defined_by(line) == name for line in edit.removed):
@@ -186,7 +186,7 @@ def _test_definition(failure: Failure, changes: Changes) -> Definition | None:
     return found[0] if len(found) == 1 else None
 
 
-def _belongs(test: Definition, source: Source, words: set[str], *, in_named_file: bool) -> bool:
+def _belongs(test: Definition, source: SourceFile, words: set[str], *, in_named_file: bool) -> bool:
     """Many classes and files have a test of the same name."""
     classes = [each.name for each in source.around(test.first) if each.is_class]
     if classes:  # PyTorch adds the device to the name of the class
@@ -195,7 +195,7 @@ def _belongs(test: Definition, source: Source, words: set[str], *, in_named_file
     return in_named_file or bool(words.intersection(heading) - {test.name, "test", "tests"})
 
 
-def _code_that_ran(failure: Failure, changes: Changes) -> Iterator[tuple[Source, str]]:
+def _code_that_ran(failure: Failure, changes: Changes) -> Iterator[tuple[SourceFile, str]]:
     """The test, up to the line that failed, and the failing statement of every other frame."""
     test = _test_definition(failure, changes)
     places = _places(failure, changes)
@@ -209,4 +209,4 @@ def _code_that_ran(failure: Failure, changes: Changes) -> Iterator[tuple[Source,
         yield source, source.code(test.first, test.last)
     if not test:  # its file is unread, but the log may quote it
         quoted = [line[:_WIDTH] for line in failure.context if line.startswith(("    ", ">"))]
-        yield Source("unread.py", {}), "\n".join(filter(is_code, quoted))
+        yield SourceFile("unread.py", {}), "\n".join(filter(is_code, quoted))

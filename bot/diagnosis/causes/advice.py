@@ -6,7 +6,7 @@ from string import Template
 
 from bot.diagnosis.causes import patterns
 from bot.diagnosis.causes.catalogue import Cause
-from bot.diagnosis.causes.comparison import Comparison, comparison_in
+from bot.diagnosis.causes.comparison import NumericComparison, comparison_in
 from bot.diagnosis.causes.statements import report_of
 from bot.logs.failure import Failure
 
@@ -54,7 +54,7 @@ def _one_line(value: str) -> str:
     return "".join(filter(str.isprintable, shown)).strip()
 
 
-def _measurement(comparison: Comparison) -> str:
+def _measurement(comparison: NumericComparison) -> str:
     if not comparison.is_finite:
         return "The values include NaN or infinity."
     errors = [

@@ -20,7 +20,7 @@ _SIMILAR = 0.95
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NumericComparison:
     """Whatever the log states of the greatest errors, their limits and their extent."""
 
     absolute: float | None = None
@@ -71,18 +71,20 @@ class Comparison:
         return (self._share or 1) <= _FEW and is_small
 
 
-def comparison_in(report: str) -> Comparison:
+def comparison_in(report: str) -> NumericComparison:
     stated: dict[str, str] = {}
     text = " ".join(line.removeprefix("E ").strip() for line in report.split("\n"))
     for pattern in patterns_in(data_file("common")["comparisons"]["figures"]):
         stated = (patterns.captures(pattern, text) or {}) | stated
     figures = {
-        each.name: float(stated[each.name]) for each in fields(Comparison) if each.name in stated
+        each.name: float(stated[each.name])
+        for each in fields(NumericComparison)
+        if each.name in stated
     }
     measured = _errors(_values(stated.get("actual", "")), _values(stated.get("expected", "")))
     if "relative" in figures and "absolute" in figures:
         measured = {}  # printed values are an excerpt, and the stated errors cover them all
-    return Comparison(**measured | figures)
+    return NumericComparison(**measured | figures)
 
 
 def _limit(tolerance: float | None, small: float) -> float:

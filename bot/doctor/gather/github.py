@@ -6,9 +6,9 @@ from functools import partial
 
 from bot.config.environment import Environment
 from bot.config.file import Config
-from bot.doctor.gather.repository import Visit
+from bot.doctor.gather.repository import RepositoryChecks
 from bot.doctor.judge import access, repository, webhook
-from bot.doctor.report import Finding, Report, ok, problem, skipped, warning
+from bot.doctor.report import DoctorFinding, DoctorReport, ok, problem, skipped, warning
 from bot.github import app as apps
 from bot.github.api import Api
 from bot.github.client import GitHub
@@ -18,7 +18,9 @@ from bot.github.permissions import certain_uses, likely_uses
 _OF_THE_APP = ("permissions", "events", "webhook")
 
 
-def examine(report: Report, environment: Environment | None, config: Config | None) -> list[Visit]:
+def examine(
+    report: DoctorReport, environment: Environment | None, config: Config | None
+) -> list[RepositoryChecks]:
     """Returns the repositories that could be reached."""
     credentials = _sign_in(report, environment) if environment else None
     for subject in _OF_THE_APP:  # to keep their place before the repositories
@@ -39,7 +41,7 @@ def examine(report: Report, environment: Environment | None, config: Config | No
     return []
 
 
-def _sign_in(report: Report, environment: Environment) -> Credentials | None:
+def _sign_in(report: DoctorReport, environment: Environment) -> Credentials | None:
     if not environment.has_credentials:
         fix = (
             "Run `sheriff serve` and open the link that it prints, "
@@ -57,8 +59,8 @@ def _sign_in(report: Report, environment: Environment) -> Credentials | None:
 
 
 def _as_app(
-    report: Report, credentials: AppCredentials, app: apps.App, config: Config | None
-) -> list[Visit]:
+    report: DoctorReport, credentials: AppCredentials, app: apps.App, config: Config | None
+) -> list[RepositoryChecks]:
     if config is None:
         report.add("permissions", [skipped("more than the basics, as the config can't be read.")])
     config, api = config or Config(), credentials.as_app()
@@ -81,7 +83,9 @@ def _as_app(
     return visits
 
 
-def _as_account(report: Report, credentials: Credentials, config: Config) -> list[Visit]:
+def _as_account(
+    report: DoctorReport, credentials: Credentials, config: Config
+) -> list[RepositoryChecks]:
     limited = warning("A token can't write check runs.", "Use a GitHub App for those.")
     report.add("credentials", [limited])
     for subject in _OF_THE_APP:
@@ -91,14 +95,18 @@ def _as_account(report: Report, credentials: Credentials, config: Config) -> lis
     ]
 
 
-def _installed(report: Report, api: Api, app: apps.App, name: str) -> list[apps.Installation]:
+def _installed(report: DoctorReport, api: Api, app: apps.App, name: str) -> list[apps.Installation]:
     found = apps.installation_on(api, name)
     report.add(name, [ok("The App is installed.") if found else repository.not_installed(app)])
     return [found] if found else []
 
 
-def _visit(report: Report, credentials: Credentials, config: Config, name: str) -> list[Visit]:
-    visit = Visit(GitHub(credentials, name), config.policy(name) or config.repositories[name])
+def _visit(
+    report: DoctorReport, credentials: Credentials, config: Config, name: str
+) -> list[RepositoryChecks]:
+    visit = RepositoryChecks(
+        GitHub(credentials, name), config.policy(name) or config.repositories[name]
+    )
     if not report.attempt(name, visit.reach, "Check its name, and that Sheriff may read it."):
         return []
     report.add(name, visit.own_settings())
@@ -107,7 +115,7 @@ def _visit(report: Report, credentials: Credentials, config: Config, name: str) 
     return [visit]
 
 
-def _webhook(api: Api, app: apps.App, api_url: str) -> Iterator[Finding]:
+def _webhook(api: Api, app: apps.App, api_url: str) -> Iterator[DoctorFinding]:
     hook = apps.hook(api)
     yield from webhook.settings(app, hook, api_url)
     if hook.url:

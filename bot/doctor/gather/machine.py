@@ -15,9 +15,9 @@ from bot.confirm.probe.model import Observation, Request, Run
 from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import recipe_for
 from bot.confirm.sandbox import Sandbox
-from bot.confirm.session import find_python, open_workshop
+from bot.confirm.session import find_python, open_session
 from bot.doctor.judge import runners as judge
-from bot.doctor.report import Finding, explained, ok, problem, skipped, warning
+from bot.doctor.report import DoctorFinding, explained, ok, problem, skipped, warning
 from bot.engine import Backlog, Queue
 from bot.errors import BadInput
 from bot.git.repository import Repository, git_version
@@ -26,7 +26,7 @@ from bot.store.database import Database
 
 
 @dataclass(frozen=True)
-class Workforce:
+class WorkerStatus:
     alive: Collection[workers.LiveWorker] | None = None  # None: there is no telling
     backlog: Collection[Backlog] = ()
 
@@ -39,12 +39,12 @@ def installed_git() -> tuple[int, ...] | None:
     return git_version() if shutil.which("git") else None
 
 
-def workforce(database_url: str) -> Workforce:
+def workforce(database_url: str) -> WorkerStatus:
     alive = workers.alive(Database(database_url), time.time())
-    return Workforce(alive, Queue(database_url).backlog())
+    return WorkerStatus(alive, Queue(database_url).backlog())
 
 
-def writable(data: Path, sqlite: Path | None) -> Iterator[Finding]:
+def writable(data: Path, sqlite: Path | None) -> Iterator[DoctorFinding]:
     """The data folder is made at the start, if its parent allows. No other folder is."""
     nearest = next(each for each in (data, *data.parents) if each.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -57,12 +57,12 @@ def writable(data: Path, sqlite: Path | None) -> Iterator[Finding]:
         yield problem(f"Sheriff can't write {sqlite}.", "Make it writable, or set DATABASE_URL.")
 
 
-def private(file: Path) -> Iterator[Finding]:
+def private(file: Path) -> Iterator[DoctorFinding]:
     if file.exists() and file.stat().st_mode & 0o004:
         yield warning(f"Every user of this machine may read {file}.", f"chmod 600 {file}")
 
 
-def sandbox(needed: bool) -> Iterator[Finding]:
+def sandbox(needed: bool) -> Iterator[DoctorFinding]:
     try:
         Sandbox((), gpus=False).check()
     except BadInput as refusal:
@@ -72,7 +72,7 @@ def sandbox(needed: bool) -> Iterator[Finding]:
         yield ok("bubblewrap starts.")
 
 
-def local_runner(runner: Runner) -> Iterator[Finding]:
+def local_runner(runner: Runner) -> Iterator[DoctorFinding]:
     if runner.sandbox == "none":
         yield warning(
             "Tests run outside the sandbox, and can read the App's key.",
@@ -101,7 +101,7 @@ def _probe(runner: Runner, python: str) -> Observation:
     with _empty_commit() as (repository, commit):
         recipe = recipe_for(Request(commit, commit, device=runner.device), runner, python)
         with (
-            open_workshop(repository, runner, replace(recipe, setup=None, directory=".")) as shop,
+            open_session(repository, runner, replace(recipe, setup=None, directory=".")) as shop,
             nullcontext() if runner.device == "cpu" else hold_gpus(runner.gpus, _give_way),
         ):
             shop.prepare(commit)

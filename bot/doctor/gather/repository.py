@@ -14,30 +14,30 @@ from bot.confirm.actions.parcel import workflow_text
 from bot.doctor.gather.machine import installed_git
 from bot.doctor.judge import repository as judge
 from bot.doctor.judge import runners
-from bot.doctor.report import Finding, ok, problem, skipped
+from bot.doctor.report import DoctorFinding, ok, problem, skipped
 from bot.flows.overrides.reading import read_override
 from bot.git.mirror import Mirror
-from bot.github import contents, standing
+from bot.github import contents, repo_settings
 from bot.github.api import NotFound
 from bot.github.client import GitHub
 
 
 @dataclass
-class Visit:
+class RepositoryChecks:
     github: GitHub
     policy: Policy  # config.yaml's, until `own_settings` has run
 
     @cached_property
-    def _standing(self) -> standing.Standing:
-        return standing.of(self.github)
+    def _settings(self) -> repo_settings.RepoSettings:
+        return repo_settings.of(self.github)
 
     def reach(self) -> str:
-        return self._standing.full_name
+        return self._settings.full_name
 
-    def own_settings(self) -> Iterator[Finding]:
+    def own_settings(self) -> Iterator[DoctorFinding]:
         found = self.policy.allow_override and read_override(self.github, self.policy)
         if found and found.mistake:
-            trunk = self._standing.default_branch
+            trunk = self._settings.default_branch
             yield problem(
                 found.mistake, f"Correct it on {trunk}. Until then, its last good copy holds."
             )
@@ -49,14 +49,14 @@ class Visit:
             if self.policy.dry_run and not before.dry_run:
                 yield judge.dry_run("there", found.path)
 
-    def standing(self, by_token: bool) -> Iterator[Finding]:
-        yield from judge.standing(self.github.name, self._standing, self.policy, by_token)
+    def standing(self, by_token: bool) -> Iterator[DoctorFinding]:
+        yield from judge.standing(self.github.name, self._settings, self.policy, by_token)
 
-    def branches(self) -> Iterator[Finding]:
+    def branches(self) -> Iterator[DoctorFinding]:
         if not installed_git():
             yield skipped("fetching, branches and upstreams, as there is no git.")
             return
-        yield from judge.branches(self.policy, self._branches_at(self._standing.clone_url))
+        yield from judge.branches(self.policy, self._branches_at(self._settings.clone_url))
         for name, named in judge.upstreams(self.policy).items():
             try:
                 existing = self._branches_at(self.github.elsewhere(name).repo.clone_url)
@@ -67,14 +67,14 @@ class Visit:
             for key, branch in named.items():
                 yield from judge.branch_exists(branch, existing, key)
 
-    def workflow(self, runner: Runner) -> Iterator[Finding]:
-        path, trunk = f".github/workflows/{runner.workflow}", self._standing.default_branch
+    def workflow(self, runner: Runner) -> Iterator[DoctorFinding]:
+        path, trunk = f".github/workflows/{runner.workflow}", self._settings.default_branch
         found = runners.Workflow(
             repo=self.github.name,
             default_branch=trunk,
             on_default_branch=self._file(path, trunk) is not None,
-            state=standing.workflow_state(self.github, runner.workflow),
-            ref_exists=standing.has_ref(self.github, runner.ref),
+            state=repo_settings.workflow_state(self.github, runner.workflow),
+            ref_exists=repo_settings.has_ref(self.github, runner.ref),
             at_ref=self._file(path, runner.ref),
         )
         yield from runners.workflow(runner, found, workflow_text())

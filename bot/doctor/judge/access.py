@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.doctor.report import Finding, ok, problem, warning
+from bot.doctor.report import DoctorFinding, ok, problem, warning
 from bot.github.app import App, Installation
 from bot.github.permissions import PERMISSIONS, Use, events_for, permissions_for
 
@@ -16,7 +16,7 @@ class Needs:
     likely: Collection[Use]  # and for the rest of these, a warning
 
 
-def permissions(app: App, needs: Needs) -> Iterator[Finding]:
+def permissions(app: App, needs: Needs) -> Iterator[DoctorFinding]:
     page = f"{app.settings_url}/permissions"
     wanted, vital = permissions_for(needs.likely), permissions_for(needs.certain)
     lacking = [each for each in wanted if not each.is_met_by(app.permissions.get(each.name))]
@@ -32,7 +32,7 @@ def permissions(app: App, needs: Needs) -> Iterator[Finding]:
         yield warning(f"Sheriff never uses: {', '.join(surplus)}.", f"Take that away at {page}.")
 
 
-def events(app: App, needs: Needs) -> Iterator[Finding]:
+def events(app: App, needs: Needs) -> Iterator[DoctorFinding]:
     wanted = events_for(needs.likely)
     implied = {"check_run"} if app.permissions.get("checks") == "write" else set()
     lacking = [each for each in wanted if each.name not in app.events | implied]
@@ -45,7 +45,7 @@ def events(app: App, needs: Needs) -> Iterator[Finding]:
         yield ok(f"The App subscribes to the {len(wanted)} that these settings need.")
 
 
-def installation(app: App, found: Installation, needs: Needs) -> Iterator[Finding]:
+def installation(app: App, found: Installation, needs: Needs) -> Iterator[DoctorFinding]:
     """What the App itself lacks has been said already."""
     vital = _unapproved(app, found, needs.certain)
     if found.suspended_at:

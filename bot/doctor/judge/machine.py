@@ -5,14 +5,14 @@ from pathlib import Path
 
 from bot.config.file import Config
 from bot.doctor.judge.repository import dry_run
-from bot.doctor.report import Finding, ok, problem, skipped, warning
+from bot.doctor.report import DoctorFinding, ok, problem, skipped, warning
 from bot.engine import Backlog
 from bot.git.repository import OLDEST_GIT
 from bot.store.schema import Schema
 from bot.store.workers import LiveWorker
 
 
-def config(name: Path | None, found: Config, complete: bool) -> Iterator[Finding]:
+def config(name: Path | None, found: Config, complete: bool) -> Iterator[DoctorFinding]:
     """`complete` is false if SHERIFF_REPOSITORIES could not be read."""
     yield ok(f"{name} is valid." if name else "There is no config.yaml, so the defaults hold.")
     if complete and not found.repositories:
@@ -32,7 +32,7 @@ def config(name: Path | None, found: Config, complete: bool) -> Iterator[Finding
             )
 
 
-def git(version: tuple[int, ...] | None) -> Finding:
+def git(version: tuple[int, ...] | None) -> DoctorFinding:
     install = f"Install git {_dotted(OLDEST_GIT)} or later."
     if version is None:
         return problem("git is not on the PATH.", install)
@@ -41,7 +41,7 @@ def git(version: tuple[int, ...] | None) -> Finding:
     return ok(f"Version {_dotted(version)}.")
 
 
-def database(name: str, schema: Schema) -> Finding:
+def database(name: str, schema: Schema) -> DoctorFinding:
     if schema.is_current:
         return ok(f"{name} answers, and its schema is current.")
     if schema.revision not in (None, *schema.known):
@@ -60,7 +60,7 @@ def database(name: str, schema: Schema) -> Finding:
 
 def lane(
     name: str, alive: Collection[LiveWorker] | None, backlog: Collection[Backlog], start: str
-) -> Finding:
+) -> DoctorFinding:
     """With no job waiting, Sheriff may just not have been started yet."""
     if alive is None:
         return skipped("workers are listed in the database, which is not ready.")

@@ -4,19 +4,21 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
 from bot.config.policy import Policy
-from bot.doctor.report import Finding, ok, problem, warning
+from bot.doctor.report import DoctorFinding, ok, problem, warning
 from bot.github.app import App
-from bot.github.standing import Standing
+from bot.github.repo_settings import RepoSettings
 
 
-def not_installed(app: App) -> Finding:
+def not_installed(app: App) -> DoctorFinding:
     return problem(
         "The App is not installed there, or there is no such repository.",
         f"Install it at {app.install_url}, or correct the name.",
     )
 
 
-def standing(listed_as: str, found: Standing, policy: Policy, by_token: bool) -> Iterator[Finding]:
+def standing(
+    listed_as: str, found: RepoSettings, policy: Policy, by_token: bool
+) -> Iterator[DoctorFinding]:
     settings = f"{found.html_url}/settings"
     if found.full_name.lower() != listed_as.lower():
         yield problem(f"It is now {found.full_name}, so its events are ignored.", "List that name.")
@@ -35,14 +37,14 @@ def standing(listed_as: str, found: Standing, policy: Policy, by_token: bool) ->
         )
 
 
-def dry_run(where: str, file: object) -> Finding:
+def dry_run(where: str, file: object) -> DoctorFinding:
     return warning(
         f"This is a dry run: Sheriff writes nothing {where}, not even an answer to `!help`.",
         f"Remove `dry_run` from {file} once you like what it would have written.",
     )
 
 
-def branches(policy: Policy, existing: Collection[str]) -> Iterator[Finding]:
+def branches(policy: Policy, existing: Collection[str]) -> Iterator[DoctorFinding]:
     yield ok("git can fetch it.")
     for branch, settings in policy.sync.items():
         yield from branch_exists(branch, existing, "sync")
@@ -50,7 +52,7 @@ def branches(policy: Policy, existing: Collection[str]) -> Iterator[Finding]:
             yield from branch_exists(settings.carry.previous, existing, f"sync.{branch}.carry.from")
 
 
-def branch_exists(branch: str, existing: Collection[str], key: str) -> Iterator[Finding]:
+def branch_exists(branch: str, existing: Collection[str], key: str) -> Iterator[DoctorFinding]:
     if branch not in existing:
         nearest = get_close_matches(branch, existing, n=1)
         guess = f" Did you mean {nearest[0]}?" if nearest else ""

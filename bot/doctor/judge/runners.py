@@ -9,7 +9,7 @@ import yaml
 
 from bot.config.runners import Runner
 from bot.confirm.probe.model import Observation
-from bot.doctor.report import Finding, ok, problem, warning
+from bot.doctor.report import DoctorFinding, ok, problem, warning
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Workflow:
     at_ref: bytes | None  # the copy that runs
 
 
-def device(runner: Runner, seen: Observation) -> Finding:
+def device(runner: Runner, seen: Observation) -> DoctorFinding:
     where = "in the sandbox" if runner.sandbox == "bubblewrap" else "here"
     if seen.problem or not seen.device:
         return problem(
@@ -41,7 +41,7 @@ def device(runner: Runner, seen: Observation) -> Finding:
     return ok(f"Its Python starts {where}, and finds: {seen.device} ({versions}).")
 
 
-def workflow(runner: Runner, found: Workflow, shipped: str) -> Iterator[Finding]:
+def workflow(runner: Runner, found: Workflow, shipped: str) -> Iterator[DoctorFinding]:
     path, trunk = f".github/workflows/{runner.workflow}", found.default_branch
     renew = f"Commit what `sheriff workflow` prints as {path}"
     if not found.on_default_branch:
@@ -64,7 +64,7 @@ def workflow(runner: Runner, found: Workflow, shipped: str) -> Iterator[Finding]
 
 def _copy(
     runner: Runner, found: Workflow, shipped: dict[str, Any], renew: str
-) -> Iterator[Finding]:
+) -> Iterator[DoctorFinding]:
     name = f"{runner.workflow} on {runner.ref} of {found.repo}"
     theirs = _parsed((found.at_ref or b"").decode(errors="replace"))
     cache_mode = theirs.pop("cache-mode", None)

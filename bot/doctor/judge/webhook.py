@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
-from bot.doctor.report import Finding, ok, problem, skipped, warning
+from bot.doctor.report import DoctorFinding, ok, problem, skipped, warning
 from bot.github.app import App, Hook, can_reach
 from bot.github.deliveries import Attempt
 
@@ -18,7 +18,7 @@ _REMEDIES = {
 }
 
 
-def settings(app: App, hook: Hook, api_url: str) -> Iterator[Finding]:
+def settings(app: App, hook: Hook, api_url: str) -> Iterator[DoctorFinding]:
     where = f"at {app.settings_url}"
     aim = f"Set its URL to https://YOUR-HOST/webhook {where}."
     if not hook.url:
@@ -46,7 +46,7 @@ def settings(app: App, hook: Hook, api_url: str) -> Iterator[Finding]:
         )
 
 
-def deliveries(app: App, attempts: Sequence[Attempt]) -> Finding:
+def deliveries(app: App, attempts: Sequence[Attempt]) -> DoctorFinding:
     """`attempts` are the latest, newest first."""
     # A new App's ping comes before Sheriff can have its secret.
     attempts = [a for a in attempts if a.event != "ping" or a.status_code not in (401, 503)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bot.audit.findings import Findings
 from bot.comments.secrets import masked
-from bot.confirm.probe.census.model import Site
+from bot.confirm.probe.test_inventory.model import Site
 from bot.github.checks import Annotation
 
 _LONGEST = 1000

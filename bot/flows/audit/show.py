@@ -16,7 +16,7 @@ from bot.jobs.asked import Asked
 from bot.jobs.job import Context, OnThread
 from bot.store import memos
 from bot.store.experiments import Experiment
-from bot.store.pauses import Pause
+from bot.store.pauses import ActivePause
 
 NO_RESULT = "The tests were not audited"
 _REPLIES = TypeAdapter(list[Asked])
@@ -43,7 +43,7 @@ class ShowAudit(OnThread):
         if self.asked:
             self.asked.refuse(context, reason)
 
-    def say_paused(self, context: Context, pause: Pause) -> None:
+    def say_paused(self, context: Context, pause: ActivePause) -> None:
         experiment = experiments.read(context, self.experiment)
         if experiment and experiment.pull_head:
             summary = render("trunk/check_paused", pause=pause)

@@ -2,8 +2,8 @@
 
 from bot.commands.audit import Audit
 from bot.comments.render import render
+from bot.evidence.commit_range import find_range, since_merge_base
 from bot.evidence.landings import fetch_source
-from bot.evidence.subject import find_subject, since_merge_base
 from bot.experiments import experiments
 from bot.experiments.audit import AuditTask, choose_runner
 from bot.flows.audit import show
@@ -12,7 +12,7 @@ from bot.jobs.job import Context, OnThread, Unasked
 
 
 def audit(context: Context, asked: Asked, command: Audit) -> None:
-    runner, subject = choose_runner(context), find_subject(context, asked, command)
+    runner, subject = choose_runner(context), find_range(context, asked, command)
     task = AuditTask.between(context, subject.base, subject.head)
     if not task.plan.scope.files:
         asked.reply(context, render("audit/unaffected", base=subject.base, head=subject.head))

@@ -3,8 +3,8 @@
 import logging
 
 from bot.comments.render import render
-from bot.evidence.landings import Source
-from bot.flows.backports.pick_request import Order
+from bot.evidence.landings import SourcePull
+from bot.flows.backports.pick_request import PickRequest
 from bot.github import issues, pulls
 from bot.github.api import Refused
 from bot.github.model import Pull
@@ -15,7 +15,7 @@ from bot.picking import naming
 log = logging.getLogger(__name__)
 
 
-def announce(context: Context, order: Order, source: Source, pull: Pull) -> None:
+def announce(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> None:
     for step in (_note_in_source, _copy_labels, _copy_reviewers, _tell_tracker):
         try:
             step(context, order, source, pull)
@@ -23,17 +23,17 @@ def announce(context: Context, order: Order, source: Source, pull: Pull) -> None
             log.warning("%s: %s", context.cause, refusal)
 
 
-def _note_in_source(context: Context, order: Order, source: Source, pull: Pull) -> None:
+def _note_in_source(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> None:
     if source.upstream:
         return
     note = render("picking/note", target=order.target, pull=pull)
-    with writes.alone(context, f"the body of #{order.number}"):
+    with writes.lock(context, f"the body of #{order.number}"):
         body = pulls.get(context.github, order.number).body  # afresh: a person may have edited it
         if note not in map(str.strip, body.splitlines()):
             pulls.edit(context.github, order.number, body=f"{body}\n\n{note}" if body else note)
 
 
-def _copy_labels(context: Context, order: Order, source: Source, pull: Pull) -> None:
+def _copy_labels(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> None:
     policy = context.policy
     marks = (label for branch in policy.sync.values() for label in branch.labels)
     names = (label.name for label in source.pull.labels)
@@ -43,13 +43,13 @@ def _copy_labels(context: Context, order: Order, source: Source, pull: Pull) -> 
     )
 
 
-def _copy_reviewers(context: Context, order: Order, source: Source, pull: Pull) -> None:
+def _copy_reviewers(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> None:
     if context.policy.cherry_pick.copy_reviewers and not source.upstream:
         reviewers = pulls.reviewers(context.github, order.number)
         pulls.request_reviews(context.github, pull.number, reviewers)
 
 
-def _tell_tracker(context: Context, order: Order, source: Source, pull: Pull) -> None:
+def _tell_tracker(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> None:
     if not context.policy.cherry_pick.pytorchbot:
         return
     trackers = issues.search(context.github, labels="release tracker", state="open")

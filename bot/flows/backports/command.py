@@ -6,16 +6,16 @@ from dataclasses import replace
 from bot.commands.cherry_pick import CherryPick
 from bot.comments.render import render
 from bot.errors import BadInput
-from bot.evidence.landings import Source, fetch_source, upstream_pull
+from bot.evidence.landings import SourcePull, fetch_source, upstream_pull
 from bot.flows.backports import backport
-from bot.flows.backports.existing import Rivals, by_another_route
-from bot.flows.backports.pick_request import Order
+from bot.flows.backports.existing import ExistingBackports, by_another_route
+from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.repick import publish_and_watch
 from bot.flows.backports.unopened import note_unopened
 from bot.github import pulls
 from bot.github.api import NotFound
 from bot.github.model import Pull
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.jobs import proposals, writes
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
@@ -41,7 +41,7 @@ def cherry_pick(context: Context, asked: Asked, command: CherryPick) -> None:
         _wait_for_merge(context, asked, command, source, targets)
 
 
-def _source(context: Context, asked: Asked, command: CherryPick) -> Source:
+def _source(context: Context, asked: Asked, command: CherryPick) -> SourcePull:
     if not (command.source or asked.on_pull):
         raise BadInput(
             "This is an issue, so name the pull request to pick: `!cherry-pick URL --onto BRANCH`."
@@ -58,7 +58,7 @@ def _source(context: Context, asked: Asked, command: CherryPick) -> Source:
 
 
 def _wait_for_merge(
-    context: Context, asked: Asked, command: CherryPick, source: Source, targets: list[Target]
+    context: Context, asked: Asked, command: CherryPick, source: SourcePull, targets: list[Target]
 ) -> None:
     if source.pull.merged_at:
         raise BadInput(
@@ -76,12 +76,12 @@ def _wait_for_merge(
 
 
 def _paragraph(
-    context: Context, command: CherryPick, source: Source, target: Target, may_queue: bool
+    context: Context, command: CherryPick, source: SourcePull, target: Target, may_queue: bool
 ) -> str:
     if target.problem:
         return render("commands/failed", reason=target.problem)
     options = command.model_dump(exclude={"source", "onto"})
-    order = Order(source.pull.number, target.name, source.upstream, **options)
+    order = PickRequest(source.pull.number, target.name, source.upstream, **options)
     try:
         with (
             writes.on_branch(context, backport.branch_for(context, order)),
@@ -92,7 +92,7 @@ def _paragraph(
         return render("picking/failed", target=target.name, reason=problem)
 
 
-def _pick_onto(context: Context, order: Order, source: Source, may_queue: bool) -> str:
+def _pick_onto(context: Context, order: PickRequest, source: SourcePull, may_queue: bool) -> str:
     earlier = next(
         iter(pulls.from_branch(context.github, backport.branch_for(context, order))), None
     )
@@ -102,38 +102,38 @@ def _pick_onto(context: Context, order: Order, source: Source, may_queue: bool) 
         return _existing(order, open_pull, "superseded" if superseded else "")
     if context.policy.is_frozen(order.target) and not order.force:
         raise BadInput("The branch is frozen. To pick anyway, ask with `--force`.")
-    trial = backport.try_pick(context, order, source)
-    if open_pull or order.force or not trial.pick.commit:
-        return _result(context, trial, open_pull)
-    if earlier and _stands(context, earlier, trial):
+    attempt = backport.try_pick(context, order, source)
+    if open_pull or order.force or not attempt.pick.commit:
+        return _result(context, attempt, open_pull)
+    if earlier and _stands(context, earlier, attempt):
         return _existing(order, earlier)
-    return _open_another(context, trial, _places(context, order.target) if may_queue else None)
+    return _open_another(context, attempt, _places(context, order.target) if may_queue else None)
 
 
-def _open_another(context: Context, trial: backport.Trial, places: int | None) -> str:
-    target = trial.order.target
+def _open_another(context: Context, attempt: backport.PickAttempt, places: int | None) -> str:
+    target = attempt.order.target
     with nullcontext() if places is None else writes.on_places(context, target):
         others = pulls.into(context.github, target, state="open")
-        if rival := _rival(context, trial, others):
-            return _existing(trial.order, rival, "rival")
+        if rival := _rival(context, attempt, others):
+            return _existing(attempt.order, rival, "rival")
         count = sum(pull.author == context.github.login for pull in others)
         if places is not None and count >= places:
             return render("picking/queued", target=target, count=count)
-        return _result(context, trial, None)
+        return _result(context, attempt, None)
 
 
-def _result(context: Context, trial: backport.Trial, open_pull: Pull | None) -> str:
-    publishable = backport.can_publish(context, trial)
-    pull = publish_and_watch(context, trial, open_pull) if publishable else None
-    note_unopened(context, trial, pull)
-    return render("picking/result", trial=trial, pull=pull, repo=context.github.repo)
+def _result(context: Context, attempt: backport.PickAttempt, open_pull: Pull | None) -> str:
+    publishable = backport.can_publish(context, attempt)
+    pull = publish_and_watch(context, attempt, open_pull) if publishable else None
+    note_unopened(context, attempt, pull)
+    return render("picking/result", attempt=attempt, pull=pull, repo=context.github.repo)
 
 
-def _existing(order: Order, pull: Pull, why: str = "") -> str:
+def _existing(order: PickRequest, pull: Pull, why: str = "") -> str:
     return render("picking/existing", order=order, pull=pull, why=why)
 
 
-def _may_redo(context: Context, order: Order, source: Source, pull: Pull) -> bool:
+def _may_redo(context: Context, order: PickRequest, source: SourcePull, pull: Pull) -> bool:
     """Nobody has touched it, and it was interrupted, is out of date, or lacks its prerequisites."""
     cause = proposals.pushed_for(context, pull.head.ref, pull.head.sha)
     if cause is None or pull.base.ref != order.target:
@@ -145,26 +145,26 @@ def _may_redo(context: Context, order: Order, source: Source, pull: Pull) -> boo
     return needs_more or backport.is_superseded(context, pull, source.commits)
 
 
-def _stands(context: Context, earlier: Pull, trial: backport.Trial) -> bool:
+def _stands(context: Context, earlier: Pull, attempt: backport.PickAttempt) -> bool:
     """A person closed it, or merged it in a shape that git no longer knows for the same change."""
     if not earlier.merged_at:
         return True
     repository = context.mirror.repository
     merged = repository.find(earlier.merge_commit_sha or "")
-    if not merged or backport.is_superseded(context, earlier, trial.source.commits):
+    if not merged or backport.is_superseded(context, earlier, attempt.source.commits):
         return False
     commit = repository.commit(merged)
-    return History(repository, trial.onto, [commit]).holder(commit) is not None
+    return BranchHistory(repository, attempt.onto, [commit]).holder(commit) is not None
 
 
-def _rival(context: Context, trial: backport.Trial, others: list[Pull]) -> Pull | None:
-    source, target, landing = trial.source, trial.order.target, trial.source.commits[-1]
-    routed = by_another_route(context, landing, target, trial.branch)
+def _rival(context: Context, attempt: backport.PickAttempt, others: list[Pull]) -> Pull | None:
+    source, target, landing = attempt.source, attempt.order.target, attempt.source.commits[-1]
+    routed = by_another_route(context, landing, target, attempt.branch)
     if routed and routed.state == "open":
         return routed
-    rivals = Rivals(context, target, others)
-    by_hand = rivals.by_hand(source.repo.full_name, source.pull.number, source.pull.title)
-    return rivals.carrying(landing) or by_hand
+    backports = ExistingBackports(context, target, others)
+    by_hand = backports.by_hand(source.repo.full_name, source.pull.number, source.pull.title)
+    return backports.carrying(landing) or by_hand
 
 
 def _places(context: Context, target: str) -> int | None:

@@ -10,7 +10,7 @@ from bot.jobs.job import Context
 from bot.store import memos, proposals
 
 
-class Rivals:
+class ExistingBackports:
     """Sheriff's are known by what they carry. A person's counts while it is open, if it says
     that it is a backport of the original, or has the original's title."""
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Order:
+class PickRequest:
     """All that is needed to make one pick, or to make it again. It is stored."""
 
     number: int

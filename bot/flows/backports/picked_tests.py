@@ -3,7 +3,7 @@
 from bot.comments.render import render
 from bot.confirm.probe.model import MAX_TESTS, Request
 from bot.experiments import experiments
-from bot.experiments.tasks import Confirm
+from bot.experiments.tasks import ConfirmTask
 from bot.github import pulls
 from bot.jobs import writes
 from bot.jobs.job import Context, OnThread, Unasked
@@ -32,7 +32,7 @@ class TryPickedTests(OnThread, Unasked):
                 changed=len(tests),
             )
             experiments.start(
-                context, show.experiment, Confirm(request=request), runner, show, pull
+                context, show.experiment, ConfirmTask(request=request), runner, show, pull
             )
 
 

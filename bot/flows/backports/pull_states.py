@@ -19,7 +19,7 @@ from bot.picking.markers import leftover_markers
 from bot.picking.targets import choose_targets
 from bot.store import pull_states, waiting_picks
 from bot.store.pull_states import PullState
-from bot.store.reports.releases import ledger
+from bot.store.reports.releases import release_records
 
 _MOST_IN_A_ROUND = 200  # of the 5,000 calls that GitHub allows an hour
 _LANDS_WITHIN = 600  # seconds: a merge bot may close first, and push afterwards
@@ -38,7 +38,7 @@ class NotePullState(OnThread):
     def run(self, context: Context) -> None:
         is_ours = self.head and proposals.pushed_for(context, *self.head)
         database, repo, number = context.database, self.repo, self.number
-        if not (is_ours or number in ledger(database, repo).numbers):
+        if not (is_ours or number in release_records(database, repo).numbers):
             return
         if self.told is None or waiting_picks.on(database, repo, number):
             pull_states.save(database, repo, _state_of(context, number))
@@ -61,7 +61,7 @@ class RefreshPullStates(Job):
         if context.policy.dry_run:  # its pull requests are imagined, and no page shows them
             return
         known = pull_states.by_number(context.database, self.repo)
-        stored = ledger(context.database, self.repo)
+        stored = release_records(context.database, self.repo)
         backports = [known[number] for number in stored.proposals.keys() & known.keys()]
         waiting = {number for number, _ in stored.waiting}
         named = stored.numbers - (_unchanged(context, backports) - waiting)

@@ -5,17 +5,19 @@ from dataclasses import replace
 from bot.comments.render import render
 from bot.evidence.landings import fetch_source
 from bot.flows.backports import backport
-from bot.flows.backports.pick_request import Order
+from bot.flows.backports.pick_request import PickRequest
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.jobs import proposals, writes
 from bot.jobs.job import Context, Job, OnThread, Unasked
-from bot.store.proposals import Record, get, onto, save
+from bot.store.proposals import ProposalRecord, get, onto, save
 
 
-def publish_and_watch(context: Context, trial: backport.Trial, existing: Pull | None) -> Pull:
-    pull = backport.publish(context, trial, existing)
-    if trial.pick.conflicts:  # the target may have moved before there was a record to find
+def publish_and_watch(
+    context: Context, attempt: backport.PickAttempt, existing: Pull | None
+) -> Pull:
+    pull = backport.publish(context, attempt, existing)
+    if attempt.pick.conflicts:  # the target may have moved before there was a record to find
         context.enqueue(PickAgain(repo=context.github.name, number=pull.number))
     return pull
 
@@ -41,7 +43,7 @@ class PickAgain(OnThread, Unasked):
         record = get(context.database, self.repo, self.number)
         if record is None or record.order is None:
             return
-        order = Order(**record.order)
+        order = PickRequest(**record.order)
         if context.policy.is_frozen(order.target):
             return
         pull = pulls.get(context.github, self.number)
@@ -49,22 +51,24 @@ class PickAgain(OnThread, Unasked):
             if proposals.record_of(context, pull) == record:  # or a request has just redone it
                 self._pick(context, record, order, pull)
 
-    def _pick(self, context: Context, record: Record, order: Order, pull: Pull) -> None:
+    def _pick(
+        self, context: Context, record: ProposalRecord, order: PickRequest, pull: Pull
+    ) -> None:
         if pull.state != "open" or not proposals.is_untouched(context, pull):
             save(context.database, self.repo, replace(record, order=None))
             return
         source = fetch_source(context, order.number, order.upstream)
         if not source.commits:
             return
-        trial = replace(backport.try_pick(context, order, source), branch=pull.head.ref)
-        if trial.pick.commit is None:
-            self._say(context, "picking/overtaken", trial)
+        attempt = replace(backport.try_pick(context, order, source), branch=pull.head.ref)
+        if attempt.pick.commit is None:
+            self._say(context, "picking/overtaken", attempt)
             save(context.database, self.repo, replace(record, order=None))
-        elif backport.basis_of(context, trial) != record.basis:
-            if not trial.pick.conflicts:  # said first, as publishing is what ends the retries
-                self._say(context, "picking/now_clean", trial)
-            backport.publish(context, trial, pull)
+        elif backport.basis_of(context, attempt) != record.basis:
+            if not attempt.pick.conflicts:  # said first, as publishing is what ends the retries
+                self._say(context, "picking/now_clean", attempt)
+            backport.publish(context, attempt, pull)
 
-    def _say(self, context: Context, template: str, trial: backport.Trial) -> None:
-        text = render(template, trial=trial, repo=context.github.repo)
+    def _say(self, context: Context, template: str, attempt: backport.PickAttempt) -> None:
+        text = render(template, attempt=attempt, repo=context.github.repo)
         writes.comment(context, self.number, "picked-again", text)

@@ -2,9 +2,9 @@
 
 import time
 
-from bot.flows.backports.backport import Trial
+from bot.flows.backports.backport import PickAttempt
 from bot.github.model import Pull
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.jobs.job import Context
 from bot.store import unopened
 from bot.store.unopened import Unopened
@@ -12,11 +12,11 @@ from bot.store.unopened import Unopened
 _DAY = 86_400
 
 
-def note_unopened(context: Context, trial: Trial, opened: Pull | None) -> None:
-    database, repo, target = context.database, context.github.name, trial.order.target
-    url, title = trial.source.pull.html_url, trial.source.pull.title.replace("\0", "")
-    if trial.pick.conflicts and not opened:
-        landing, conflicts = trial.source.commits[-1], list(trial.pick.conflicts)
+def note_unopened(context: Context, attempt: PickAttempt, opened: Pull | None) -> None:
+    database, repo, target = context.database, context.github.name, attempt.order.target
+    url, title = attempt.source.pull.html_url, attempt.source.pull.title.replace("\0", "")
+    if attempt.pick.conflicts and not opened:
+        landing, conflicts = attempt.source.commits[-1], list(attempt.pick.conflicts)
         unopened.save(database, repo, Unopened(target, url, title, landing, conflicts, time.time()))
     else:
         unopened.forget(database, repo, target, url)
@@ -37,4 +37,4 @@ def _is_settled(context: Context, pick: Unopened) -> bool:
     if not context.mirror.fetch_commit(pick.landing):
         return False
     commit = repository.commit(pick.landing)
-    return History(repository, tip, [commit]).holder(commit) is not None
+    return BranchHistory(repository, tip, [commit]).holder(commit) is not None

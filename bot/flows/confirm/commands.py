@@ -10,11 +10,11 @@ from bot.config.runners import Runner
 from bot.confirm.naming import same_test
 from bot.confirm.probe.model import DeviceKind, Request
 from bot.errors import BadInput
+from bot.evidence.commit_range import CommitRange, find_range
 from bot.evidence.logs import Unread
 from bot.evidence.reading import readings_of
-from bot.evidence.subject import Subject, find_subject
 from bot.experiments import experiments, from_ci, tasks
-from bot.experiments.from_ci import Sighting
+from bot.experiments.from_ci import FailedTests
 from bot.flows.confirm.reply import ShowExperiment
 from bot.github.actions import CiJob
 from bot.jobs.asked import Asked
@@ -28,7 +28,7 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
         experiments.resume(context, begun)
         return
     runners = _runners(context.config.runners, command.device)
-    subject = find_subject(context, asked, command)
+    subject = find_range(context, asked, command)
     runner, seen = _what_failed(context, subject.head, command, runners)
     request = Request(subject.base, subject.head)
     if seen:
@@ -46,7 +46,7 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
         request = _seeded(context, request, subject, seen)
     job = (seen.job.title, seen.job.html_url) if seen else None
     show = ShowExperiment(repo=context.github.name, asked=asked, job=job)
-    task = tasks.Confirm(request=request)
+    task = tasks.ConfirmTask(request=request)
     experiments.start(context, asked.purpose, task, runner, show, subject.pull)
 
 
@@ -69,7 +69,7 @@ def _runners(runners: Sequence[Runner], device: str | None) -> list[Runner]:
 
 def _what_failed(
     context: Context, head: str, command: Confirm | Bisect, runners: Sequence[Runner]
-) -> tuple[Runner, Sighting | None]:
+) -> tuple[Runner, FailedTests | None]:
     failed = from_ci.failed_jobs(context, head)
     served = [job for job in failed if from_ci.runner_of(context, job) in runners]
     if command.device:  # asked for by name, a runner stands in for any job
@@ -105,7 +105,9 @@ def _why_no_tests(
     return f"Sheriff found no failing test in the log of `{served[0].title}`."
 
 
-def _seeded(context: Context, request: Request, subject: Subject, seen: Sighting | None) -> Request:
+def _seeded(
+    context: Context, request: Request, subject: CommitRange, seen: FailedTests | None
+) -> Request:
     """A bisection that starts from CI's results. On trunk, they also say how far back to go."""
     span = f"{subject.base}..{subject.head}" if subject.pull else subject.head
     commits = context.mirror.repository.log("--first-parent", f"-{_MOST_COMMITS + 1}", span, "--")

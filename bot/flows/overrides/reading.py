@@ -7,18 +7,18 @@ from bot.config.policy import Policy
 from bot.errors import BadInput
 from bot.github import contents
 from bot.github.client import GitHub
-from bot.github.contents import Entry
+from bot.github.contents import TreeEntry
 
 
 @dataclass(frozen=True)
-class Reading:
+class OverrideFile:
     path: str
     content: bytes = b""
     mistake: str | None = None  # one line: the file, the key and the remedy
     asks_for_dry_run: bool = False  # in spite of that mistake
 
 
-def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> Reading | None:
+def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> OverrideFile | None:
     """The file at `ref`, by default the default branch; None if there is none. It stores nothing.
 
     `policy` is config.yaml's. GitHub's own failures are raised, and never taken for a mistake.
@@ -30,15 +30,15 @@ def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> Rea
         return None
     path = found[0].path
     if mistake := _why_unreadable(found):
-        return Reading(path, mistake=mistake)
+        return OverrideFile(path, mistake=mistake)
     content = contents.read(github, path, ref)
     if content is None:
-        return Reading(path, mistake=_not_a_file(path, "submodule"))
+        return OverrideFile(path, mistake=_not_a_file(path, "submodule"))
     try:
         override.judge(policy, content, path)
     except BadInput as error:
-        return Reading(path, mistake=str(error), asks_for_dry_run=override.is_dry(content))
-    return Reading(path, content)
+        return OverrideFile(path, mistake=str(error), asks_for_dry_run=override.is_dry(content))
+    return OverrideFile(path, content)
 
 
 def is_override(path: str) -> bool:
@@ -46,7 +46,7 @@ def is_override(path: str) -> bool:
     return "/".join(path.lower().split("/")[:2]) in override.PATHS
 
 
-def _why_unreadable(found: list[Entry]) -> str | None:
+def _why_unreadable(found: list[TreeEntry]) -> str | None:
     entry, *others = found
     if others:
         return f"There are both {entry.path} and {others[0].path}. Keep one."

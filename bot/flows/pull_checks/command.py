@@ -14,7 +14,7 @@ from bot.evidence.reading import readings_of, rules_of
 from bot.flows.pull_checks import report
 from bot.flows.pull_checks.review import report_on
 from bot.github import actions, comments, links, pulls
-from bot.github.actions import CiJob, Run
+from bot.github.actions import CiJob, WorkflowRun
 from bot.github.api import NotFound
 from bot.github.model import Pull
 from bot.jobs.asked import Asked
@@ -48,7 +48,7 @@ def _diagnose_pull(context: Context, asked: Asked, pull: Pull) -> None:
         asked.reply(context, render("diagnosis/updated", title=title, url=comment.html_url))
 
 
-def _linked(context: Context, url: str) -> tuple[Run, CiJob]:
+def _linked(context: Context, url: str) -> tuple[WorkflowRun, CiJob]:
     github = context.github
     link = next(iter(links.within(url, github.repo.html_url)), None)
     if link is None or link.kind != "job":
@@ -66,7 +66,7 @@ def _linked(context: Context, url: str) -> tuple[Run, CiJob]:
     return run, job
 
 
-def _judged(context: Context, pull: Pull, run: Run, job: CiJob) -> str:
+def _judged(context: Context, pull: Pull, run: WorkflowRun, job: CiJob) -> str:
     change = Change.of(context, pull)
     facts = Gatherer(change).of_job(run, job)
     if facts.provisional:

@@ -10,21 +10,21 @@ from bot.comments.render import render
 from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
-from bot.diagnosis.gate import Reason, Ruling, Terms, rule
+from bot.diagnosis.gate import GateDecision, GateSettings, Reason, rule
 from bot.evidence.cache import recall, remember
 from bot.evidence.change import Change
 from bot.evidence.merge_queue import QueuedChange
 from bot.flows.pull_checks import report
 from bot.github import checks
 from bot.jobs.job import Context, Job
-from bot.store.pauses import Pause
+from bot.store.pauses import ActivePause
 
 # Events do the work. The timer is for those that get lost, and slows while nothing happens.
 _SOONEST_LOOK, _LATEST_LOOK = 600, 3600
 
 
 @dataclass(frozen=True)
-class Watch:
+class GateState:
     """A gated commit as it was last seen. To lose this only makes the waits start again."""
 
     number: int | None
@@ -37,23 +37,23 @@ class Watch:
 
 
 @dataclass(frozen=True)
-class Alarm:
+class GateTimer:
     sha: str
     due: float
 
     def is_stale(self, context: Context) -> bool:
-        watch = watch_on(context, self.sha)
+        watch = state_of(context, self.sha)
         return watch is not None and watch.due != self.due and watch.set_by != context.cause
 
 
-def watch_on(context: Context, sha: str) -> Watch | None:
-    return recall(context, f"gate/{sha}", Watch) if context.policy.gate.enabled else None
+def state_of(context: Context, sha: str) -> GateState | None:
+    return recall(context, f"gate/{sha}", GateState) if context.policy.gate.enabled else None
 
 
-def decide(change: Change, assessment: Assessment) -> Ruling:
+def decide(change: Change, assessment: Assessment) -> GateDecision:
     watch, policy = _watch(change, assessment.facts), change.context.policy.gate
     required = policy.required_in_queue if watch.queue_ref else None
-    terms = Terms(
+    terms = GateSettings(
         required=policy.required if required is None else required,
         quiet=0 if watch.passed else policy.quiet_seconds,  # one more pass need not close it
         start=policy.start_minutes * 60,
@@ -64,7 +64,10 @@ def decide(change: Change, assessment: Assessment) -> Ruling:
 
 
 def keep(
-    change: Change, assessment: Assessment, ruling: Ruling, look_again: Callable[[Alarm], Job]
+    change: Change,
+    assessment: Assessment,
+    ruling: GateDecision,
+    look_again: Callable[[GateTimer], Job],
 ) -> None:
     context, watch, now = change.context, _watch(change, assessment.facts), time.time()
     facts = {
@@ -85,12 +88,12 @@ def keep(
     )
     delay = min(ruling.wait, max(now - watch.since, _SOONEST_LOOK), _LATEST_LOOK)
     if delay:
-        context.enqueue(look_again(Alarm(change.sha, now + delay)), delay)
+        context.enqueue(look_again(GateTimer(change.sha, now + delay)), delay)
     watch = replace(watch, passed=ruling.passes, due=now + delay, set_by=context.cause)
     _store(context, change.sha, watch)
 
 
-def say_paused(context: Context, sha: str, pause: Pause) -> None:
+def say_paused(context: Context, sha: str, pause: ActivePause) -> None:
     summary = render("gate/paused", pause=pause, repo=context.github.repo)
     _close(context, sha, None, "Sheriff is paused", summary)
 
@@ -109,25 +112,25 @@ def abandon(context: Context, sha: str) -> None:
 
 def _close(context: Context, sha: str, conclusion: str | None, title: str, summary: str) -> None:
     report.write_check(context, sha, conclusion, title, summary)
-    if watch := watch_on(context, sha):
+    if watch := state_of(context, sha):
         _store(context, sha, replace(watch, passed=False))
 
 
-def _subject(ruling: Ruling) -> Markdown:
+def _subject(ruling: GateDecision) -> Markdown:
     """For the title, which is plain text: Markdown's escapes would show there."""
     first, *more = [check.title for check in ruling.checks] or ruling.missing or [""]
     return Markdown(" ".join(first.split())[:100] + (f" and {len(more)} more" if more else ""))
 
 
-def _watch(change: Change, facts: CiFacts) -> Watch:
+def _watch(change: Change, facts: CiFacts) -> GateState:
     everything: list[RunFacts | JobFacts] = [*facts.runs, *facts.jobs, *facts.elsewhere]
     states = sorted(f"{each.title} {each.url} {each.state.name}" for each in everything)
     state = sha256(repr(states).encode()).hexdigest()
     ref = change.ref if isinstance(change, QueuedChange) else None
-    last = watch_on(change.context, change.sha)
+    last = state_of(change.context, change.sha)
     since = last.since if last and last.state == state else time.time()
-    return Watch(change.number, ref, state, since, passed=bool(last and last.passed))
+    return GateState(change.number, ref, state, since, passed=bool(last and last.passed))
 
 
-def _store(context: Context, sha: str, watch: Watch) -> None:
-    remember(context, f"gate/{sha}", Watch, watch)
+def _store(context: Context, sha: str, watch: GateState) -> None:
+    remember(context, f"gate/{sha}", GateState, watch)

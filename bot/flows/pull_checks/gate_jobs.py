@@ -7,12 +7,12 @@ from bot.diagnosis.ci import State
 from bot.evidence.change import Change
 from bot.evidence.merge_queue import QueuedChange
 from bot.flows.pull_checks import gate_check
-from bot.flows.pull_checks.gate_check import Alarm
+from bot.flows.pull_checks.gate_check import GateTimer
 from bot.github import actions, gate, pulls
 from bot.github.heads import pulls_at
 from bot.github.model import Pull
 from bot.jobs.job import Context, Job, OnThread, Unasked
-from bot.store.pauses import Pause
+from bot.store.pauses import ActivePause
 
 Examine = Callable[[Change], Assessment]
 
@@ -20,7 +20,7 @@ Examine = Callable[[Change], Assessment]
 class PullJob(OnThread, Unasked):
     """An unasked look at a pull request."""
 
-    def say_paused(self, context: Context, pause: Pause) -> None:
+    def say_paused(self, context: Context, pause: ActivePause) -> None:
         if sha := self._gated_head(context):
             gate_check.say_paused(context, sha, pause)
 
@@ -38,7 +38,7 @@ class QueueJob(Unasked):
 
     sha: str
     ref: str  # the queue's branch for the commit
-    alarm: Alarm | None = None
+    alarm: GateTimer | None = None
 
     @property
     def key(self) -> str:
@@ -57,7 +57,7 @@ class QueueJob(Unasked):
             change, assessment, ruling, lambda due: self.model_copy(update={"alarm": due})
         )
 
-    def say_paused(self, context: Context, pause: Pause) -> None:
+    def say_paused(self, context: Context, pause: ActivePause) -> None:
         if self._is_due(context) and self._is_queued(context):
             gate_check.say_paused(context, self.sha, pause)
 

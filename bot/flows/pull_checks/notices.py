@@ -2,7 +2,7 @@
 
 from bot.flows.pull_checks import gate_check, warning
 from bot.flows.pull_checks.gate_jobs import PullJob
-from bot.flows.pull_checks.review import book_review, report_on
+from bot.flows.pull_checks.review import report_on, schedule_review
 from bot.github import pulls
 from bot.jobs.job import Context, Job
 
@@ -21,8 +21,8 @@ class NoticeStart(Job):
 
     def run(self, context: Context) -> None:
         ours = self.by and self.by == context.github.login
-        if not ours and (self.for_merge or gate_check.watch_on(context, self.sha)):
-            book_review(context, self.sha)
+        if not ours and (self.for_merge or gate_check.state_of(context, self.sha)):
+            schedule_review(context, self.sha)
 
 
 class NoticeIgnored(PullJob):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.comments.secrets import masked
-from bot.confirm.probe.census.model import Collision
+from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import State

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from bot.confirm.probe.census.model import Collision
+from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
 from bot.diagnosis.ci import State
 from bot.errors import BadInput, TryLater
@@ -20,16 +20,16 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.reading import rules_of
 from bot.experiments.collisions import all_collisions
 from bot.flows.pull_checks import gate_check, report, warning
-from bot.flows.pull_checks.gate_check import Alarm
+from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.github import actions, checks, comments, pulls
 from bot.github.heads import is_trunks, pulls_at
 from bot.github.model import Comment, Pull
 from bot.jobs import writes
 from bot.jobs.job import Context, Job
-from bot.jobs.throttle import book
+from bot.jobs.throttle import schedule_once
 from bot.store import reviews
-from bot.store.pauses import Pause
+from bot.store.pauses import ActivePause
 
 _RETRY_SECONDS = 20
 
@@ -52,10 +52,10 @@ class NoticeResult(Job):
             return
         if self.ended_run:
             for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
-                book_review(context, sha)
+                schedule_review(context, sha)
         watched = self.failed or _is_watched(context, self.sha)
         if watched or (self.ended_run and self._was_last(context)):
-            book_review(context, self.sha)
+            schedule_review(context, self.sha)
 
     def _was_last(self, context: Context) -> bool:
         """While nothing has failed, there is nothing to say before the end."""
@@ -91,7 +91,7 @@ class ReviewCommit(Job):
         runs = actions.runs_of(github, self.sha)
         numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
         refs = {run.head_branch for run in runs if run.event == "merge_group"}
-        if watch := gate_check.watch_on(
+        if watch := gate_check.state_of(
             context, self.sha
         ):  # with no runs, nothing else leads there
             refs.add(watch.queue_ref)
@@ -111,7 +111,7 @@ class ReviewCommit(Job):
 
 class ReportOnPull(PullJob):
     name = "report-on-pull"
-    alarm: Alarm | None = None  # if the gate's timer asks
+    alarm: GateTimer | None = None  # if the gate's timer asks
     finishes_command: bool = False  # so that `!diagnose` can open the gate during a pause
 
     @property
@@ -126,7 +126,7 @@ class ReportOnPull(PullJob):
             gate_check.abandon(context, self.alarm.sha)
         report_on(context, pull)
 
-    def say_paused(self, context: Context, pause: Pause) -> None:
+    def say_paused(self, context: Context, pause: ActivePause) -> None:
         if not (self.alarm and self.alarm.is_stale(context)):
             super().say_paused(context, pause)
 
@@ -138,8 +138,10 @@ class ReportOnQueue(QueueJob):
         self.keep_gate(context, examine)
 
 
-def book_review(context: Context, sha: str, after: float = 0) -> None:
-    book(context, sha, lambda due: ReviewCommit(repo=context.github.name, sha=sha, due=due), after)
+def schedule_review(context: Context, sha: str, after: float = 0) -> None:
+    schedule_once(
+        context, sha, lambda due: ReviewCommit(repo=context.github.name, sha=sha, due=due), after
+    )
 
 
 def examine(change: Change) -> Assessment:
@@ -148,11 +150,11 @@ def examine(change: Change) -> Assessment:
     assessment = assess(gatherer.facts(), change.blame, rules_of(context))
     failure_history.record(change, assessment, gatherer.jobs)
     if any(job.provisional for job in assessment.facts.jobs):
-        book_review(context, change.sha, after=_RETRY_SECONDS)
+        schedule_review(context, change.sha, after=_RETRY_SECONDS)
     for run_id in gatherer.baselines.awaited if assessment.unexcused else ():
         reviews.wait_for(context.database, context.github.name, change.sha, run_id, time.time())
         if actions.run(context.github, run_id).conclusion:  # it ended before anyone was waiting
-            book_review(context, change.sha, after=_RETRY_SECONDS)
+            schedule_review(context, change.sha, after=_RETRY_SECONDS)
     return assessment
 
 
@@ -196,4 +198,4 @@ def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[
 
 def _is_watched(context: Context, sha: str) -> bool:
     booked = reviews.ever_booked(context.database, context.github.name, sha)
-    return booked or gate_check.watch_on(context, sha) is not None
+    return booked or gate_check.state_of(context, sha) is not None

@@ -23,7 +23,7 @@ _MOST_CHARGES = 3
 
 
 @dataclass(frozen=True)
-class Charge:
+class CitedFailure:
     """One cause that is held against the change."""
 
     finding: Finding
@@ -36,13 +36,13 @@ class Charge:
 
 
 @dataclass(frozen=True)
-class Case:
+class RevertCase:
     """Stored within a job, like its parts."""
 
     base: str
     head: str
     cited: bool  # whether the revert named the jobs, or Sheriff looked for them
-    charges: tuple[Charge, ...]
+    charges: tuple[CitedFailure, ...]
     unread: tuple[tuple[CiJob, str], ...]  # each with the reason
     left_out: int  # further logs and causes, beyond the limits
     late: bool  # a log may yet appear
@@ -50,7 +50,7 @@ class Case:
 
 def build_case(
     context: Context, pull: Pull, base: str, head: str, jobs: Sequence[CiJob], cited: bool
-) -> Case:
+) -> RevertCase:
     read = {job: readings_of(context, job) for job in jobs[:_MOST_LOGS]}
     readings = [each for found in read.values() if not isinstance(found, Unread) for each in found]
     diagnosis = combine(readings, rules=rules_of(context))
@@ -59,7 +59,7 @@ def build_case(
     findings = with_blame(diagnosis, repository.diff(base, head), source).findings
     by_title = {job.title: job for job in read}
     charges = [
-        Charge(_lighter(finding), by_title.get(finding.failures[0].source, jobs[0]))
+        CitedFailure(_lighter(finding), by_title.get(finding.failures[0].source, jobs[0]))
         for finding in findings[:_MOST_CHARGES]
     ]
     unread = {
@@ -67,7 +67,7 @@ def build_case(
         for job, found in read.items()
         if isinstance(found, Unread) or not any(reading.failures for reading in found)
     }
-    return Case(
+    return RevertCase(
         base,
         head,
         cited,
@@ -79,8 +79,8 @@ def build_case(
 
 
 def _with_precedents(
-    context: Context, charges: Iterable[Charge], pull: Pull, base: str
-) -> tuple[Charge, ...]:
+    context: Context, charges: Iterable[CitedFailure], pull: Pull, base: str
+) -> tuple[CitedFailure, ...]:
     at_parent = list(actions.jobs_of(context.github, base))
     at_pull = list(actions.jobs_of(context.github, pull.head.sha))
     ignored = _ignored_at_merge(context, pull) if any(job.failed for job in at_pull) else ""

@@ -11,7 +11,7 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.landings import fetch_source
 from bot.evidence.reading import rules_of
 from bot.flows.reverts.culprit import proof
-from bot.flows.reverts.proposal import Undoing
+from bot.flows.reverts.proposal import RevertProposal
 from bot.flows.reverts.watch import KEY
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
@@ -39,25 +39,31 @@ class RevertPull(Job):
         if not source.commits:
             state = "is open" if source.pull.state == "open" else "was closed without landing"
             raise BadInput(f"This pull request {state}, so there is nothing to revert.")
-        undoing = Undoing(context, source, self.command.reason.strip())
-        outcome, pull = undoing.result.outcome, None
-        if undoing.result.commit and (outcome is RevertOutcome.REVERTED or undoing.standing):
+        revert_proposal = RevertProposal(context, source, self.command.reason.strip())
+        outcome, pull = revert_proposal.result.outcome, None
+        if revert_proposal.result.commit and (
+            outcome is RevertOutcome.REVERTED or revert_proposal.standing
+        ):
             facts = {"asked": self.asked, "command": self.command}
-            grounds = render("trunk/request", **facts, diagnosis=_diagnosis(context, undoing))
-            pull = undoing.publish(grounds)
-        reply = render("trunk/reply", undoing=undoing, pull=pull, repo=context.github.repo)
+            grounds = render(
+                "trunk/request", **facts, diagnosis=_diagnosis(context, revert_proposal)
+            )
+            pull = revert_proposal.publish(grounds)
+        reply = render(
+            "trunk/reply", revert_proposal=revert_proposal, pull=pull, repo=context.github.repo
+        )
         self.asked.reply(context, reply)
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
 
 
-def _diagnosis(context: Context, undoing: Undoing) -> Markdown:
+def _diagnosis(context: Context, revert_proposal: RevertProposal) -> Markdown:
     """The watch's proof if it has one, and otherwise what CI's logs say."""
     for breakage in breakages.unrecovered(context.database, context.github.name):
-        if breakage.culprit in undoing.source.commits:
+        if breakage.culprit in revert_proposal.source.commits:
             return proof(context, breakage)
-    change = Change(context, undoing.source.commits[-1], undoing.target)
+    change = Change(context, revert_proposal.source.commits[-1], revert_proposal.target)
     try:
         assessment = assess(Gatherer(change).facts(), change.blame, rules_of(context))
     except RateLimited:  # nothing else would get through either

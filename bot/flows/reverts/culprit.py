@@ -11,12 +11,12 @@ from bot.errors import BadInput, TryLater
 from bot.evidence.change import Change
 from bot.evidence.landings import fetch_source
 from bot.experiments import experiments
-from bot.flows.reverts.proposal import Undoing
+from bot.flows.reverts.proposal import RevertProposal
 from bot.flows.reverts.timeline import Timeline
 from bot.git.repository import Commit
 from bot.github import past
 from bot.github.api import NotFound
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.history.landed import pull_request_of
 from bot.history.messages import PullRef
 from bot.jobs import writes
@@ -24,7 +24,7 @@ from bot.jobs.job import Context
 from bot.picking.revert import RevertOutcome
 from bot.store import breakages, pauses
 from bot.trunk.breakage import Breakage, health
-from bot.trunk.ruling import Charge, is_revert
+from bot.trunk.ruling import RevertPreconditions, is_revert
 
 _DAY = 86_400
 
@@ -43,11 +43,11 @@ class Culprit:
 
     @cached_property
     def reverter(self) -> Commit | None:
-        history = History(self.context.mirror.repository, self.tip, [self.commit])
+        history = BranchHistory(self.context.mirror.repository, self.tip, [self.commit])
         return history.copy_reverter(self.commit)
 
     @cached_property
-    def undoing(self) -> Undoing | None:
+    def revert_proposal(self) -> RevertProposal | None:
         """None unless the commit is part of what a pull request into trunk has landed."""
         github, repository = self.context.github, self.context.mirror.repository
         named = pull_request_of(repository, self.commit.sha, github.name, self.tip)
@@ -59,21 +59,31 @@ class Culprit:
             return None
         if source is None or self.sha not in source.commits or not source.is_for_trunk:
             return None
-        return Undoing(self.context, source, f"It makes {self.breakage.test} fail.")
+        return RevertProposal(self.context, source, f"It makes {self.breakage.test} fail.")
 
-    def charge(self) -> Charge:
+    def charge(self) -> RevertPreconditions:
         """CI is asked last and afresh, so that its answer is the newest of all."""
-        context, undoing, policy = self.context, self.undoing, self.context.policy.trunk
-        pull, landing = (undoing.source.pull, undoing.source.commits[-1]) if undoing else (None, "")
+        context, revert_proposal, policy = (
+            self.context,
+            self.revert_proposal,
+            self.context.policy.trunk,
+        )
+        pull, landing = (
+            (revert_proposal.source.pull, revert_proposal.source.commits[-1])
+            if revert_proposal
+            else (None, "")
+        )
         claims = breakages.claims(context.database, context.github.name)
         begun = any((each.landing, each.breakage) == (landing, self.breakage.id) for each in claims)
         labels = {label.name.lower() for label in pull.labels} if pull else set()
-        undone = undoing and undoing.result.outcome is RevertOutcome.ALREADY_REVERTED
+        undone = (
+            revert_proposal and revert_proposal.result.outcome is RevertOutcome.ALREADY_REVERTED
+        )
         today = [each for each in claims if each.at > time.time() - _DAY]
-        return Charge(
+        return RevertPreconditions(
             reverted=bool(self.reverter or undone),
             told=not begun and any(each.landing == landing for each in claims),
-            revert_open=not begun and bool(undoing and undoing.standing),
+            revert_open=not begun and bool(revert_proposal and revert_proposal.standing),
             has_pull=pull is not None,
             is_revert=is_revert(self.commit.message) or bool(pull and is_revert(pull.title)),
             opted_out=policy.opt_out_label.lower() in labels,
@@ -83,21 +93,25 @@ class Culprit:
 
     def tell(self) -> Breakage:
         """Comment on the pull request, after opening its revert if that is the setting."""
-        context, undoing = self.context, self.undoing
-        assert undoing
-        database, repo, landing = context.database, context.github.name, undoing.source.commits[-1]
+        context, revert_proposal = self.context, self.revert_proposal
+        assert revert_proposal
+        database, repo, landing = (
+            context.database,
+            context.github.name,
+            revert_proposal.source.commits[-1],
+        )
         if pauses.get(database, repo):
             raise TryLater("Sheriff has just been paused.")
         breakages.claim(database, repo, breakages.Claim(landing, self.breakage.id, time.time()))
         grounds, told = proof(context, self.breakage), replace(self.breakage, told=True)
-        declined = undoing.earlier and not undoing.standing
+        declined = revert_proposal.earlier and not revert_proposal.standing
         if context.policy.trunk.action == "revert" and not declined:
-            told = _with_revert(told, undoing, grounds)
-        facts = {"breakage": told, "undoing": undoing, "grounds": grounds}
+            told = _with_revert(told, revert_proposal, grounds)
+        facts = {"breakage": told, "revert_proposal": revert_proposal, "grounds": grounds}
         confirmation = _confirmation(context, told)
         text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
         try:
-            writes.comment(context, undoing.source.pull.number, f"culprit/{landing}", text)
+            writes.comment(context, revert_proposal.source.pull.number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say
             return replace(told, obstacle=f"Sheriff could not comment there. {refusal}")
         return told
@@ -126,10 +140,12 @@ def _confirmation(context: Context, breakage: Breakage) -> Confirmation | None:
     return experiment.confirmation if experiment else None
 
 
-def _with_revert(breakage: Breakage, undoing: Undoing, grounds: Markdown) -> Breakage:
-    if undoing.result.conflicts and not undoing.standing:
+def _with_revert(
+    breakage: Breakage, revert_proposal: RevertProposal, grounds: Markdown
+) -> Breakage:
+    if revert_proposal.result.conflicts and not revert_proposal.standing:
         return replace(breakage, obstacle="The revert conflicts with later changes.")
     try:
-        return replace(breakage, revert=undoing.publish(grounds).number)
+        return replace(breakage, revert=revert_proposal.publish(grounds).number)
     except BadInput as refusal:
         return replace(breakage, obstacle=f"Sheriff could not open the revert. {refusal}")

@@ -9,8 +9,8 @@ from bot.comments.render import render
 from bot.config.runners import Runner
 from bot.evidence.landings import fetch_trunk, landed_commits
 from bot.experiments import experiments, from_ci
-from bot.experiments.tasks import Confirm
-from bot.flows.reverts.case import Case, Charge, build_case
+from bot.experiments.tasks import ConfirmTask
+from bot.flows.reverts.case import CitedFailure, RevertCase, build_case
 from bot.flows.reverts.show import ShowRevert, purpose_of
 from bot.github import actions, comments, links, pulls
 from bot.github.actions import CiJob
@@ -87,7 +87,7 @@ class DiagnoseRevert(OnThread, Unasked):
         # A fork's trunk also gets upstream's reverts, whose numbers mean other pull requests.
         return commits if self.comment_id else ()
 
-    def _try(self, context: Context, case: Case) -> None:
+    def _try(self, context: Context, case: RevertCase) -> None:
         plans = [_plan(context, case, charge) for charge in case.charges]
         charges = (
             replace(charge, experiment=plan.id if plan else None)
@@ -103,15 +103,15 @@ class DiagnoseRevert(OnThread, Unasked):
 @dataclass(frozen=True)
 class _Plan:
     id: str
-    task: Confirm
+    task: ConfirmTask
     runner: Runner
 
 
-def _plan(context: Context, case: Case, charge: Charge) -> _Plan | None:
+def _plan(context: Context, case: RevertCase, charge: CitedFailure) -> _Plan | None:
     failures = tuple(failure for failure in charge.finding.failures if failure.test)
     runner = from_ci.runner_of(context, charge.job)
     if not (failures and runner):
         return None
-    request = from_ci.Sighting(charge.job, failures).request(case.base, case.head, runner)
+    request = from_ci.FailedTests(charge.job, failures).request(case.base, case.head, runner)
     id = f"{purpose_of(case.head)}/{fingerprint(failures[0]) or failures[0].test}"
-    return _Plan(id, Confirm(request=request), runner)
+    return _Plan(id, ConfirmTask(request=request), runner)

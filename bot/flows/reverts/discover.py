@@ -14,13 +14,13 @@ from bot.flows.reverts.timeline import Timeline
 from bot.jobs.job import Context
 from bot.logs.failure import Failure, Reading
 from bot.store import breakages
-from bot.trunk.breakage import STEADY, Breakage, Spot, is_crowded
-from bot.trunk.results import Onset, Sign, trace
+from bot.trunk.breakage import STEADY, AffectedJob, Breakage, is_crowded
+from bot.trunk.results import SuspectRange, TrunkFailure, trace
 
 _DAY = 86_400
 
 
-class Discovery:
+class BreakageFinder:
     """It writes only to the store."""
 
     def __init__(self, context: Context, timeline: Timeline) -> None:
@@ -31,7 +31,7 @@ class Discovery:
         known += breakages.recovered_since(database, repo, lately)
         self._known = {each.id: each for each in known}
 
-    def take_in(self, signs: Sequence[Sign]) -> None:
+    def take_in(self, signs: Sequence[TrunkFailure]) -> None:
         flakes = self._known_flakes(signs)
         # A failure that a runner can reproduce makes the best lead.
         for sign in sorted(signs, key=lambda each: not self._is_testable(each)):
@@ -42,15 +42,27 @@ class Discovery:
             if sign.identity not in flakes or onset.failures >= STEADY:
                 self._file(sign, first, onset, signs)
 
-    def _file(self, sign: Sign, first: Sign, onset: Onset, signs: Sequence[Sign]) -> None:
-        known, spot = list(self._known.values()), Spot(sign.place, onset.failures)
+    def _file(
+        self,
+        sign: TrunkFailure,
+        first: TrunkFailure,
+        onset: SuspectRange,
+        signs: Sequence[TrunkFailure],
+    ) -> None:
+        known, spot = list(self._known.values()), AffectedJob(sign.place, onset.failures)
         related = [each for each in known if each.explains(sign, onset, self._timeline.line)]
         if same := [e for e in related if e.identity == sign.identity and not e.recovered]:
             self._save(replace(same[0], spots=(*same[0].spots, spot)))
         elif not related and (sign.symptom.infrastructure or not is_crowded(onset, known)):
             self._save(self._new(spot, first, onset, signs))
 
-    def _new(self, spot: Spot, first: Sign, onset: Onset, signs: Sequence[Sign]) -> Breakage:
+    def _new(
+        self,
+        spot: AffectedJob,
+        first: TrunkFailure,
+        onset: SuspectRange,
+        signs: Sequence[TrunkFailure],
+    ) -> Breakage:
         lead = first.symptom.failure
         finding = group([[lead]], rules_of(self._context))[0]
         alike = (each for each in signs if each.cause == first.cause and each.test != lead.test)
@@ -72,11 +84,11 @@ class Discovery:
         context = self._context
         self._known[breakage.id] = breakages.save(context.database, context.github.name, breakage)
 
-    def _is_testable(self, sign: Sign) -> bool:
+    def _is_testable(self, sign: TrunkFailure) -> bool:
         job = self._timeline.failed_jobs.get(sign.place.url)
         return bool(sign.test and job and runner_of(self._context, job))
 
-    def _known_flakes(self, signs: Sequence[Sign]) -> set[str]:
+    def _known_flakes(self, signs: Sequence[TrunkFailure]) -> set[str]:
         """What a re-run has cured lately, or Sheriff's own runs have shown to be flaky."""
         context = self._context
         flakes = {each.identity for each in self._known.values() if each.flaky}

@@ -16,7 +16,7 @@ from bot.trunk.breakage import Breakage
 from bot.trunk.ruling import Refusal
 
 
-def sound(context: Context, breakage: Breakage, refusal: Refusal | None) -> int:
+def open_or_update(context: Context, breakage: Breakage, refusal: Refusal | None) -> int:
     """Open the issue or bring it up to date, and return its number. An edit notifies nobody."""
     github, policy = context.github, context.policy.trunk
     experiment = experiments.read(context, breakage.experiment or "")
@@ -42,7 +42,7 @@ def sound(context: Context, breakage: Breakage, refusal: Refusal | None) -> int:
     return issues.put(github, _purpose(breakage), title, text, last_seen).number
 
 
-def stand_down(context: Context, breakage: Breakage) -> None:
+def close(context: Context, breakage: Breakage) -> None:
     """Close the issue, and tell a revert that is still open that it may be needless."""
     github = context.github
     text = render("trunk/recovered", breakage=breakage, repo=github.repo)

@@ -6,25 +6,25 @@ from functools import cached_property
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
-from bot.evidence.landings import Source
+from bot.evidence.landings import SourcePull
 from bot.git.repository import Commit
 from bot.github import pulls
 from bot.github.api import Refused
 from bot.github.model import Pull
 from bot.jobs import proposals
 from bot.jobs.job import Context
-from bot.picking.revert import Revert, revert
-from bot.store.proposals import Record, save
+from bot.picking.revert import RevertResult, revert
+from bot.store.proposals import ProposalRecord, save
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Undoing:
+class RevertProposal:
     """Of what a pull request landed. Use it only under the watch's job key."""
 
     context: Context
-    source: Source
+    source: SourcePull
     reason: str
 
     @property
@@ -39,7 +39,7 @@ class Undoing:
         return base if is_real else self.context.github.repo.default_branch
 
     @cached_property
-    def result(self) -> Revert:
+    def result(self) -> RevertResult:
         return revert(
             self.context.mirror.repository,
             self.source.commits,
@@ -74,14 +74,18 @@ class Undoing:
         pull = self.standing
         if pull is None:
             assert self.result.commit
-            facts = {"undoing": self, "grounds": grounds, "repo": context.github.repo}
+            facts = {"revert_proposal": self, "grounds": grounds, "repo": context.github.repo}
             texts = (
                 f'Revert "{original.title} (#{original.number})"',
                 render("trunk/revert", **facts),
             )
             proposal = proposals.Proposal(self.branch, self.target, self.result.commit, *texts)
             pull = proposals.propose(context, proposal)
-            save(context.database, context.github.name, Record(pull.number, self.target, [], ""))
+            save(
+                context.database,
+                context.github.name,
+                ProposalRecord(pull.number, self.target, [], ""),
+            )
         label = context.policy.trunk.revert_label
         try:
             pulls.add_labels(context.github, original.number, [label] if label else [])

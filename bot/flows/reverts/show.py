@@ -6,17 +6,17 @@ from pydantic import TypeAdapter
 
 from bot.comments.render import render
 from bot.confirm.judge import Confirmation
-from bot.confirm.revert_ruling import Legitimacy, Ruling, overall, rule_on
+from bot.confirm.revert_ruling import Legitimacy, RevertVerdict, overall, rule_on
 from bot.diagnosis.finding import Finding
 from bot.experiments import experiments
 from bot.experiments.collisions import all_collisions
-from bot.flows.reverts.case import Case, Charge
+from bot.flows.reverts.case import CitedFailure, RevertCase
 from bot.jobs import writes
 from bot.jobs.job import Context, OnThread, Unasked
 from bot.store import revert_cases
 from bot.store.experiments import Experiment
 
-_CASE = TypeAdapter(Case)
+_CASE = TypeAdapter(RevertCase)
 
 
 def purpose_of(landed: str) -> str:
@@ -26,10 +26,10 @@ def purpose_of(landed: str) -> str:
 
 @dataclass(frozen=True)
 class _Heard:
-    charge: Charge
+    charge: CitedFailure
     experiment: Experiment | None
     confirmation: Confirmation | None
-    ruling: Ruling
+    ruling: RevertVerdict
 
     @property
     def pending(self) -> bool:
@@ -37,7 +37,7 @@ class _Heard:
 
     @property
     def proven(self) -> bool:
-        return self.ruling == Ruling(Legitimacy.LEGITIMATE, by_experiment=True)
+        return self.ruling == RevertVerdict(Legitimacy.LEGITIMATE, by_experiment=True)
 
     @property
     def sampled(self) -> bool:
@@ -56,7 +56,7 @@ class ShowRevert(OnThread, Unasked):
     name = "show-revert"
     head: str
 
-    def keep(self, context: Context, case: Case) -> None:
+    def keep(self, context: Context, case: RevertCase) -> None:
         revert_cases.save(
             context.database, self.repo, self.head, _CASE.dump_python(case, mode="json")
         )
@@ -82,7 +82,7 @@ class ShowRevert(OnThread, Unasked):
         writes.comment(context, self.number, purpose_of(self.head), text)
 
 
-def _hear(context: Context, case: Case, charge: Charge) -> _Heard:
+def _hear(context: Context, case: RevertCase, charge: CitedFailure) -> _Heard:
     experiment = experiments.read(context, charge.experiment) if charge.experiment else None
     confirmation = experiment.confirmation if experiment else None
     # A job at a later commit, as in a stack, may be failing for that commit's sake.

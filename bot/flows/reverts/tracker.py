@@ -7,8 +7,8 @@ from typing import Any
 
 from bot.config.runners import Runner
 from bot.experiments import experiments
-from bot.experiments.from_ci import Sighting, runner_of
-from bot.experiments.tasks import Confirm
+from bot.experiments.from_ci import FailedTests, runner_of
+from bot.experiments.tasks import ConfirmTask
 from bot.flows.reverts import issue
 from bot.flows.reverts.culprit import Culprit
 from bot.flows.reverts.timeline import Timeline
@@ -17,11 +17,11 @@ from bot.jobs.job import Context, Job
 from bot.store import breakages
 from bot.store.experiments import Experiment
 from bot.trunk.breakage import Breakage, health
-from bot.trunk.results import Place, trace
+from bot.trunk.results import FailedShard, trace
 from bot.trunk.ruling import Refusal, why_spared, why_unproven, why_untested
 
 
-class Inquiry:
+class BreakageTracker:
     def __init__(self, context: Context, breakage: Breakage, notify: Job) -> None:
         """`notify` hears how the experiment goes."""
         self._context, self._breakage, self._notify = context, breakage, notify
@@ -40,16 +40,16 @@ class Inquiry:
         settled = after.recovered or (after.flaky, after.culprit) != (before.flaky, before.culprit)
         return self._latest_failures() if settled else set()
 
-    def _pursue(self, red: Place) -> None:
+    def _pursue(self, red: FailedShard) -> None:
         self._start_again_if_reverted(red)
         refusal = self._prove() or self._act()
         stuck = refusal.needs_a_person if refusal else self._breakage.obstacle
         if stuck and self._breakage.issue is None:
             self._update(issue=0)
         if self._breakage.issue is not None:
-            self._update(issue=issue.sound(self._context, self._breakage, refusal))
+            self._update(issue=issue.open_or_update(self._context, self._breakage, refusal))
 
-    def _start_again_if_reverted(self, red: Place) -> None:
+    def _start_again_if_reverted(self, red: FailedShard) -> None:
         culprit = self._culprit()
         revert = culprit.reverter if culprit else None
         if revert and self._context.mirror.repository.is_ancestor(revert.sha, red.sha):
@@ -102,9 +102,9 @@ class Inquiry:
         self._context.mirror.fetch_commit(onset.red)  # a force push may have dropped it
         parents = self._context.mirror.repository.commit(onset.red).parents
         base = onset.green or (*parents, onset.red)[0]
-        request = Sighting(job, breakage.finding.failures[:1]).request(base, onset.red, runner)
+        request = FailedTests(job, breakage.finding.failures[:1]).request(base, onset.red, runner)
         question = hashlib.sha256(f"{base} {onset.red}".encode()).hexdigest()[:8]
-        task = Confirm(request=replace(request, bisect=True))
+        task = ConfirmTask(request=replace(request, bisect=True))
         id = f"trunk/{breakage.id}/{question}"
         return experiments.start(self._context, id, task, runner, self._notify)
 
@@ -113,7 +113,7 @@ class Inquiry:
         experiment = experiments.read(context, breakage.experiment or "")
         if experiment and experiment.active:
             experiments.cancel(context, experiment, "Trunk has recovered.")
-        issue.stand_down(context, breakage)
+        issue.close(context, breakage)
         self._store(breakage)
         kept = context.policy.diagnosis.history_days * 86_400
         breakages.prune(context.database, context.github.name, time.time() - kept)

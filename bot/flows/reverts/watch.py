@@ -3,12 +3,12 @@
 import time
 
 from bot.experiments import experiments
-from bot.flows.reverts.discover import Discovery
+from bot.flows.reverts.discover import BreakageFinder
 from bot.flows.reverts.timeline import Timeline
-from bot.flows.reverts.tracker import Inquiry
+from bot.flows.reverts.tracker import BreakageTracker
 from bot.github import actions
 from bot.jobs.job import Context, Unasked
-from bot.jobs.throttle import book
+from bot.jobs.throttle import schedule_once
 from bot.store import breakages, reviews
 
 KEY = "trunk"  # guards breakages, their issues and comments, and revert pull requests
@@ -34,7 +34,7 @@ class NoticeTrunkRun(_Watching):
 
     def run(self, context: Context) -> None:
         if self.failed or breakages.unrecovered(context.database, self.repo):
-            _book_look(context, self.run_id)
+            _schedule_look(context, self.run_id)
 
 
 class LookAtRun(_Watching):
@@ -47,12 +47,12 @@ class LookAtRun(_Watching):
         if not context.policy.trunk.watch:
             return
         workflow, timeline = actions.run(context.github, self.run_id).workflow_id, Timeline(context)
-        Discovery(context, timeline).take_in(timeline.signs_in(workflow, self.run_id))
+        BreakageFinder(context, timeline).take_in(timeline.signs_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
             if any(spot.last.workflow == workflow for spot in breakage.spots):
                 context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
         if timeline.late:
-            _book_look(context, self.run_id, after=_RETRY_SECONDS)
+            _schedule_look(context, self.run_id, after=_RETRY_SECONDS)
 
 
 class FollowBreakage(_Watching):
@@ -68,13 +68,15 @@ class FollowBreakage(_Watching):
         if self.from_runner and experiment and experiment.active and breakage.issue is None:
             return  # progress, with nowhere to show it
         notify = self.model_copy(update={"from_runner": True})
-        for run_id in Inquiry(context, breakage, notify).advance():
+        for run_id in BreakageTracker(context, breakage, notify).advance():
             context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
 
 
-def _book_look(context: Context, run_id: int, after: float = 0) -> None:
+def _schedule_look(context: Context, run_id: int, after: float = 0) -> None:
     repo = context.github.name
-    book(context, _booking(run_id), lambda due: LookAtRun(repo=repo, run_id=run_id, due=due), after)
+    schedule_once(
+        context, _booking(run_id), lambda due: LookAtRun(repo=repo, run_id=run_id, due=due), after
+    )
 
 
 def _booking(run_id: int) -> str:

@@ -7,12 +7,12 @@ from enum import StrEnum
 from bot.errors import BadInput
 from bot.git.merge import Unmergeable
 from bot.git.repository import Commit, Repository
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.picking.apply import read_changes
 from bot.picking.presence import is_there_as_one
 
 
-class Standing(StrEnum):
+class BacklogStatus(StrEnum):
     MISSING = "missing"
     THERE = "there"
     REVERTED_ON_TRUNK = "reverted-on-trunk"
@@ -20,18 +20,18 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class BacklogEntry:
     """`evidence` is the commit that shows the standing; the tip, if only the content does."""
 
     number: int
     commits: tuple[str, ...]
-    standing: Standing
+    standing: BacklogStatus
     evidence: str | None = None
 
 
 def backlog(
     repository: Repository, landed: Mapping[int, Sequence[str]], branch: str, *, trunk: str
-) -> tuple[Entry, ...]:
+) -> tuple[BacklogEntry, ...]:
     """Each pull request's standing, in trunk's order. `landed` has their commits, by full id."""
     landed = {number: shas for number, shas in landed.items() if shas}
     wanted = [sha for shas in landed.values() for sha in shas]
@@ -41,29 +41,33 @@ def backlog(
     if not commits:
         return ()
     tip, sources = repository.resolve(branch), list(commits.values())
-    target = History(repository, tip, sources)
-    upstream = History(repository, repository.resolve(trunk), sources)
+    target = BranchHistory(repository, tip, sources)
+    upstream = BranchHistory(repository, repository.resolve(trunk), sources)
     entries = []
     for number in sorted(landed, key=lambda each: upstream.position(landed[each][-1])):
         own = [commits[sha] for sha in landed[number]]
         standing = _standing(repository, own, tip, target, upstream)
-        entries.append(Entry(number, tuple(landed[number]), *standing))
+        entries.append(BacklogEntry(number, tuple(landed[number]), *standing))
     return tuple(entries)
 
 
 def _standing(
-    repository: Repository, commits: list[Commit], branch: str, target: History, trunk: History
-) -> tuple[Standing, str | None]:
+    repository: Repository,
+    commits: list[Commit],
+    branch: str,
+    target: BranchHistory,
+    trunk: BranchHistory,
+) -> tuple[BacklogStatus, str | None]:
     holders = {commit: target.holder(commit) for commit in commits}
     lacking = [commit for commit, holder in holders.items() if holder is None]
     if not lacking or _has_content(repository, lacking, branch):
         last = holders[commits[-1]]
-        return Standing.THERE, last.sha if last else branch
+        return BacklogStatus.THERE, last.sha if last else branch
     if revert := next(filter(None, map(trunk.reverter, lacking)), None):
-        return Standing.REVERTED_ON_TRUNK, revert.sha
+        return BacklogStatus.REVERTED_ON_TRUNK, revert.sha
     if revert := next(filter(None, map(target.copy_reverter, lacking)), None):
-        return Standing.REVERTED_ON_BRANCH, revert.sha
-    return Standing.MISSING, None
+        return BacklogStatus.REVERTED_ON_BRANCH, revert.sha
+    return BacklogStatus.MISSING, None
 
 
 def _has_content(repository: Repository, commits: list[Commit], branch: str) -> bool:

@@ -9,14 +9,14 @@ from bot.git.objects import SHERIFF, Identity
 from bot.git.patches import changed_paths, read_patches
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.picking.apply import read_changes
 from bot.picking.presence import already_there
 
 _SHORTEST_ID = 7
 
 
-class Fate(StrEnum):
+class PatchOutcome(StrEnum):
     CARRIED = "carried"
     UPSTREAMED = "upstreamed"
     CONFLICTED = "conflicted"
@@ -24,12 +24,12 @@ class Fate(StrEnum):
 
 
 @dataclass(frozen=True)
-class Row:
+class CarriedPatch:
     """`commit` is the patch as carried or upstreamed, or the revert for which it is skipped."""
 
     patch: str
     subject: str
-    fate: Fate
+    fate: PatchOutcome
     commit: str | None = None
     conflicts: tuple[str, ...] = ()
 
@@ -40,7 +40,7 @@ class Carry:
 
     commit: str | None
     tree: str | None
-    rows: tuple[Row, ...]
+    rows: tuple[CarriedPatch, ...]
     unmatched_skips: tuple[str, ...]
 
 
@@ -65,14 +65,14 @@ def carry(
     if not patches:
         return Carry(None, None, (), unmatched)
 
-    target = History(repository, start, patches)
+    target = BranchHistory(repository, start, patches)
     skipped = _skipped(repository, patches, previous, skip)
     forks_own = set(repository.run("rev-list", start, f"^{previous}", *theirs, "--").text.split())
     changes, tip = read_changes(repository, [patch.sha for patch in patches], start)
     rows = []
     for patch, change in zip(patches, changes, strict=True):
         if patch.sha in skipped:
-            rows.append(_row(patch, Fate.SKIPPED, skipped[patch.sha]))
+            rows.append(_row(patch, PatchOutcome.SKIPPED, skipped[patch.sha]))
             continue
         try:
             merge = change.apply(repository, tip.tree)
@@ -80,21 +80,27 @@ def carry(
             merge = Merge(tip.tree, tuple(sorted(changed_paths(repository, [patch])[patch.sha])))
         if holder := already_there(repository, patch, merge, tip, target):
             by_fork = holder in forks_own and patch.sha in repository.commit(holder).message
-            rows.append(_row(patch, Fate.CARRIED if by_fork else Fate.UPSTREAMED, holder))
+            rows.append(
+                _row(patch, PatchOutcome.CARRIED if by_fork else PatchOutcome.UPSTREAMED, holder)
+            )
         elif revert := target.copy_reverter(patch):
-            rows.append(_row(patch, Fate.SKIPPED, revert.sha))
+            rows.append(_row(patch, PatchOutcome.SKIPPED, revert.sha))
         elif merge.conflicts:
-            rows.append(Row(patch.sha, patch.subject, Fate.CONFLICTED, conflicts=merge.conflicts))
+            rows.append(
+                CarriedPatch(
+                    patch.sha, patch.subject, PatchOutcome.CONFLICTED, conflicts=merge.conflicts
+                )
+            )
         else:
             tip = change.commit(repository, merge.tree, tip, committer)
-            rows.append(_row(patch, Fate.CARRIED, tip.commit))
+            rows.append(_row(patch, PatchOutcome.CARRIED, tip.commit))
     if tip.commit == start:
         return Carry(None, None, tuple(rows), unmatched)
     return Carry(tip.commit, tip.tree, tuple(rows), unmatched)
 
 
-def _row(patch: Commit, fate: Fate, commit: str | None) -> Row:
-    return Row(patch.sha, patch.subject, fate, commit)
+def _row(patch: Commit, fate: PatchOutcome, commit: str | None) -> CarriedPatch:
+    return CarriedPatch(patch.sha, patch.subject, fate, commit)
 
 
 def _skipped(
@@ -104,7 +110,7 @@ def _skipped(
     skipped: dict[str, str | None] = {
         patch.sha: None for patch in patches if any(_is_named(patch, name) for name in skip)
     }
-    history = History(repository, previous, patches)
+    history = BranchHistory(repository, previous, patches)
     for patch in patches:
         if revert := history.reverter(patch):
             diffs = read_patches(repository, [patch, revert])

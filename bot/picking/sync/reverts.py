@@ -7,32 +7,34 @@ from dataclasses import dataclass
 from bot.git.patches import read_patches
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
-from bot.history.branch import History
+from bot.history.branch import BranchHistory
 from bot.history.lineage import Lineage
 from bot.history.messages import Reversal
 from bot.picking.presence import is_undone
 
 
 @dataclass(frozen=True)
-class Regret:
+class MissingRevert:
     source: str  # as it landed on trunk
     held: str  # the branch's commit: the source itself, or a pick of it
     revert: str  # trunk's
     relanded: str | None = None  # trunk's corrected version, which the branch lacks
 
 
-def reverted_on_trunk(repository: Repository, branch: str, *, trunk: str) -> tuple[Regret, ...]:
+def reverted_on_trunk(
+    repository: Repository, branch: str, *, trunk: str
+) -> tuple[MissingRevert, ...]:
     """In the order in which trunk reverted them, which is the order to revert them in."""
     tip, trunk = repository.resolve(branch), repository.resolve(trunk)
     suspects = _suspects(repository, tip, trunk)
     if not suspects:
         return ()
-    upstream = History(repository, trunk, suspects)
+    upstream = BranchHistory(repository, trunk, suspects)
     reverts = {each: revert for each in suspects if (revert := upstream.reverter(each))}
     relands = {each: upstream.relanding(each, revert) for each, revert in reverts.items()}
-    target = History(repository, tip, [*suspects, *filter(None, relands.values())])
+    target = BranchHistory(repository, tip, [*suspects, *filter(None, relands.values())])
 
-    regrets: list[Regret] = []
+    missing_reverts: list[MissingRevert] = []
     covered: set[Commit] = set()  # a merge stands for the commits inside it
     for source in sorted(reverts, key=lambda each: -upstream.position(each.sha)):
         held, reland = target.holder(source), relands[source]
@@ -41,10 +43,12 @@ def reverted_on_trunk(repository: Repository, branch: str, *, trunk: str) -> tup
         if reland and _has_correction(repository, target.holder(reland), held, reland):
             continue
         covered |= {held, *repository.merged_by(held)}
-        regrets.append(
-            Regret(source.sha, held.sha, reverts[source].sha, reland.sha if reland else None)
+        missing_reverts.append(
+            MissingRevert(source.sha, held.sha, reverts[source].sha, reland.sha if reland else None)
         )
-    return tuple(sorted(regrets, key=lambda regret: upstream.position(regret.revert)))
+    return tuple(
+        sorted(missing_reverts, key=lambda missing_revert: upstream.position(missing_revert.revert))
+    )
 
 
 def _has_correction(

@@ -7,7 +7,7 @@ from typing import Literal, Self
 Chore = Literal["pick", "revert", "merge", "carry"]
 
 
-class State(StrEnum):
+class RowState(StrEnum):
     CONFLICTED = "conflicted"
     FAILED = "failed"
     OPEN = "open"
@@ -18,15 +18,15 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Row:
+class SyncRow:
     chore: Chore
     subject: str  # a pull request's title, a commit's subject, or the branch that is taken from
     url: str  # of the subject
-    state: State
+    state: RowState
     why: str = ""  # a key into the tracking issue's template
     pull: int | None = None  # Sheriff's
     evidence: str = ""  # an address
     details: tuple[str, ...] = ()  # conflicted files, an error, or whatever `why` refers to
 
     def failed(self, problem: object) -> Self:
-        return replace(self, state=State.FAILED, details=(str(problem),))
+        return replace(self, state=RowState.FAILED, details=(str(problem),))

@@ -6,7 +6,7 @@ from bot.confirm.naming import same_test
 from bot.confirm.probe.model import Request
 from bot.store.database import Database
 from bot.store.experiments import Experiment, experiments_table
-from bot.store.failures import Record
+from bot.store.failures import FailureRecord
 
 _row = experiments_table.c
 sa.Index("experiments_by_age", _row.repo, _row.kind, _row.created_at)
@@ -19,7 +19,7 @@ def newest(
     return _select(database, _of(repo).where(older).limit(limit))
 
 
-def of_failure(database: Database, repo: str, failure: Record) -> list[Experiment]:
+def of_failure(database: Database, repo: str, failure: FailureRecord) -> list[Experiment]:
     """Newest first."""
     # Searched as text: PostgreSQL's JSON operators refuse a whole value for one NUL in it.
     mentions = sa.cast(_row.task, sa.Text).contains(failure.sha, autoescape=True)
@@ -30,7 +30,7 @@ def request_of(experiment: Experiment) -> Request:
     return Request.from_json(experiment.task["request"])
 
 
-def tested(experiment: Experiment, failure: Record) -> bool:
+def tested(experiment: Experiment, failure: FailureRecord) -> bool:
     """Whether it ran the failure's test, at the failure's commit or in a search that spans it."""
     request = request_of(experiment)
     if failure.sha != request.head and not (request.bisect and failure.sha in request.commits):

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from bot.diagnosis.attribution import Outcome
 from bot.store.database import Database
-from bot.store.failures import Record, failures_table
+from bot.store.failures import FailureRecord, failures_table
 
 DAY = 86_400
 NO_CAUSE = "none"  # stands for a failure that no rule fits
@@ -22,7 +22,7 @@ _UNEXPLAINED = _row.cause.is_(None) & (_row.outcome != Outcome.FLAKY.value)
 class Stored:
     id: int
     repo: str  # in lower case
-    record: Record
+    record: FailureRecord
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,8 @@ def flakiest(database: Database, repo: str, since: float, limit: int) -> list[Fl
 
 
 def _select(database: Database, condition: sa.ColumnElement[bool]) -> list[Stored]:
-    columns = (_row[field.name] for field in fields(Record))
+    columns = (_row[field.name] for field in fields(FailureRecord))
     query = sa.select(_row.id, _row.repo, *columns).where(condition)
     with database.transaction() as connection:
         rows = connection.execute(query.order_by(_row.failed_at.desc(), _row.id.desc()))
-        return [Stored(id, repo, Record(*rest)) for id, repo, *rest in rows]
+        return [Stored(id, repo, FailureRecord(*rest)) for id, repo, *rest in rows]

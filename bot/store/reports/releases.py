@@ -3,26 +3,26 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bot.picking.sync.rows import Row, State
+from bot.picking.sync.rows import RowState, SyncRow
 from bot.store import unopened
 from bot.store.database import Database
-from bot.store.proposals import Record, proposals_table
+from bot.store.proposals import ProposalRecord, proposals_table
 from bot.store.syncs import syncs_table
 from bot.store.unopened import Unopened
 from bot.store.waiting_picks import waiting_table
 
 
 @dataclass(frozen=True)
-class Sync:
+class SyncRecord:
     issue: int
-    rows: list[Row]
+    rows: list[SyncRow]
 
 
 @dataclass(frozen=True)
-class Ledger:
-    proposals: dict[int, Record]
+class ReleaseRecords:
+    proposals: dict[int, ProposalRecord]
     waiting: list[tuple[int, str]]  # each request's pull request, and the purpose of its reply
-    syncs: dict[str, Sync]  # each branch's last
+    syncs: dict[str, SyncRecord]  # each branch's last
     unopened: list[Unopened] = field(default_factory=list)
 
     @property
@@ -32,21 +32,23 @@ class Ledger:
         return {*self.proposals, *(number for number, _ in self.waiting), *listed}
 
 
-def ledger(database: Database, repo: str) -> Ledger:
+def release_records(database: Database, repo: str) -> ReleaseRecords:
     proposals, waiting, syncs = (
         database.select(table, repo=repo.lower())
         for table in (proposals_table, waiting_table, syncs_table)
     )
-    return Ledger(
+    return ReleaseRecords(
         {
-            row.number: Record(row.number, row.target, row.conflicts, row.basis, None, row.landing)
+            row.number: ProposalRecord(
+                row.number, row.target, row.conflicts, row.basis, None, row.landing
+            )
             for row in proposals
         },
         [(row.number, row.purpose) for row in waiting],
-        {sync.branch: Sync(sync.issue, _rows(sync.rows)) for sync in syncs},
+        {sync.branch: SyncRecord(sync.issue, _rows(sync.rows)) for sync in syncs},
         unopened.of(database, repo),
     )
 
 
-def _rows(stored: list[dict[str, Any]]) -> list[Row]:
-    return [replace(Row(**row), state=State(row["state"])) for row in stored]
+def _rows(stored: list[dict[str, Any]]) -> list[SyncRow]:
+    return [replace(SyncRow(**row), state=RowState(row["state"])) for row in stored]

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 from bot.config.policy import Policy
 from bot.picking.naming import branch_name, without_prefixes
-from bot.picking.sync.rows import Row, State
-from bot.store.proposals import Record
+from bot.picking.sync.rows import RowState, SyncRow
+from bot.store.proposals import ProposalRecord
 from bot.store.pull_states import PullState
-from bot.store.reports.releases import Ledger
+from bot.store.reports.releases import ReleaseRecords
 
 UNREAD = "unread"  # beside the sync's states: Sheriff has yet to look at the pull request
 _CHORES = {"pick": "", "revert": "Revert ", "merge": "Merge ", "carry": "Carry the patches of "}
@@ -41,7 +41,7 @@ class Board:
         return [item for item in self.items if item.state in states]
 
 
-def boards(ledger: Ledger, pulls: Mapping[int, PullState], policy: Policy) -> list[Board]:
+def boards(ledger: ReleaseRecords, pulls: Mapping[int, PullState], policy: Policy) -> list[Board]:
     """The newest release first. A revert on trunk does not make trunk a release branch."""
     found: dict[str, list[Item]] = {branch: [] for branch in policy.sync}
     found |= {record.target: [] for record in ledger.proposals.values() if record.landing}
@@ -62,30 +62,33 @@ def boards(ledger: Ledger, pulls: Mapping[int, PullState], policy: Policy) -> li
     ]
 
 
-def _of_pull(pull: PullState, record: Record | None) -> Item:
+def _of_pull(pull: PullState, record: ProposalRecord | None) -> Item:
     title = without_prefixes(pull.title, pull.base)
-    item = Item(State.OPEN, title, pull.number, closed_at=pull.closed_at)
+    item = Item(RowState.OPEN, title, pull.number, closed_at=pull.closed_at)
     if pull.state == "landed":
-        return replace(item, state=State.PICKED)
+        return replace(item, state=RowState.PICKED)
     if pull.state == "closed":
-        return replace(item, state=State.DECLINED, why="closed")
+        return replace(item, state=RowState.DECLINED, why="closed")
     files = (record.conflicts if record else []) if pull.markers is None else pull.markers
-    return replace(item, state=State.CONFLICTED, details=tuple(files)) if files else item
+    return replace(item, state=RowState.CONFLICTED, details=tuple(files)) if files else item
 
 
 def _synced(
-    branch: str, ledger: Ledger, pulls: Mapping[int, PullState], policy: Policy
+    branch: str, ledger: ReleaseRecords, pulls: Mapping[int, PullState], policy: Policy
 ) -> Iterator[Item]:
     opened_from = {pull.branch for pull in pulls.values() if pull.base == branch}
     for row in ledger.syncs[branch].rows:
         title = _CHORES[row.chore] + row.subject if row.subject else "The sync"
         item = Item(row.state, title, row.pull, row.url, row.why, tuple(row.details))
         pull = pulls.get(row.pull or 0)
-        if row.state in (State.PICKED, State.REVERTED):  # git says so, whatever became of the pull
+        if row.state in (
+            RowState.PICKED,
+            RowState.REVERTED,
+        ):  # git says so, whatever became of the pull
             yield replace(item, closed_at=pull.closed_at if pull else None)
         elif pull and pull.base != branch:
-            yield replace(item, state=State.DECLINED, why="retargeted", details=())
-        elif pull and pull.state == "open" and row.state == State.FAILED:  # to update it
+            yield replace(item, state=RowState.DECLINED, why="retargeted", details=())
+        elif pull and pull.state == "open" and row.state == RowState.FAILED:  # to update it
             yield item
         elif pull:
             now = _of_pull(pull, ledger.proposals.get(pull.number))
@@ -95,28 +98,31 @@ def _synced(
             yield item
 
 
-def _pick_branch(row: Row, target: str, policy: Policy) -> str | None:
+def _pick_branch(row: SyncRow, target: str, policy: Policy) -> str | None:
     """Where its pick would be, had someone asked for it since the sync."""
     source = re.search(r"/pull/([0-9]+)$", row.url)
     return source and branch_name(policy.cherry_pick.branch, target, int(source[1]), None)
 
 
-def _awaited(ledger: Ledger, pulls: Mapping[int, PullState]) -> Iterator[tuple[str, Item]]:
+def _awaited(ledger: ReleaseRecords, pulls: Mapping[int, PullState]) -> Iterator[tuple[str, Item]]:
     """A request outlives a pull request that is closed, in case it lands after all."""
     for number, purpose in ledger.waiting:
         if (pull := pulls.get(number)) and pull.state != "closed":
             for branch in pull.targets.get(purpose, ()):
-                yield branch, Item(State.WAITING, pull.title, number, why="unlanded")
+                yield branch, Item(RowState.WAITING, pull.title, number, why="unlanded")
 
 
-def _unopened(ledger: Ledger) -> Iterator[tuple[str, Item]]:
+def _unopened(ledger: ReleaseRecords) -> Iterator[tuple[str, Item]]:
     """Less those that a sync lists, or that have a pull request by now."""
     listed = {(branch, row.url) for branch, sync in ledger.syncs.items() for row in sync.rows}
     opened = {(record.target, record.landing) for record in ledger.proposals.values()}
     for pick in ledger.unopened:
         if (pick.target, pick.url) not in listed and (pick.target, pick.landing) not in opened:
             files = tuple(pick.conflicts)
-            yield pick.target, Item(State.CONFLICTED, pick.title, None, pick.url, "by-hand", files)
+            yield (
+                pick.target,
+                Item(RowState.CONFLICTED, pick.title, None, pick.url, "by-hand", files),
+            )
 
 
 def _newest_first(items: list[Item]) -> list[Item]:

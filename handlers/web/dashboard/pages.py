@@ -8,7 +8,7 @@ from bot.diagnosis.attribution import Outcome
 from bot.store import experiments, job_runs, pull_states, withheld
 from bot.store.reports import confirmations as confirmed
 from bot.store.reports import failures as history
-from bot.store.reports.releases import ledger
+from bot.store.reports.releases import release_records
 from handlers.web.dashboard import query
 from handlers.web.dashboard.boards import Board, boards
 from handlers.web.dashboard.chart import chart
@@ -117,4 +117,6 @@ def dry_run(visit: Visit) -> Response:
 
 def _boards(visit: Visit) -> list[Board]:
     database, repo = visit.database, visit.repo
-    return boards(ledger(database, repo), pull_states.by_number(database, repo), visit.policy)
+    return boards(
+        release_records(database, repo), pull_states.by_number(database, repo), visit.policy
+    )

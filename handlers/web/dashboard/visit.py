@@ -56,7 +56,7 @@ class Visit:
         return policy
 
     @cached_property
-    def pause(self) -> pauses.Pause | None:
+    def pause(self) -> pauses.ActivePause | None:
         return pauses.get(self.database_in_force, self.repo)
 
     @cached_property

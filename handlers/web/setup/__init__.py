@@ -14,7 +14,7 @@ from bot.github.permissions import events_for, permissions_for
 from bot.service import Service
 from bot.setup.creation import finish
 from bot.setup.invitation import Invitation
-from bot.setup.plan import Plan
+from bot.setup.plan import SetupPlan
 from handlers.web.setup.form import Form
 
 _HEADERS = {
@@ -69,18 +69,18 @@ def _ask(service: Service, invitation: Invitation) -> ResponseReturnValue:
     form = Form.submitted(request.form) if posted else guessed
     if plan := form.plan(api_url, service.config):
         return _review(service, invitation, plan)
-    unanswered = Plan(guessed.address, (), tuple(service.config.repositories), guessed.uses)
+    unanswered = SetupPlan(guessed.address, (), tuple(service.config.repositories), guessed.uses)
     mistakes = form.mistakes if posted else {}
     page = _page("ask", service, invitation, unanswered, form=form, mistakes=mistakes)
     return page, 400 if posted else 200
 
 
-def _review(service: Service, invitation: Invitation, plan: Plan, trouble: str = "") -> str:
+def _review(service: Service, invitation: Invitation, plan: SetupPlan, trouble: str = "") -> str:
     form = Form.behind(plan)
     return _page("review", service, invitation, plan, form=form, mistakes={}, trouble=trouble)
 
 
-def _finish(service: Service, invitation: Invitation, plan: Plan) -> ResponseReturnValue:
+def _finish(service: Service, invitation: Invitation, plan: SetupPlan) -> ResponseReturnValue:
     try:
         created = finish(service.environment, plan, request.args.get("code") or "none")
     except TryLater as outage:
@@ -99,7 +99,9 @@ def _finish(service: Service, invitation: Invitation, plan: Plan) -> ResponseRet
     )
 
 
-def _page(name: str, service: Service, invitation: Invitation, plan: Plan, **facts: object) -> str:
+def _page(
+    name: str, service: Service, invitation: Invitation, plan: SetupPlan, **facts: object
+) -> str:
     return render_template(
         f"setup/{name}.html",
         token=invitation.token,

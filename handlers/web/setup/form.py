@@ -9,7 +9,7 @@ from bot.config.file import Config
 from bot.errors import BadInput
 from bot.github.app import can_reach
 from bot.github.permissions import Use, likely_uses
-from bot.setup.plan import Plan, read_address, read_repositories
+from bot.setup.plan import SetupPlan, read_address, read_repositories
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Form:
         return cls(given.get("address", ""), given.get("repositories", ""), uses)
 
     @classmethod
-    def behind(cls, plan: Plan) -> Self:
+    def behind(cls, plan: SetupPlan) -> Self:
         return cls(plan.address, ", ".join(plan.added), plan.uses)
 
-    def plan(self, api_url: str, config: Config) -> Plan | None:
+    def plan(self, api_url: str, config: Config) -> SetupPlan | None:
         """None if there are `mistakes`."""
         listed = tuple(config.repositories)
         try:
@@ -45,4 +45,4 @@ class Form:
             added = read_repositories(self.repositories, listed)
         except BadInput as mistake:
             self.mistakes["repositories"] = str(mistake)
-        return None if self.mistakes else Plan(address, added, listed, self.uses)
+        return None if self.mistakes else SetupPlan(address, added, listed, self.uses)

@@ -6,7 +6,7 @@ import pytest
 
 from bot.audit.findings import Findings
 from bot.comments.render import render
-from bot.confirm.probe.census.model import Collision, Site
+from bot.confirm.probe.test_inventory.model import Collision, Site
 from bot.experiments.collisions import all_collisions
 from bot.flows.audit.annotations import annotations_for
 from bot.github import pulls

@@ -7,7 +7,7 @@ from bot.comments.render import render
 from bot.confirm.actions.parcel import workflow_text
 from bot.confirm.probe.model import Request
 from bot.experiments import experiments
-from bot.experiments.tasks import Confirm
+from bot.experiments.tasks import ConfirmTask
 from bot.github import pulls
 from bot.jobs.job import Job
 from bot.store import experiments as store
@@ -102,7 +102,7 @@ class Lab:
 
     def start(self, id="first", pull=None, runner=0, **request):
         context = self.sheriff.context(self.repo)
-        task = Confirm(
+        task = ConfirmTask(
             request=Request(**{"base": self.good, "head": self.bad, "tests": (TEST,)} | request)
         )
         listen = Listen(repo=self.repo.full_name, experiment=id)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.experiments.tasks import Confirm, Outcome
+from bot.experiments.tasks import ConfirmTask, TaskResult
 from bot.flows.backports.sync.run import SyncBranches
 from bot.github import dispatch
 from tests.flows.confirmation.lab import Lab, Listen, in_actions
@@ -34,7 +34,7 @@ def test_an_unasked_experiment_waits_out_the_pause_and_holds_up_no_other(
     sheriff, monkeypatch, runners
 ):
     monkeypatch.setattr(Listen, "unasked", property(lambda job: job.experiment == "unasked"))
-    monkeypatch.setattr(Confirm, "run_here", lambda *_: Outcome("ran"))
+    monkeypatch.setattr(ConfirmTask, "run_here", lambda *_: TaskResult("ran"))
     monkeypatch.setattr(dispatch, "send", lambda *_: None)
     lab = Lab(sheriff, runners)
     thread = lab.repo.open_issue("Maintenance")

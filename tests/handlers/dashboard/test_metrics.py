@@ -35,7 +35,7 @@ def test_the_figures_come_from_the_database_and_need_no_password(client_for, sto
         workers.check_in(store, workers.LiveWorker(id, "host", ("jobs",)), until)
     confirm(store, failure())
     confirm(store, failure(failed_at=now - 90_000), id="yesterday's")
-    pauses.begin(store, REPO, pauses.Pause("ada", 12))
+    pauses.begin(store, REPO, pauses.ActivePause("ada", 12))
     rate_limits.note(store, "example", RateLimited(600), now)
 
     client = client_for(password="open sesame", queue=queue)

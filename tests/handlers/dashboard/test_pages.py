@@ -76,7 +76,7 @@ def test_every_job_has_a_title(idle_service):
 
 
 def test_a_pause_has_a_banner(client, store):
-    pauses.begin(store, REPO, pauses.Pause("ada", 12))
+    pauses.begin(store, REPO, pauses.ActivePause("ada", 12))
     assert words(client.get("/failures")).startswith("Paused by ada in #12.")
 
 

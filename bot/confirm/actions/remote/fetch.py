@@ -8,31 +8,31 @@ import subprocess
 import urllib.request
 from base64 import b64encode
 
-from .bench import Bench
+from .session import RemoteSession
 
 
-def fetch(bench: Bench) -> None:
+def fetch(session: RemoteSession) -> None:
     token, repo = os.environ["GITHUB_TOKEN"], os.environ["GITHUB_REPOSITORY"]
-    _fetch_commits(bench, f"{os.environ['GITHUB_SERVER_URL']}/{repo}", token)
-    for commit, artifact in bench.orders.artifacts.items():
+    _fetch_commits(session, f"{os.environ['GITHUB_SERVER_URL']}/{repo}", token)
+    for commit, artifact in session.orders.artifacts.items():
         url = f"{os.environ['GITHUB_API_URL']}/repos/{repo}/actions/artifacts/{artifact}/zip"
         request = urllib.request.Request(url)
         request.add_unredirected_header("Authorization", f"Bearer {token}")  # not for the storage
-        partial = bench.folder / "download"
+        partial = session.folder / "download"
         try:
             with urllib.request.urlopen(request, timeout=60) as answer, partial.open("wb") as file:
                 shutil.copyfileobj(answer, file)
         except OSError as error:
             print(f"{commit[:7]} will be built, as CI's build can't be downloaded: {error}")
         else:
-            partial.replace(bench.build_of(commit))
+            partial.replace(session.build_of(commit))
 
 
-def _fetch_commits(bench: Bench, url: str, token: str) -> None:
-    subprocess.run(["git", "init", "--quiet", "--bare", str(bench.clone)], check=True)
-    bench.git("remote", "add", "origin", url)  # a submodule's address may be relative to it
+def _fetch_commits(session: RemoteSession, url: str, token: str) -> None:
+    subprocess.run(["git", "init", "--quiet", "--bare", str(session.clone)], check=True)
+    session.git("remote", "add", "origin", url)  # a submodule's address may be relative to it
     basic = b64encode(f"x-access-token:{token}".encode()).decode()
     header = f"--config-env=http.{url}.extraHeader=SHERIFF_HEADER"  # so that no file holds it
-    commits = (*bench.orders.commits, *bench.orders.further_commits)
+    commits = (*session.orders.commits, *session.orders.further_commits)
     arguments = ("fetch", "--quiet", "--no-tags", "--depth=1", "origin", *commits)
-    bench.git(header, *arguments, SHERIFF_HEADER=f"Authorization: Basic {basic}")
+    session.git(header, *arguments, SHERIFF_HEADER=f"Authorization: Basic {basic}")

@@ -9,9 +9,9 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from ...probe.process import take_charge
-from .bench import Bench
 from .fetch import fetch
 from .orders import Orders
+from .session import RemoteSession
 from .tasks import TASKS
 
 
@@ -19,22 +19,22 @@ def main() -> None:
     parcel, step = sys.argv
     with ZipFile(parcel) as archive:
         orders = Orders.from_json(json.loads(archive.read("orders.json")))
-    bench = Bench(Path(parcel).resolve().with_suffix(""), orders)
-    bench.folder.mkdir(exist_ok=True)
-    {"fetch": fetch, "build": _build, "run": _run}[step](bench)
+    session = RemoteSession(Path(parcel).resolve().with_suffix(""), orders)
+    session.folder.mkdir(exist_ok=True)
+    {"fetch": fetch, "build": _build, "run": _run}[step](session)
 
 
-def _build(bench: Bench) -> None:
+def _build(session: RemoteSession) -> None:
     _leave_actions()
-    for commit in bench.orders.commits:
-        if bench.prepare(commit)[0]:
+    for commit in session.orders.commits:
+        if session.prepare(commit)[0]:
             return  # the rest may never be needed
 
 
-def _run(bench: Bench) -> None:
+def _run(session: RemoteSession) -> None:
     _leave_actions()
-    with (bench.folder / "report.jsonl").open("w") as report:
-        report.writelines(TASKS[bench.orders.task](bench, bench.orders.given))
+    with (session.folder / "report.jsonl").open("w") as report:
+        report.writelines(TASKS[session.orders.task](session, session.orders.given))
 
 
 def _leave_actions() -> None:

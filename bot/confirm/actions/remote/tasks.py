@@ -9,14 +9,14 @@ from typing import Any
 
 from ...probe.decision.plan import decide
 from ...probe.model import MAX_REPORT_BYTES, Observation, Request, Run
-from .bench import Bench
+from .session import RemoteSession
 
 
-def confirm(bench: Bench, given: dict[str, Any]) -> Iterator[str]:
+def confirm(session: RemoteSession, given: dict[str, Any]) -> Iterator[str]:
     request, room = Request.from_json(given), MAX_REPORT_BYTES
     seen: list[Observation] = []
     while run := _next_run(request, seen):
-        seen.append(bench.observe(run))
+        seen.append(session.observe(run))
         line = json.dumps(asdict(seen[-1])) + "\n"
         if (room := room - len(line)) < 0:
             return
@@ -31,23 +31,23 @@ def _next_run(request: Request, seen: list[Observation]) -> Run | None:
     return step if isinstance(step, Run) else None
 
 
-def audit(bench: Bench, given: dict[str, Any]) -> Iterator[str]:
-    """A census of the base, and then one of head. Only an audit's parcel holds that code."""
-    from ...probe.census.model import Census, Family, running
-    from ...probe.census.take import take_census
+def audit(session: RemoteSession, given: dict[str, Any]) -> Iterator[str]:
+    """An inventory of the base, and then one of head. Only an audit's parcel holds that code."""
+    from ...probe.test_inventory.model import Family, Inventory, running
+    from ...probe.test_inventory.take import take_inventory
 
-    files, devices, recipe = given["files"], given["devices"], bench.orders.recipe
+    files, devices, recipe = given["files"], given["devices"], session.orders.recipe
     ran: list[str] = []
-    for commit in bench.orders.commits:
-        if problem := bench.prepare(commit)[0]:
-            census = asdict(Census.failed(files, problem))
+    for commit in session.orders.commits:
+        if problem := session.prepare(commit)[0]:
+            inventory = asdict(Inventory.failed(files, problem))
         else:
-            census = take_census(bench.root(commit), recipe, files, devices, ran)
-        ran = running(Family(**family) for family in census["families"])
-        yield json.dumps(census) + "\n"
+            inventory = take_inventory(session.root(commit), recipe, files, devices, ran)
+        ran = running(Family(**family) for family in inventory["families"])
+        yield json.dumps(inventory) + "\n"
 
 
-TASKS: dict[str, Callable[[Bench, dict[str, Any]], Iterator[str]]] = {
+TASKS: dict[str, Callable[[RemoteSession, dict[str, Any]], Iterator[str]]] = {
     "confirm": confirm,
     "audit": audit,
 }

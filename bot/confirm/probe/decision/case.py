@@ -12,7 +12,7 @@ from .evidence import Evidence, SameFailure
 
 
 @dataclass(frozen=True)
-class Case:
+class ExperimentState:
     request: Request
     observations: Sequence[Observation]
     same: SameFailure

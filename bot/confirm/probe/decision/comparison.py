@@ -26,7 +26,7 @@ Side = Literal["base", "head"]
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Judgement:
     verdict: Verdict
     reason: str
 
@@ -55,7 +55,7 @@ class Comparison:
         base = Tally(len(self.base.passes), len(self.base.failures + self.base.others))
         return worse(base, self.head.tally)
 
-    def step(self, rivals: int = 0) -> Ruling | Side:
+    def step(self, rivals: int = 0) -> Judgement | Side:
         """A ruling, or the commit to run next.
 
         `rivals` counts the request's other flaky tests. Each is one more chance of a fluke, so
@@ -68,57 +68,57 @@ class Comparison:
         if self.base.tries >= 2 and self.base.always("absent", "skipped"):
             return self._without_baseline()
         if self.head.failures and not self.base.tally.runs and self.base.tries >= _STRIKES:
-            return Ruling("inconclusive", f"The base gives no baseline: {_obstacle(self.base)}")
+            return Judgement("inconclusive", f"The base gives no baseline: {_obstacle(self.base)}")
         return self._weigh(CONVINCING * (1 + rivals)) or self._continue()
 
-    def _head_says_nothing(self) -> Ruling | None:
+    def _head_says_nothing(self) -> Judgement | None:
         if self.head.always("skipped", "absent"):
             missed = self.head.missed[0]
             clue = missed.headline if missed.status == "skipped" else self.test.split("::")[-1]
             verdict: Verdict = "needs-device" if names_accelerator(clue) else "inconclusive"
-            return Ruling(verdict, f"The test did not run at head: {_obstacle(self.head)}")
+            return Judgement(verdict, f"The test did not run at head: {_obstacle(self.head)}")
         if self.head.tries >= _STRIKES:
-            return Ruling("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+            return Judgement("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
         return None
 
-    def _without_baseline(self) -> Ruling | Side:
+    def _without_baseline(self) -> Judgement | Side:
         head = self.head.tally
         if head.failed >= STEADY and self.base.always("absent"):
-            return Ruling("new-test-fails", f"{_fails(head)} at head; the base lacks the test.")
+            return Judgement("new-test-fails", f"{_fails(head)} at head; the base lacks the test.")
         if head.failed >= STEADY:
-            return Ruling("regression", f"{_fails(head)} at head; the base skips the test.")
+            return Judgement("regression", f"{_fails(head)} at head; the base skips the test.")
         if self.head.tries < PATIENCE:
             return "head"
         if head.failed:
             reason = f"Only {_fails(head)} at head, and the base does not run the test."
-            return Ruling("inconclusive", reason)
+            return Judgement("inconclusive", reason)
         return self._never_failed()
 
-    def _weigh(self, bar: float) -> Ruling | Side | None:
+    def _weigh(self, bar: float) -> Judgement | Side | None:
         base, head, rose = self.base.tally, self.head.tally, self._rise
         if min(base.runs, head.runs) < STEADY:
             return None
         fell = 0.0 if head.failed or self.head.others else worse(head, base)
         if rose >= bar:
-            return Ruling("regression", self._counts())
+            return Judgement("regression", self._counts())
         if fell >= bar:
-            return Ruling("fixed", self._counts())
+            return Judgement("fixed", self._counts())
         if not base.passed and not head.passed:
             return self._always_fails()
         if base.failed and head.failed and head.passed and rose <= NEGLIGIBLE:
-            return Ruling("flaky", self._counts())
+            return Judgement("flaky", self._counts())
         return None
 
-    def _always_fails(self) -> Ruling | Side:
+    def _always_fails(self) -> Judgement | Side:
         for failure in self.head.failures + self.base.failures:
             if not self.expected and _blames_the_machine(failure):
                 reason = f"Neither commit can run the test here: {failure.headline}"
-                return Ruling("inconclusive", reason)
+                return Judgement("inconclusive", reason)
         if len(self.base.failures) < _BROKEN and self.base.tries < PATIENCE:
             return "base"
-        return Ruling("pre-existing", self._counts())
+        return Judgement("pre-existing", self._counts())
 
-    def _continue(self) -> Ruling | Side:
+    def _continue(self) -> Judgement | Side:
         # While nothing fails, only head's runs can bear out a failure that CI saw there.
         enough = STEADY if self.quiet else PATIENCE
         # The lead changes every two pairs. In strict turns, a test that fails every other time,
@@ -131,15 +131,15 @@ class Comparison:
         if self.head.others and not self.head.failures:
             return self._never_failed()
         if self.base.failures and self.head.passes and self._rise < SUSPICIOUS:
-            return Ruling("flaky", self._counts())
+            return Judgement("flaky", self._counts())
         if self.head.failures:
-            return Ruling("inconclusive", f"{self._counts()} That could be chance.")
+            return Judgement("inconclusive", f"{self._counts()} That could be chance.")
         return self._never_failed()
 
-    def _never_failed(self) -> Ruling:
+    def _never_failed(self) -> Judgement:
         if self.head.others or len(self.head.missed) > len(self.head.passes):
-            return Ruling("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
-        return Ruling("not-reproduced", f"{len(self.head.passes)} runs pass at head.")
+            return Judgement("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+        return Judgement("not-reproduced", f"{len(self.head.passes)} runs pass at head.")
 
     def _counts(self) -> str:
         return f"{_fails(self.head.tally)} at head, and {_fails(self.base.tally)} at the base."

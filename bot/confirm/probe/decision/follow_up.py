@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..model import BLAMING, Conclusion, Run, Tally
 from . import bisection
-from .case import Case
+from .case import ExperimentState
 from .evidence import Evidence
 
 _CHEAP_SECONDS = 120
@@ -16,7 +16,7 @@ _REPRODUCTION_TRIES = 4
 _DEVICE_SUFFIX = re.compile(r"(?<=_)(cuda|xpu|mps)(?![a-z])|(?<=\w)(CUDA|XPU|MPS)(?=::)")
 
 
-def bisect(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+def bisect(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
     request = case.request
     if conclusion.verdict not in BLAMING or not request.commits:
         return conclusion
@@ -45,7 +45,7 @@ def bisect(case: Case, conclusion: Conclusion) -> Run | Conclusion:
 
 
 def _our_results(
-    case: Case, conclusion: Conclusion, line: tuple[str, ...]
+    case: ExperimentState, conclusion: Conclusion, line: tuple[str, ...]
 ) -> tuple[list[Tally], set[int]]:
     """Each commit's counts, and the commits that can't be tested."""
     test = conclusion.tests[0]
@@ -67,7 +67,7 @@ def _not_run(evidence: Evidence) -> int:
     return sum(result.status in ("absent", "skipped") for result in evidence.missed)
 
 
-def try_cpu(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+def try_cpu(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
     device, failure = conclusion.device, conclusion.failure
     # An Apple GPU can't be hidden from a process.
     if (
@@ -92,7 +92,7 @@ def try_cpu(case: Case, conclusion: Conclusion) -> Run | Conclusion:
     return replace(conclusion, only_on_device=True) if result.status == "passed" else conclusion
 
 
-def reproduce(case: Case, conclusion: Conclusion) -> Run | Conclusion:
+def reproduce(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
     """Run the plain command that a person would type, with none of the probe's help."""
     if conclusion.verdict in ("inconclusive", "needs-device") or not conclusion.tests:
         return conclusion

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import get_args
 
 from ..model import BLAMING, MAX_TESTS, SUITE, Conclusion, Observation, Request, Run, Verdict
-from .case import Case
-from .comparison import PATIENCE, Comparison, Ruling, names_accelerator
+from .case import ExperimentState
+from .comparison import PATIENCE, Comparison, Judgement, names_accelerator
 from .evidence import SameFailure, resembles
 from .follow_up import bisect, reproduce, try_cpu
 
@@ -19,12 +19,12 @@ def decide(
     request: Request, observations: Sequence[Observation], same: SameFailure = resembles
 ) -> Run | Conclusion:
     """The next run, or the conclusion if these observations are enough."""
-    case = Case(request, observations, same)
+    case = ExperimentState(request, observations, same)
     step = _check_device(case) or _discover(case) or _compare(case)
     if isinstance(step, Run):
         if not case.spent:
             return step
-        step = _conclude(case, {}, Ruling("inconclusive", f"Stopped at {case.spent}."))
+        step = _conclude(case, {}, Judgement("inconclusive", f"Stopped at {case.spent}."))
     # A device that ran no test is not named, lest it be taken for the one that was asked for.
     conclusion = replace(step, device=case.device) if len(observations) > 1 else step
     for follow_up in (bisect, try_cpu, reproduce):
@@ -36,7 +36,7 @@ def decide(
     return conclusion
 
 
-def _check_device(case: Case) -> Run | Conclusion | None:
+def _check_device(case: ExperimentState) -> Run | Conclusion | None:
     request, checks = case.request, case.seen("device")
     if not checks:
         return Run("device", request.head)
@@ -51,7 +51,7 @@ def _check_device(case: Case) -> Run | Conclusion | None:
     return None
 
 
-def _discover(case: Case) -> Run | Conclusion | None:
+def _discover(case: ExperimentState) -> Run | Conclusion | None:
     if case.tests != (SUITE,):
         return None
     runs = case.seen("discover")
@@ -67,11 +67,11 @@ def _discover(case: Case) -> Run | Conclusion | None:
     return Conclusion("not-reproduced", (reason,))
 
 
-def _compare(case: Case) -> Run | Conclusion:
+def _compare(case: ExperimentState) -> Run | Conclusion:
     comparisons = [case.comparison(test) for test in case.tests]
     erratic = {c.test for c in comparisons if c.base.erratic or c.head.erratic}
     steps = {c.test: _step(case, c, len(erratic - {c.test})) for c in comparisons}
-    rulings = {test: step for test, step in steps.items() if isinstance(step, Ruling)}
+    rulings = {test: step for test, step in steps.items() if isinstance(step, Judgement)}
     runs = [step for step in steps.values() if isinstance(step, Run)]
     verdicts = {ruling.verdict for ruling in rulings.values()}
     if "new-test-fails" in verdicts:  # only a regression in plain sight is still worth waiting for
@@ -86,43 +86,43 @@ def _compare(case: Case) -> Run | Conclusion:
         reason = (
             f"Too many tests fail: the first {MAX_TESTS} are not the change's doing. Name others."
         )
-        return _conclude(case, {}, Ruling("inconclusive", reason))
+        return _conclude(case, {}, Judgement("inconclusive", reason))
     return _conclude(case, rulings, gravest)
 
 
-def _step(case: Case, comparison: Comparison, rivals: int) -> Ruling | Run:
+def _step(case: ExperimentState, comparison: Comparison, rivals: int) -> Judgement | Run:
     step, test, head = comparison.step(rivals), comparison.test, comparison.head
-    verdict = step.verdict if isinstance(step, Ruling) else None
+    verdict = step.verdict if isinstance(step, Judgement) else None
     clears = verdict in ("not-reproduced", "flaky", "fixed") and not head.failures
     # More passes on the wrong hardware would add nothing.
     if clears or (comparison.quiet and step != "base"):
         skips = "" if verdict == "fixed" else head.passes[0].headline  # what was fixed did run
         if gap := _hardware_gap(case, skips):
             reason = f"{len(head.passes)} runs pass at head. {gap}"
-            return _after_whole_file(case, test, Ruling("needs-device", reason))
-    if not isinstance(step, Ruling):
+            return _after_whole_file(case, test, Judgement("needs-device", reason))
+    if not isinstance(step, Judgement):
         commit = case.request.base if step == "base" else case.request.head
         return Run("compare", commit, (test,), case.scope(test))
     # A fix is a claim about the test alone, unless a log shows that head failed.
     if not clears or (verdict == "fixed" and not comparison.expected):
         return step
     if verdict == "not-reproduced" and test not in case.request.tests:
-        step = Ruling("inconclusive", "The test failed among others, but never again.")
+        step = Judgement("inconclusive", "The test failed among others, but never again.")
     return _after_whole_file(case, test, step)
 
 
-def _after_whole_file(case: Case, test: str, ruling: Ruling) -> Ruling | Run:
+def _after_whole_file(case: ExperimentState, test: str, ruling: Judgement) -> Judgement | Run:
     """A test that passes alone may still fail after its neighbours."""
     in_file = case.results(test, "compare", case.request.head, in_file=True)
     if not in_file:
         return Run("compare", case.request.head, (test,), "file")
     if in_file[0].status != "passed":
         reason = f"The test passes alone, but not with its whole file: {in_file[0].headline}"
-        return Ruling("inconclusive", reason)
+        return Judgement("inconclusive", reason)
     return ruling
 
 
-def _hardware_gap(case: Case, skipped_because: str) -> str | None:
+def _hardware_gap(case: ExperimentState, skipped_because: str) -> str | None:
     """Why a pass here says little about the machine that failed."""
     request, device = case.request, case.device
     assert device
@@ -137,7 +137,9 @@ def _hardware_gap(case: Case, skipped_because: str) -> str | None:
     return None
 
 
-def _conclude(case: Case, rulings: dict[str, Ruling], gravest: Ruling) -> Conclusion:
+def _conclude(
+    case: ExperimentState, rulings: dict[str, Judgement], gravest: Judgement
+) -> Conclusion:
     alike = tuple(test for test, ruling in rulings.items() if ruling.verdict == gravest.verdict)
     tests = alike or tuple(test for test in case.tests if test != SUITE)
     if not tests:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..model import MAX_TESTS, SUITE, Result, Run, Status
 from ..names import Selector, select
-from ..process import Ending
+from ..process import ProcessExit
 from ..tree import PACKAGE, Tree, Unusable
 from .journal import ORDERS
 
@@ -66,7 +66,7 @@ def plain_command(tree: Tree, run: Run) -> list[str]:
     return ["-m", "unittest", *(".".join([module, *parts]) for module in modules)]
 
 
-def stated_error(ending: Ending) -> str:
+def stated_error(ending: ProcessExit) -> str:
     """The line of a Python process's output that says why it failed."""
     for pattern in (
         r"^Fatal Python error: .*",
@@ -100,7 +100,7 @@ def _attempt(
     return bool((spoilt or victim) and left) and ending.status is not None
 
 
-def _victim(steps: list[dict[str, Any]], record: _Record, ending: Ending) -> str | None:
+def _victim(steps: list[dict[str, Any]], record: _Record, ending: ProcessExit) -> str | None:
     """The test or file that was under way, if the process did not end as it should."""
     named = [step for step in steps if step["event"] in ("importing", "started")]
     if not named or steps[-1]["event"] == "collected":
@@ -148,7 +148,7 @@ def _read(entries: list[dict[str, Any]], record: _Record) -> None:
 
 
 def _failed_to_start(
-    tree: Tree, selectors: list[Selector], record: _Record, ending: Ending
+    tree: Tree, selectors: list[Selector], record: _Record, ending: ProcessExit
 ) -> None:
     """A conftest.py that can't be imported is the commit's doing. Anything else is not."""
     if "while loading conftest" not in ending.output:
@@ -158,7 +158,7 @@ def _failed_to_start(
         record.add(_death(tree, file, ending))
 
 
-def _death(tree: Tree, test_id: str, ending: Ending) -> Result:
+def _death(tree: Tree, test_id: str, ending: ProcessExit) -> Result:
     if ending.status is None:
         result = hung(test_id, tree.recipe.timeout, ending)
     else:
@@ -169,7 +169,7 @@ def _death(tree: Tree, test_id: str, ending: Ending) -> Result:
     return result if "::" in test_id else replace(result, status="uncollected")
 
 
-def hung(test: str, seconds: float, ending: Ending) -> Result:
+def hung(test: str, seconds: float, ending: ProcessExit) -> Result:
     return Result(test, "hung", f"Timed out after {seconds:g} s", ending.output[-_KEPT_CHARACTERS:])
 
 

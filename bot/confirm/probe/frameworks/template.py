@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from string import Template
 
 from ..model import SUITE, Result, Status
-from ..process import Ending
+from ..process import ProcessExit
 from ..tree import Tree, Unusable
 from .python import hung
 
@@ -102,7 +102,7 @@ def _tool(tree: Tree) -> _Tool:
     return _TOOLS.get(tree.recipe.framework or "", _UNKNOWN_TOOL)
 
 
-def _complaint(ending: Ending) -> str:
+def _complaint(ending: ProcessExit) -> str:
     panic = re.search(r"panicked at .*\n(.+)", ending.output)
     found = panic or re.search(
         r"(?im)^(.*\b(?:\w*error|assert\w*|\w*exception|failure)\b.*)", ending.output

@@ -8,19 +8,19 @@ from typing import Self
 from bot.config.sync import BranchSync
 from bot.errors import BadInput
 from bot.evidence.landings import fetch_tip
-from bot.flows.backports.existing import Rivals, note_route
+from bot.flows.backports.existing import ExistingBackports, note_route
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.jobs import proposals, writes
 from bot.jobs.job import Context
-from bot.picking.sync.rows import Row, State
-from bot.store.proposals import Record, save
+from bot.picking.sync.rows import RowState, SyncRow
+from bot.store.proposals import ProposalRecord, save
 
 _MOST_FAILURES = 10  # past this the cause is a common one, and each attempt may push and start CI
 
 
 @dataclass
-class Round:
+class SyncRound:
     context: Context
     branch: str
     tip: str
@@ -52,8 +52,8 @@ class Round:
     def can_write(self) -> Callable[[str], bool]:
         return cache(self.context.github.can_write)
 
-    def rivals(self) -> Rivals:
-        return Rivals(self.context, self.branch, [*self.ours.values(), *self.from_forks])
+    def backports(self) -> ExistingBackports:
+        return ExistingBackports(self.context, self.branch, [*self.ours.values(), *self.from_forks])
 
     def obstacle(self) -> str | None:
         """Why no further pull request may be opened, if so."""
@@ -68,27 +68,27 @@ class Round:
             return False
         return proposals.is_untouched(self.context, pull)
 
-    def standing(self, row: Row, pull: Pull) -> Row:
+    def standing(self, row: SyncRow, pull: Pull) -> SyncRow:
         """The row for a pull request that exists."""
         row = replace(row, pull=pull.number)
         if pull.base.ref != self.branch:
-            return replace(row, state=State.DECLINED, why="retargeted")
+            return replace(row, state=RowState.DECLINED, why="retargeted")
         if pull.merged_at:
-            return replace(row, state=State.PICKED)
+            return replace(row, state=RowState.PICKED)
         if pull.state != "open":
-            return replace(row, state=State.DECLINED, why="closed")
+            return replace(row, state=RowState.DECLINED, why="closed")
         record = proposals.record_of(self.context, pull)
         if record and record.conflicts and proposals.is_untouched(self.context, pull):
-            return replace(row, state=State.CONFLICTED, details=tuple(record.conflicts))
-        return replace(row, state=State.OPEN)
+            return replace(row, state=RowState.CONFLICTED, details=tuple(record.conflicts))
+        return replace(row, state=RowState.OPEN)
 
     def open(
-        self, row: Row, branch: str, conflicts: tuple[str, ...], publish: Callable[[], Pull]
-    ) -> Row:
+        self, row: SyncRow, branch: str, conflicts: tuple[str, ...], publish: Callable[[], Pull]
+    ) -> SyncRow:
         """Call `publish`, unless this is only a plan. Its failure stops nothing else."""
         if self.only_plan:
             self.planned += 1
-            state = State.CONFLICTED if conflicts else State.WAITING
+            state = RowState.CONFLICTED if conflicts else RowState.WAITING
             return replace(row, state=state, why="planned", details=conflicts)
         # A request may have opened one since we listed them, or a person changed the base of ours.
         pull = next(iter(pulls.from_branch(self.context.github, branch)), None)
@@ -107,8 +107,8 @@ class Round:
         return self.standing(row, pull)
 
     def offer(
-        self, row: Row, proposal: proposals.Proposal, basis: str, landing: str | None = None
-    ) -> Row:
+        self, row: SyncRow, proposal: proposals.Proposal, basis: str, landing: str | None = None
+    ) -> SyncRow:
         """Open the proposal, or bring its pull request up to date if the `basis` has changed."""
         context, existing = self.context, self.ours.get(proposal.branch)
         if existing is None and (obstacle := self.obstacle()):
@@ -120,7 +120,7 @@ class Round:
             if landing:
                 note_route(context, landing, self.branch, proposal.branch)
             pull = proposals.propose(context, proposal, existing)
-            record = Record(
+            record = ProposalRecord(
                 pull.number, self.branch, list(proposal.conflicts), basis, None, landing
             )
             save(context.database, context.github.name, record)

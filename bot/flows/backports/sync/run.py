@@ -14,16 +14,16 @@ from bot.errors import BadInput
 from bot.flows.backports.sync.fork import carry_patches, follow_upstream
 from bot.flows.backports.sync.picks import pick_marked
 from bot.flows.backports.sync.reverts import carry_reverts
-from bot.flows.backports.sync.round import Round
+from bot.flows.backports.sync.round import SyncRound
 from bot.github import issues
 from bot.jobs import writes
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
-from bot.picking.sync.rows import Chore, Row, State
+from bot.picking.sync.rows import Chore, RowState, SyncRow
 from bot.store import syncs
 
 # In this order they get the free places: taking a known fault out matters most.
-_CHORES: dict[Chore, Callable[[Round], Iterator[Row]]] = {
+_CHORES: dict[Chore, Callable[[SyncRound], Iterator[SyncRow]]] = {
     "revert": carry_reverts,
     "merge": follow_upstream,
     "carry": carry_patches,
@@ -32,25 +32,25 @@ _CHORES: dict[Chore, Callable[[Round], Iterator[Row]]] = {
 
 
 @dataclass(frozen=True)
-class Report:
+class SyncReport:
     branch: str
-    rows: list[Row]
+    rows: list[SyncRow]
     text: str  # the tracking issue's
     url: str | None = None  # likewise; none in a dry run
 
 
-def dry_run(context: Context, branch: str) -> Report:
-    rows = _rows(Round.begin(context, branch, only_plan=True))
-    return Report(branch, rows, _text(context, branch, rows, first=False))
+def dry_run(context: Context, branch: str) -> SyncReport:
+    rows = _rows(SyncRound.begin(context, branch, only_plan=True))
+    return SyncReport(branch, rows, _text(context, branch, rows, first=False))
 
 
-def sync_branch(context: Context, branch: str, scheduled: bool = False) -> Report:
+def sync_branch(context: Context, branch: str, scheduled: bool = False) -> SyncReport:
     """The first scheduled run only publishes its plan, even if it is interrupted and repeated."""
     with _holding(context, branch):
         last = syncs.last(context.database, context.github.name, branch)
         planned_by = (last and last.planned_by) or (context.cause if scheduled else None)
         try:
-            sync = Round.begin(context, branch, only_plan=planned_by == context.cause)
+            sync = SyncRound.begin(context, branch, only_plan=planned_by == context.cause)
         except BadInput as problem:
             return _report_failure(context, branch, str(problem))
         return _report(context, branch, _rows(sync), planned_by)
@@ -58,18 +58,20 @@ def sync_branch(context: Context, branch: str, scheduled: bool = False) -> Repor
 
 def _holding(context: Context, branch: str) -> AbstractContextManager[None]:
     """The tracking issue, and the branches that only a sync makes. The command line has no key."""
-    return writes.alone(context, f"the sync of {branch}")
+    return writes.lock(context, f"the sync of {branch}")
 
 
-def _report_failure(context: Context, branch: str, reason: str) -> Report:
+def _report_failure(context: Context, branch: str, reason: str) -> SyncReport:
     """What the last run found stays on show. A run that saw nothing does not count as the plan."""
     last = syncs.last(context.database, context.github.name, branch)
-    known = [Row(**row) for row in last.rows if row["subject"]] if last else []
+    known = [SyncRow(**row) for row in last.rows if row["subject"]] if last else []
     planned_by = last.planned_by if last else None
     return _report(context, branch, [_failure("pick", reason), *known], planned_by)
 
 
-def _report(context: Context, branch: str, rows: list[Row], planned_by: str | None) -> Report:
+def _report(
+    context: Context, branch: str, rows: list[SyncRow], planned_by: str | None
+) -> SyncReport:
     database, repo = context.database, context.github.name
     last = syncs.last(database, repo, branch)
     text = _text(context, branch, rows, first=planned_by == context.cause)
@@ -78,11 +80,11 @@ def _report(context: Context, branch: str, rows: list[Row], planned_by: str | No
     syncs.save(
         database, repo, branch, syncs.LastSync(issue.number, planned_by, [*map(asdict, rows)])
     )
-    return Report(branch, rows, text, issue.html_url)
+    return SyncReport(branch, rows, text, issue.html_url)
 
 
-def _rows(sync: Round) -> list[Row]:
-    rows: list[Row] = []
+def _rows(sync: SyncRound) -> list[SyncRow]:
+    rows: list[SyncRow] = []
     for chore, do in _CHORES.items():
         try:
             rows.extend(do(sync))
@@ -93,16 +95,16 @@ def _rows(sync: Round) -> list[Row]:
     # These take places too: picks that were asked for, and what is no longer needed.
     shown = {row.pull for row in rows}
     for pull in (each for each in sync.opened if each.number not in shown):
-        row = Row("pick", pull.title, pull.html_url, State.OPEN, why="unlisted")
+        row = SyncRow("pick", pull.title, pull.html_url, RowState.OPEN, why="unlisted")
         rows.append(sync.standing(row, pull))
     return rows
 
 
-def _failure(chore: Chore, problem: object) -> Row:
-    return Row(chore, "", "", State.FAILED).failed(problem)
+def _failure(chore: Chore, problem: object) -> SyncRow:
+    return SyncRow(chore, "", "", RowState.FAILED).failed(problem)
 
 
-def _text(context: Context, branch: str, rows: list[Row], first: bool) -> str:
+def _text(context: Context, branch: str, rows: list[SyncRow], first: bool) -> str:
     settings = context.policy.sync[branch]
     return render("sync/tracking", branch=branch, settings=settings, rows=rows, first=first)
 

@@ -16,7 +16,7 @@ from .orders import Orders
 
 
 @dataclass(frozen=True)
-class Bench:
+class RemoteSession:
     folder: Path
     orders: Orders
     _charged: set[str] = field(default_factory=set)

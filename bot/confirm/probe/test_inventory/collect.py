@@ -11,24 +11,24 @@ import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
-from .register import Register
+from .writer import InventoryWriter
 
 
 def _main() -> None:
     faulthandler.enable()
     gc.set_threshold(100_000)  # or it walks what the imports make, again and again
     orders = json.loads(Path(sys.argv.pop()).read_text())
-    register = Register(orders)
+    writer = InventoryWriter(orders)
     if orders["framework"] == "pytest" or (not orders["framework"] and find_spec("pytest")):
         from .with_pytest import collect
     else:
         from .with_unittest import collect
     try:
-        collect(register)
+        collect(writer)
     except BaseException:
         traceback.print_exc()
     sys.stdout.flush()
-    os._exit(0 if register.closed else 1)  # a thread that an import started must not keep us
+    os._exit(0 if writer.closed else 1)  # a thread that an import started must not keep us
 
 
 if __name__ == "__main__":

@@ -51,8 +51,8 @@ def test_no_secret_is_logged_in_any_field():
 def test_what_would_go_around_the_log_goes_through_it():
     program = """
 import logging, threading
-from bot.operations import journal
-journal.start(["correct horse"])
+from bot.operations import server_log
+server_log.start(["correct horse"])
 gunicorn = logging.getLogger("gunicorn.error")
 gunicorn.addHandler(logging.StreamHandler())  # as `sheriff serve` has it do, later
 gunicorn.warning("Invalid header: correct horse")

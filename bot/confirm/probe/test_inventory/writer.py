@@ -1,4 +1,4 @@
-"""Where either framework enters what it finds, and which writes the census."""
+"""Where either framework enters what it finds, and which writes the inventory."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from types import CodeType
 from typing import Any
 
 from ..imports import foreign_module
-from .model import Census, Collision, Family, Shadow, Site
+from .model import Collision, Family, Inventory, Shadow, Site
 from .simulation import Clash, Simulation
-from .source import Source
+from .source import ParsedModule
 
 _SET_UPS = ("setUpClass", "setUp", "setup_class", "setup_method")
 _MOST_TRIALS = 20
 _SECONDS_FOR_TRIALS = 30
 
 
-class Register:
+class InventoryWriter:
     def __init__(self, orders: dict[str, Any]) -> None:
         self.root = Path(orders["root"])
         self.files: list[str] = orders["files"]
@@ -35,7 +35,7 @@ class Register:
         self._simulation.await_torch()
         self._unchecked: dict[str, str] = {}
         self._families: dict[tuple[str, str, str, str | None], Family] = {}
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, ParsedModule] = {}
         self._set_up_skip = cache(self._find_set_up_skip)
         self._trials = 0
         self._failures: dict[str, str] = {}
@@ -72,12 +72,12 @@ class Register:
         return worth_trying and self._trials <= _MOST_TRIALS
 
     def close(self) -> None:
-        """Write the census. What follows is trials, which may hang or crash at no loss."""
+        """Write the inventory. What follows is trials, which may hang or crash at no loss."""
         everywhere = self._simulation.fault
         if foreign := foreign_module(self.root):
             everywhere = f"The tests imported {foreign} instead of the commit's own copy."
         broken = {path: why.replace(f"{self.root}/", "") for path, why in self.broken.items()}
-        census = Census(
+        inventory = Inventory(
             families=tuple(self._families.values()),
             collisions=tuple(map(self._collision, self._simulation.clashes)),
             shadows=self._shadows(),
@@ -86,7 +86,7 @@ class Register:
             skipped=self.skipped,
             simulated=self._simulation.active,
         )
-        self._write(census=asdict(census))
+        self._write(inventory=asdict(inventory))
         self.closed = True
         threading.Timer(_SECONDS_FOR_TRIALS, os._exit, [0]).start()
 
@@ -125,9 +125,9 @@ class Register:
             return Site(file, self._source(file).def_line(code.co_firstlineno))
         return None
 
-    def _source(self, path: str) -> Source:
+    def _source(self, path: str) -> ParsedModule:
         if path not in self._sources:
-            self._sources[path] = Source(self.root, path)
+            self._sources[path] = ParsedModule(self.root, path)
         return self._sources[path]
 
     def _write(self, **notes: object) -> None:

@@ -17,7 +17,7 @@ _NOT_HIDDEN = {"overload", "fixture", "property", "setter", "register", "expand"
 _SKIPS = {"pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "SkipTest"}
 
 
-class Source:
+class ParsedModule:
     def __init__(self, root: Path, path: str) -> None:
         self._path = path
         try:

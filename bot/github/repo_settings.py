@@ -10,14 +10,14 @@ from bot.github.client import GitHub
 from bot.github.model import Repo
 
 
-class Standing(Repo):
+class RepoSettings(Repo):
     archived: bool
     has_issues: bool
     may_push: bool | None = Field(None, validation_alias=AliasPath("permissions", "push"))
 
 
-def of(github: GitHub) -> Standing:
-    return Standing.model_validate(github.get(""))
+def of(github: GitHub) -> RepoSettings:
+    return RepoSettings.model_validate(github.get(""))
 
 
 def workflow_state(github: GitHub, file: str) -> str | None:

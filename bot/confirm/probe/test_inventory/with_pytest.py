@@ -18,22 +18,22 @@ from typing import Any
 
 import pytest
 
-from .register import Register
 from .with_unittest import forget_namesake, skip_of, try_unskipped
+from .writer import InventoryWriter
 
 _OUTSIDE = "outside pytest's testpaths"
 _SKIP_MARKS = ("skip", "skipif")
 
 
-def collect(register: Register) -> None:
+def collect(writer: InventoryWriter) -> None:
     options = ["--collect-only", "-qq", "--color=no", "--assert=plain", "--maxfail=0"]
-    pytest.main([*options, "-o", f"cache_dir={tempfile.mkdtemp()}"], [_Plugin(register)])
+    pytest.main([*options, "-o", f"cache_dir={tempfile.mkdtemp()}"], [_Plugin(writer)])
 
 
 class _Plugin:
-    def __init__(self, register: Register) -> None:
-        self._register = register
-        self._files = {register.root / file for file in register.files}
+    def __init__(self, writer: InventoryWriter) -> None:
+        self._writer = writer
+        self._files = {writer.root / file for file in writer.files}
         self._folders = {folder for file in self._files for folder in file.parents}
         self._testpaths: list[Path] = []
         self._deselected: list[Any] = []
@@ -53,31 +53,31 @@ class _Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
-        is_file, path = isinstance(collector, pytest.File), self._register.relative(collector.path)
+        is_file, path = isinstance(collector, pytest.File), self._writer.relative(collector.path)
         if is_file:
             forget_namesake(collector.path)
-            self._register.importing(path)
+            self._writer.importing(path)
         outcome = yield
         if outcome.excinfo:  # such as SystemExit, which ends the session
             return
         if is_file:
-            self._register.imported(path)
+            self._writer.imported(path)
         report = outcome.get_result()
         for file in () if report.passed else self._files:
             if file.is_relative_to(collector.path):
-                self._note(self._register.relative(file), report)
+                self._note(self._writer.relative(file), report)
 
     def _note(self, path: str, report: Any) -> None:
         if report.skipped:
-            self._register.skipped[path] = report.longrepr[2].removeprefix("Skipped: ")
+            self._writer.skipped[path] = report.longrepr[2].removeprefix("Skipped: ")
         else:
             text = report.longreprtext.strip()
             errors = re.findall(r"^E +([\w.]+(?:Error|Exception)\b.*)", text, re.MULTILINE)
             said = errors[-1] if errors else text.rpartition("\n")[2].removeprefix("E ").strip()
-            if self._is_in_testpaths(self._register.root / path):
-                self._register.broken[path] = said[:500]
+            if self._is_in_testpaths(self._writer.root / path):
+                self._writer.broken[path] = said[:500]
             else:  # a script or an example, which the project's own `pytest` never imports
-                self._register.skipped[path] = f"{_OUTSIDE}, and fails to import: {said[:500]}"
+                self._writer.skipped[path] = f"{_OUTSIDE}, and fails to import: {said[:500]}"
 
     def _is_in_testpaths(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in self._testpaths)
@@ -90,7 +90,7 @@ class _Plugin:
         for item in self._deselected:
             self._add(item, "deselected by the project's pytest options")
         trials = [item for item in session.items if self._add(item, self._skip_of(item))]
-        self._register.close()
+        self._writer.close()
         for item in trials:
             self._try_unskipped(item)
         return True
@@ -99,15 +99,15 @@ class _Plugin:
         if call.when == "call" and call.excinfo:
             error = call.excinfo.value
             if not isinstance(error, (pytest.skip.Exception, unittest.SkipTest)):
-                self._register.fails(self._trying, error)
+                self._writer.fails(self._trying, error)
 
     def _add(self, item: Any, skip: str | None) -> bool:
         path, _, case = self._id(item).partition("::")
         cls, function = getattr(item, "cls", None), getattr(item, "function", None)
-        return self._register.add(path, case, cls, function, skip)
+        return self._writer.add(path, case, cls, function, skip)
 
     def _id(self, item: Any) -> str:
-        return f"{self._register.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+        return f"{self._writer.relative(item.path)}::{item.nodeid.partition('::')[2]}"
 
     def _skip_of(self, item: Any) -> str | None:
         if not self._is_in_testpaths(item.path):
@@ -123,7 +123,7 @@ class _Plugin:
     def _try_unskipped(self, item: Any) -> None:
         cls, self._trying = getattr(item, "cls", None), self._id(item)
         if cls and issubclass(cls, unittest.TestCase):  # pytest left out its class's set-up
-            return try_unskipped(self._register, self._trying, cls, item.name)
+            return try_unskipped(self._writer, self._trying, cls, item.name)
         for node in item.listchain():
             node.own_markers[:] = [m for m in node.own_markers if m.name not in _SKIP_MARKS]
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)

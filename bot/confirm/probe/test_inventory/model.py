@@ -1,4 +1,4 @@
-"""What a census is asked, and what it answers. All of it is JSON."""
+"""What an inventory is asked, and what it answers. All of it is JSON."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Shadow:
 
 
 @dataclass(frozen=True)
-class Census:
+class Inventory:
     families: tuple[Family, ...] = ()
     collisions: tuple[Collision, ...] = ()
     shadows: tuple[Shadow, ...] = ()
@@ -67,7 +67,7 @@ class Census:
     failures: dict[str, str] = field(default_factory=dict)  # by test: what a new skip hides
 
     @classmethod
-    def failed(cls, files: Sequence[str], why: str) -> Census:
+    def failed(cls, files: Sequence[str], why: str) -> Inventory:
         return cls(present=tuple(files), unchecked=dict.fromkeys(files, why))
 
 

@@ -6,7 +6,7 @@ from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.errors import BadInput
-from bot.evidence.landings import Source, fetch_source, fetch_trunk
+from bot.evidence.landings import SourcePull, fetch_source, fetch_trunk
 from bot.git.repository import Repository
 from bot.github.model import Pull
 from bot.jobs.asked import Asked
@@ -14,14 +14,14 @@ from bot.jobs.job import Context
 
 
 @dataclass(frozen=True)
-class Subject:
+class CommitRange:
     base: str
     head: str
     branch: str  # where CI ran for these commits
     pull: Pull | None = None  # unless they have landed
 
 
-def find_subject(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> Subject:
+def find_range(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> CommitRange:
     repository, trunk = context.mirror.repository, context.github.repo.default_branch
     if not asked.on_pull:
         tip = fetch_trunk(context, context.github)
@@ -39,13 +39,15 @@ def find_subject(context: Context, asked: Asked, command: Confirm | Bisect | Aud
     return _proposed(context, source, command)
 
 
-def _landed(repository: Repository, commits: tuple[str, ...], branch: str) -> Subject:
+def _landed(repository: Repository, commits: tuple[str, ...], branch: str) -> CommitRange:
     if parents := repository.commit(commits[0]).parents:
-        return Subject(parents[0], commits[-1], branch)
+        return CommitRange(parents[0], commits[-1], branch)
     raise BadInput(f"`{commits[0][:7]}` has no parent to compare it with. Name a later commit.")
 
 
-def _proposed(context: Context, source: Source, command: Confirm | Bisect | Audit) -> Subject:
+def _proposed(
+    context: Context, source: SourcePull, command: Confirm | Bisect | Audit
+) -> CommitRange:
     pull, repository = source.pull, context.mirror.repository
     # Whoever owns the fork can push at any moment, and can forge a commit with a given short id.
     if pull.from_fork and len(command.sha or "") < len(pull.head.sha):
@@ -63,7 +65,7 @@ def _proposed(context: Context, source: Source, command: Confirm | Bisect | Audi
     return since_merge_base(context, source, head)
 
 
-def since_merge_base(context: Context, source: Source, head: str) -> Subject:
+def since_merge_base(context: Context, source: SourcePull, head: str) -> CommitRange:
     """A pull request's own changes up to `head`, which must have been fetched."""
     pull = source.pull
     # In a stack, the base holds the pull requests below, whose failures are not this one's.
@@ -71,7 +73,7 @@ def since_merge_base(context: Context, source: Source, head: str) -> Subject:
     base = context.mirror.repository.merge_base(below or source.trunk, head)
     if base in (None, head):
         raise BadInput(f"`{head[:7]}` has no base to compare it with. Rebase it, and ask again.")
-    return Subject(str(base), head, pull.head.ref, pull)
+    return CommitRange(str(base), head, pull.head.ref, pull)
 
 
 def _within(repository: Repository, sha: str, tip: str) -> str | None:

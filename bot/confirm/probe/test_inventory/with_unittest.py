@@ -11,22 +11,22 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from .register import Register, headline
+from .writer import InventoryWriter, headline
 
 
-def collect(register: Register) -> None:
+def collect(writer: InventoryWriter) -> None:
     trials = []
-    for path in register.files:
+    for path in writer.files:
         if not fnmatch(Path(path).name, "test*.py") and not path.endswith("_test.py"):
             continue
-        for test in _load(register, path):
+        for test in _load(writer, path):
             cls, name = type(test), test._testMethodName
             case, function = f"{cls.__name__}::{name}", getattr(cls, name, None)
-            if register.add(path, case, cls, function, skip_of(cls, function)):
+            if writer.add(path, case, cls, function, skip_of(cls, function)):
                 trials.append((f"{path}::{case}", cls, name))
-    register.close()
+    writer.close()
     for trial in trials:
-        try_unskipped(register, *trial)
+        try_unskipped(writer, *trial)
 
 
 def skip_of(cls: Any, function: Any) -> str | None:
@@ -43,11 +43,11 @@ def forget_namesake(file: Path) -> None:
         del sys.modules[file.stem]
 
 
-def try_unskipped(register: Register, test_id: str, cls: Any, name: str) -> None:
+def try_unskipped(writer: InventoryWriter, test_id: str, cls: Any, name: str) -> None:
     class Result(unittest.TestResult):
         def addError(self, test: Any, err: Any) -> None:
             if isinstance(test, unittest.TestCase):  # a class's set-up says nothing of the test
-                register.fails(test_id, err[1])
+                writer.fails(test_id, err[1])
 
         def addFailure(self, test: Any, err: Any) -> None:
             self.addError(test, err)
@@ -76,23 +76,23 @@ def _unskipped(function: Any) -> Any:
     return function
 
 
-def _load(register: Register, path: str) -> list[Any]:
-    file = register.root / path
+def _load(writer: InventoryWriter, path: str) -> list[Any]:
+    file = writer.root / path
     top = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
     sys.path.insert(0, str(top))
     forget_namesake(file)
-    register.importing(path)
+    writer.importing(path)
     loader, tests = unittest.TestLoader(), []
     try:
         module = import_module(".".join(file.relative_to(top).with_suffix("").parts))
         tests = list(_flatten(loader.loadTestsFromModule(module)))
     except unittest.SkipTest as skip:
-        register.skipped[path] = str(skip)
+        writer.skipped[path] = str(skip)
     except (Exception, SystemExit) as error:
-        register.broken[path] = headline(error)
+        writer.broken[path] = headline(error)
     if loader.errors:  # from the module's own `load_tests`
-        register.broken[path] = str(loader.errors[0]).strip().rpartition("\n")[2]
-    register.imported(path)
+        writer.broken[path] = str(loader.errors[0]).strip().rpartition("\n")[2]
+    writer.imported(path)
     return tests
 
 
