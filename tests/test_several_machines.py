@@ -51,9 +51,9 @@ def site(tmp_path):
         yield Site(tmp_path, stack)
 
 
-def queued_by_the_first_release(site, pr):
+def queued_by_the_last_release(site, pr):
     url = site.database_url.replace("postgres:", "postgresql+psycopg:", 1)
-    ticket = releases.SAMPLES["0006"]["tickets"]["answer-command"]
+    ticket = releases.SAMPLES["0010"]["tickets"]["answer-command"]
     asked = {"number": pr.number, "on_pull": True, "by": MAINTAINER, "purpose": "reply/1/0"}
     line = f"!cherry-pick --onto {RELEASE}"
     here = {
@@ -62,13 +62,13 @@ def queued_by_the_first_release(site, pr):
         "line": line,
         "comment_id": pr.comment(MAINTAINER, line).id,
     }
-    releases.restore(url, "0006", {})
+    releases.restore(url, "0010", {})
     releases.enqueue(url, ticket | {"payload": ticket["payload"] | here})
 
 
 def test_nothing_is_lost_to_an_upgrade_or_to_an_outage_of_the_database(site):
     github, pr = site.github, merged(site.repo, "Add a", {"a": "a\n"})
-    queued_by_the_first_release(site, pr)
+    queued_by_the_last_release(site, pr)
     site.start_web()
     assert site.health() == (503, {"database": "ok", "workers": 0, "unserved": ["jobs"]})
     site.start_worker("first")

@@ -32,7 +32,7 @@ def restore(database_url, revision, rows):
 
 
 def enqueue(database_url, ticket):
-    """As the first release did, whatever the engine has become since."""
+    """As a release did, whatever the engine has become since."""
     DBOS.migrate(database_url)
     client = DBOSClient(
         system_database_url=database_url,

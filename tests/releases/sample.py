@@ -8,6 +8,7 @@ writes REVISION.json here: a row of each table, and a ticket of each kind of job
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -37,10 +38,12 @@ def _saving(tmp_path_factory):
 def _look_at(service):
     with closing(sqlite3.connect(service.environment.data / "sheriff.db")) as stored:
         (_sample["revision"],) = stored.execute("SELECT * FROM alembic_version").fetchone()
-        for (inputs,) in stored.execute(_TICKETS):
-            ticket = json.loads(inputs)["positionalArgs"][-1]
-            if ticket["name"] in JOBS and JOBS[ticket["name"]].__module__.startswith("bot."):
-                _sample["tickets"].setdefault(ticket["name"], ticket)
+        queued = [
+            json.loads(inputs)["positionalArgs"][-1] for (inputs,) in stored.execute(_TICKETS)
+        ]
+    for ticket in (*queued, *(asdict(each.ticket) for each in service.schedules())):
+        if ticket["name"] in JOBS and JOBS[ticket["name"]].__module__.startswith("bot."):
+            _sample["tickets"].setdefault(ticket["name"], ticket)
     for name, table in TABLES.items():
         for row in service.database.select(table):
             _keep_the_fuller(name, row._asdict())

@@ -10,6 +10,8 @@ from bot.store.database import Database
 from bot.store.tables import TABLES
 from tests.releases import SAMPLES, restore
 
+RUN_MARKS = ("in_dry_run", "in_either_run")  # the queue's, and no field of a job
+
 
 @pytest.fixture(params=SAMPLES)
 def sample(request):
@@ -48,4 +50,5 @@ def test_every_row_survives_the_migrations(sample, database_url):
 def test_every_kind_of_queued_job_is_read_as_it_was_written(sample):
     for name, stored in sample["tickets"].items():
         job = read_job(Ticket(**stored))
-        assert holds(job.model_dump(mode="json"), stored["payload"]), name
+        fields = {key: value for key, value in stored["payload"].items() if key not in RUN_MARKS}
+        assert holds(job.model_dump(mode="json"), fields), name
