@@ -29,11 +29,10 @@ from bot.jobs.job import MAIN_LANE, Context, Job
 from bot.jobs.pause import held_back
 from bot.operations import server_log
 from bot.operations.attempts import AttemptOutcome, after_failure, read_job, turn
-from bot.operations.chores import SharedChore
 from bot.operations.health import Health, check_health
 from bot.operations.pruning import prune_clones, prune_history
 from bot.operations.record import recorded
-from bot.operations.redelivery import catch_up
+from bot.operations.redelivery import catch_up_if_due
 from bot.store.database import Database
 
 _MOMENT, _HOUR = 5, 3600
@@ -122,8 +121,8 @@ class Service:
             refreshes = (RefreshOverride(repo=repo) for repo in self.config.repositories)
             self.accept(f"start-{uuid.uuid4().hex[:8]}", refreshes)
             worker.repeat(lambda: worker.keep(self.schedules()), _MOMENT)
-            worker.repeat(SharedChore(self.database, "prune history", _HOUR, self._prune), _MOMENT)
-            worker.repeat(SharedChore(self.database, "catch up", 30, self._catch_up), _MOMENT)
+            worker.repeat(self._prune, _HOUR)
+            worker.repeat(self._catch_up, _MOMENT)
         return worker
 
     def context(self, repo: str, policy: Policy, cause: str) -> Context:
@@ -134,12 +133,12 @@ class Service:
         is_dry = policy.dry_run or self.config.dry_run
         return dry_run.dry_context(real, self.credentials) if is_dry else real
 
-    def _prune(self, now: float) -> None:
-        prune_history(self.database, self.queue, self.config, now)
+    def _prune(self) -> None:
+        prune_history(self.database, self.queue, self.config, time.time())
 
-    def _catch_up(self, now: float) -> None:
+    def _catch_up(self) -> None:
         if isinstance(self.credentials, AppCredentials):  # a machine account has no deliveries
-            catch_up(self.database, self.credentials.as_app(), now)
+            catch_up_if_due(self.database, self.credentials.as_app, time.time())
 
     def _perform(self, ticket: Ticket) -> str:
         """Run a job, and return how it went, for the record."""

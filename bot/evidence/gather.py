@@ -11,9 +11,9 @@ from bot.diagnosis.bot_comments import is_one_of
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named, symptoms
 from bot.evidence import failure_history
 from bot.evidence.baseline import Baselines
-from bot.evidence.cache import forget_misses, worth_retrying
 from bot.evidence.change import Change
 from bot.evidence.logs import Unread
+from bot.evidence.misses import forget_misses, worth_retrying
 from bot.evidence.outages import widespread
 from bot.evidence.reading import Reader, rules_of
 from bot.evidence.runs import jobs_in
@@ -61,7 +61,7 @@ class Gatherer:
     def facts(self) -> CiFacts:
         jobs = tuple(facts for run in self.runs for facts in self._of_run(run))
         if not self.baselines.failed:  # so that the next hiccup gets its retries too
-            forget_misses(self._context, self._baseline)
+            forget_misses(self._context.cache, self._baseline)
         return CiFacts(
             jobs=jobs, elsewhere=self._elsewhere(), runs=tuple(map(_run_facts, self.runs))
         )
@@ -97,7 +97,7 @@ class Gatherer:
 
     @cached_property
     def _may_recover(self) -> bool:
-        return worth_retrying(self._context, self._baseline)
+        return worth_retrying(self._context.cache, self._baseline)
 
     def _of_run(self, run: WorkflowRun) -> Iterator[JobFacts]:
         """A run speaks for itself where its jobs don't account for how it ended."""

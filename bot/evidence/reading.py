@@ -9,8 +9,8 @@ from bot.diagnosis.causes import Cause
 from bot.diagnosis.reports import merged
 from bot.errors import TryLater
 from bot.evidence.artifacts import read_reports, reports_in, uploaded_by
-from bot.evidence.cache import recall, remember, worth_retrying
 from bot.evidence.logs import Unread, read_log, read_noise
+from bot.evidence.misses import worth_retrying
 from bot.github import actions
 from bot.github.actions import CiJob
 from bot.github.artifacts import Artifact
@@ -51,13 +51,13 @@ class Reader:
         """`siblings` are its run's jobs. The noise in the log of `last_pass` is subtracted."""
         found, reports = self._log(job, last_pass), self._reports(job, siblings)
         if isinstance(found, Unread):
-            late = found.late and worth_retrying(self._context, f"log/{job.execution}")
+            late = found.late and worth_retrying(self._context.cache, f"log/{job.execution}")
             return replace(found, late=late, reports=tuple(reports))
         return merged(found, reports)
 
     def _log(self, job: CiJob, last_pass: LastPass) -> list[Reading] | Unread:
         context, key, lost = self._context, f"log/{job.execution}", f"lost/{job.execution}"
-        if known := recall(context, key, list[Reading]) or recall(context, lost, Unread):
+        if known := context.cache.get(key, list[Reading]) or context.cache.get(lost, Unread):
             return known
         try:
             noise = self._noise(last_pass())
@@ -69,10 +69,10 @@ class Reader:
             log.exception("Reading %s failed", job.html_url)
             return Unread("Sheriff hit an error of its own while reading the log.")
         if isinstance(found, Unread):
-            return found if found.late else remember(context, lost, Unread, found)
-        if noise is None and worth_retrying(context, f"noise/{job.execution}"):
+            return found if found.late else context.cache.put(lost, Unread, found)
+        if noise is None and worth_retrying(context.cache, f"noise/{job.execution}"):
             return found  # the next look may do better
-        return remember(context, key, list[Reading], found)
+        return context.cache.put(key, list[Reading], found)
 
     def _noise(self, passing: CiJob | Unread | None) -> frozenset[str] | None:
         """None if it can't be had just now. The failed job's log is worth reading without it."""
@@ -81,10 +81,10 @@ class Reader:
         if isinstance(passing, Unread):
             return None
         context, key = self._context, f"noise/{passing.execution}"
-        if (known := recall(context, key, frozenset[str])) is not None:
+        if (known := context.cache.get(key, frozenset[str])) is not None:
             return known
         try:
-            return remember(context, key, frozenset[str], read_noise(context.github, passing))
+            return context.cache.put(key, frozenset[str], read_noise(context.github, passing))
         except TryLater as error:
             raise_if_rate_limited(error)
             return None
@@ -102,6 +102,6 @@ class Reader:
 
     def _report(self, artifact: Artifact, job: CiJob) -> list[Reading]:
         context, key = self._context, f"report/{artifact.id}/{job.execution}"
-        return recall(context, key, list[Reading]) or remember(
-            context, key, list[Reading], read_reports(context.github, artifact, job.title)
+        return context.cache.get(key, list[Reading]) or context.cache.put(
+            key, list[Reading], read_reports(context.github, artifact, job.title)
         )

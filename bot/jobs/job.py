@@ -17,6 +17,7 @@ from bot.git.mirror import Mirror
 from bot.github.client import GitHub
 from bot.store.database import Database
 from bot.store.pauses import ActivePause
+from bot.store.values import Cache, FlowState
 
 MAIN_LANE = "jobs"
 
@@ -111,6 +112,14 @@ class Context:
     def mirror(self) -> Mirror:
         folder = self.environment.data / "clones" / f"{self.github.name.lower()}.git"
         return Mirror(folder, self.github.repo.clone_url, self.github.token)
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.database, self.github.name)
+
+    @property
+    def state(self) -> FlowState:
+        return FlowState(self.database, self.github.name)
 
     def enqueue(self, job: Job, delay: float = 0) -> None:
         """A job that runs twice enqueues its follow-up once."""

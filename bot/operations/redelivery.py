@@ -1,20 +1,22 @@
 """GitHub sends each webhook once. Sheriff finds those that it missed, and asks for them again."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from bot.errors import RateLimited, TryLater
+from bot.errors import BadInput, RateLimited, TryLater, Wait
 from bot.github import deliveries
 from bot.github.api import Api, Refused
 from bot.github.deliveries import Attempt
 from bot.operations import server_log
-from bot.store import chores, missed
+from bot.store import chores, locks, missed
 from bot.store.database import Database
 from bot.store.missed import Missed
 
-_SEARCH = "search for missed deliveries"
+_LOOK, _SEARCH = "catch up", "search for missed deliveries"  # the last try, and the last success
+_SECONDS_BETWEEN_LOOKS = 30
 _FIRST_LOOK = 3600  # enough for an upgrade; a new database must not replay days of commands
 _LONGEST_ATTEMPT = 60  # it is dated by its start, but listed only after its end
 _LISTED_LATE = 600  # on a bad day
@@ -26,6 +28,23 @@ _HOPELESS = (400, 413)  # the same body would be refused again
 _FROM_PEOPLE = ("issue_comment", "pull_request", "push", "merge_group")
 
 log = logging.getLogger(__name__)
+
+
+def catch_up_if_due(database: Database, app: Callable[[], Api], now: float) -> None:
+    """Every worker calls this often, and one of them looks.
+
+    It is no scheduled job, since it must go on while the queue is backed up.
+    """
+    with suppress(Wait), locks.held(database, _LOOK, patience=0):
+        if now < (chores.last_done(database, _LOOK) or 0) + _SECONDS_BETWEEN_LOOKS:
+            return
+        chores.note_done(database, _LOOK, now)
+        try:
+            catch_up(database, app(), now)
+        except (BadInput, TryLater) as trouble:
+            log.warning("Could not catch up: %s", trouble)
+            if isinstance(trouble, Wait):
+                chores.note_done(database, _LOOK, now + trouble.seconds)
 
 
 def catch_up(database: Database, app: Api, now: float) -> None:

@@ -44,6 +44,7 @@ experiments_table = sa.Table(
     sa.Column("run_url", sa.Text),
     sa.Column("result", sa.JSON),
     sa.Index("experiments_by_state", "repo", "state"),
+    sa.Index("experiments_by_age", "repo", "kind", "created_at"),
     sa.Index("experiments_by_start", "repo", "started_at"),
 )
 _runs = sa.Table(

@@ -34,6 +34,10 @@ failures_table = sa.Table(
     sa.Column("advice", sa.Text, nullable=False),
     sa.Column("cured", sa.Boolean, nullable=False),
     sa.Column("on_branch", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("job_name", sa.Text, nullable=False, server_default=""),
+    sa.Column("labels", sa.Text, nullable=False, server_default=""),
+    sa.Column("detail", sa.Text, nullable=False, server_default=""),
+    sa.Index("failures_by_cause", "repo", "cause", "failed_at", "outcome", "execution"),
     sa.Index("failures_by_commit", "repo", "sha", "execution", "slot", unique=True),
     sa.Index("failures_by_time", "repo", "failed_at", "cause", "outcome"),
     sa.Index("failures_by_outcome", "repo", "outcome", "failed_at", "test"),
@@ -64,7 +68,10 @@ class FailureRecord:
     excerpt: str = ""
     advice: str = ""
     cured: bool = False  # the job then passed at the same commit
-    on_branch: bool = False  # the commit had landed; older rows don't say
+    on_branch: bool = False  # the commit had landed
+    job_name: str = ""  # `job`, less its workflow's name
+    labels: str = ""  # of the runner, one on each line
+    detail: str = ""
 
 
 _SELECT = sa.select(*(failures_table.c[field.name] for field in fields(FailureRecord)))

@@ -12,7 +12,6 @@ _workers = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("alive_until", sa.Float, nullable=False),
-    # Null for a worker of the first release, which holds no lock either.
     sa.Column("host", sa.Text),
     sa.Column("lanes", sa.JSON(none_as_null=True)),
 )
@@ -40,11 +39,11 @@ def check_in(database: Database, worker: LiveWorker, alive_until: float) -> None
 
 def note_deaths(database: Database, overdue: float) -> None:
     """Cut short the time of those that have lost their lock, and are not good until `overdue`."""
-    late = _workers.c.lanes.is_not(None), _workers.c.alive_until.between(1, overdue)
+    late = _workers.c.alive_until.between(1, overdue)
     with database.transaction() as connection:
-        suspects = list(connection.scalars(sa.select(_workers.c.id).where(*late)))
+        suspects = list(connection.scalars(sa.select(_workers.c.id).where(late)))
     if gone := [worker for worker in suspects if database.locks.is_free(_life(worker))]:
-        expire = _workers.update().where(_workers.c.id.in_(gone), *late).values(alive_until=0)
+        expire = _workers.update().where(_workers.c.id.in_(gone), late).values(alive_until=0)
         with database.transaction() as connection:
             connection.execute(expire)
 

@@ -222,7 +222,7 @@ def test_the_database_and_its_workers(examine, tmp_path):
     worker = workers.LiveWorker("one", "gpu7", ("jobs",))
     workers.check_in(Database(service.environment.database_url), worker, time.time() + 600)
     assert found() == ["ok", "ok"]
-    for revision, state in (("0006", "warning"), ("future", "problem")):
+    for revision, state in (("0010", "warning"), ("future", "problem")):
         with closing(sqlite3.connect(tmp_path / "data/sheriff.db")) as database, database:
             database.execute("UPDATE alembic_version SET version_num = ?", [revision])
         assert found() == [state, "skipped"]

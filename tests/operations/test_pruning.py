@@ -10,7 +10,6 @@ from bot import engine
 from bot.config.file import Config
 from bot.confirm.probe.model import Observation, Run
 from bot.engine import Queue, Ticket
-from bot.operations.chores import SharedChore
 from bot.operations.pruning import prune_clones, prune_history
 from bot.store import experiments, job_runs
 from bot.store.experiments import Experiment
@@ -32,7 +31,7 @@ def test_finished_jobs_are_remembered_for_as_long_as_they_can_be_redelivered(she
     totals = job_runs.tallies(service.database)
 
     def runs_again_after(days):
-        service._prune(time.time() + days * DAY)
+        prune_history(service.database, service.queue, service.config, time.time() + days * DAY)
         on_record = job_runs.recent(service.database, [issue.repo.full_name])
         assert job_runs.tallies(service.database) == totals
         calls = len(sheriff.github.requests)
@@ -112,14 +111,3 @@ def test_an_unused_clone_is_removed_and_made_anew_when_needed(sheriff, repo):
     assert not folder.exists()
     pr = merged(repo, "Add a", {"a": "a\n"})
     assert sheriff.ask(pr, f"!cherry-pick --onto {RELEASE}", MAINTAINER).startswith("Created ")
-
-
-def test_workers_share_a_chore_but_each_does_it_as_it_starts(database):
-    done = []
-    first, second = (SharedChore(database, "sweep", 60, done.append) for _ in range(2))
-    for worker in (first, first, second, second, first):
-        worker()
-    assert len(done) == 2
-    second.seconds = 0
-    second()
-    assert len(done) == 3

@@ -9,7 +9,7 @@ import pytest
 from bot.errors import RateLimited, TryLater
 from bot.github.credentials import AppCredentials
 from bot.github.deliveries import Attempt
-from bot.operations.redelivery import after_failure, catch_up
+from bot.operations.redelivery import after_failure, catch_up, catch_up_if_due
 from bot.store import missed
 from bot.store.missed import Missed
 from tests.fake_github import FakeGitHub
@@ -29,7 +29,7 @@ def test_a_command_and_a_merge_that_came_during_downtime_are_acted_on_once(sheri
     assert sheriff.comments(pr) == []
 
     for _ in range(2):
-        sheriff.service._catch_up(time.time())
+        catch_up(sheriff.service.database, sheriff.service.credentials.as_app(), time.time())
         sheriff.settle()
     (reply,) = sheriff.comments(pr)
     assert reply.startswith("Created branch ")
@@ -148,3 +148,11 @@ def test_when_to_ask_again(known, status, due):
     )
     news = after_failure(known, attempt)
     assert (news.due if news else "no news") == due
+
+
+def test_workers_share_one_look_every_half_minute(database, monkeypatch):
+    looks = []
+    monkeypatch.setattr("bot.operations.redelivery.catch_up", lambda _, app, now: looks.append(now))
+    for now in (1000, 1001, 1029, 1030, 1031):
+        catch_up_if_due(database, lambda: None, now)
+    assert looks == [1000, 1030]

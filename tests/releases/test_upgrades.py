@@ -1,5 +1,7 @@
 """What a release stored opens whole in this one."""
 
+import zlib
+
 import pytest
 
 from bot.engine import Ticket
@@ -8,8 +10,10 @@ from bot.operations.attempts import read_job
 from bot.store import breakages, experiments, failures, pauses, proposals, syncs
 from bot.store.database import Database
 from bot.store.tables import TABLES
+from bot.store.values import Cache, FlowState
 from tests.releases import SAMPLES, restore
 
+MOVED = {"memos": "flow_state"}
 RUN_MARKS = ("in_dry_run", "in_either_run")  # the queue's, and no field of a job
 
 
@@ -32,7 +36,7 @@ def test_every_row_survives_the_migrations(sample, database_url):
     database.migrate()
 
     for name, row in rows.items():
-        (stored,) = database.select(TABLES[name])
+        (stored,) = database.select(TABLES[name]) or database.select(TABLES[MOVED[name]])
         assert holds(stored._asdict(), row), name
 
     def read(reader, table, *columns):
@@ -52,3 +56,22 @@ def test_every_kind_of_queued_job_is_read_as_it_was_written(sample):
         job = read_job(Ticket(**stored))
         fields = {key: value for key, value in stored["payload"].items() if key not in RUN_MARKS}
         assert holds(job.model_dump(mode="json"), fields), name
+
+
+def test_state_leaves_the_cache_and_outlives_it(database_url):
+    stored = {"route/abc/rel": b"pick-1", "ignored/1/abc": b'"[ci](url)"', "misses/log/1": b"2"}
+    memos = [
+        {"repo": "acme/lab", "key": key, "value": zlib.compress(value), "stored_at": 1}
+        for key, value in stored.items()
+    ]
+    failure = SAMPLES["0010"]["rows"]["failures"] | {"job": "ci / linux / test (1/2)"}
+    restore(database_url, "0010", {"memos": memos, "failures": failure})
+    database = Database(database_url)
+    database.migrate()
+    cache, state = Cache(database, "acme/lab"), FlowState(database, "acme/lab")
+
+    assert cache.get("misses/log/1", int) == 2
+    cache.prune(before=2)
+    assert [state.get(key, str) for key in stored] == ["pick-1", "[ci](url)", None]
+    (row,) = failures.at_commit(database, failure["repo"], failure["sha"])
+    assert row.job_name == "linux / test (1/2)"

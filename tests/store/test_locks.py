@@ -47,7 +47,6 @@ def test_a_killed_workers_death_is_known_before_its_heartbeat_runs_out(database,
         workers.note_deaths(database, overdue)
         return workers.dead(database, now=75)
 
-    workers.beat(database, "of the first release", alive_until=100)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", A_WORKER, database_url], **pipes) as worker:
         worker.stdout.readline()

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from pydantic import TypeAdapter
-
 from bot.audit.findings import Findings
 from bot.comments.render import render
 from bot.experiments import experiments
@@ -14,12 +12,10 @@ from bot.github.checks import Annotation
 from bot.jobs import writes
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, OnThread
-from bot.store import memos
 from bot.store.experiments import Experiment
 from bot.store.pauses import ActivePause
 
 NO_RESULT = "The tests were not audited"
-_REPLIES = TypeAdapter(list[Asked])
 
 
 class ShowAudit(OnThread):
@@ -102,9 +98,7 @@ def _reply(context: Context, asked: Asked, experiment: Experiment) -> None:
     asked.reply(context, text)
     current = [each for each in _current_replies(context, asked.number) if each != asked]
     current += [asked] if head and not newer else []
-    memos.put(
-        context.database, context.github.name, _memo(asked.number), _REPLIES.dump_json(current)
-    )
+    context.state.put(_replies_key(asked.number), list[Asked], current)
     return None
 
 
@@ -114,9 +108,8 @@ def _waiting(experiment: Experiment) -> str:
 
 
 def _current_replies(context: Context, number: int) -> list[Asked]:
-    kept = memos.get(context.database, context.github.name, _memo(number))
-    return _REPLIES.validate_json(kept or b"[]")
+    return context.state.get(_replies_key(number), list[Asked]) or []
 
 
-def _memo(number: int) -> str:
+def _replies_key(number: int) -> str:
     return f"audit replies #{number}"

@@ -7,12 +7,15 @@ from bot.github.model import Pull
 from bot.history import messages
 from bot.history.messages import PullRef
 from bot.jobs.job import Context
-from bot.store import memos, proposals
+from bot.store import proposals
 
 
 class ExistingBackports:
-    """Sheriff's are known by what they carry. A person's counts while it is open, if it says
-    that it is a backport of the original, or has the original's title."""
+    """The pull requests into a branch, by the change that each brings.
+
+    Sheriff's are known by what they carry. A person's counts while it is open, if it says that it
+    is a backport of the original, or has the original's title.
+    """
 
     def __init__(self, context: Context, target: str, into_target: Iterable[Pull]) -> None:
         home = context.github.name
@@ -37,15 +40,15 @@ class ExistingBackports:
 
 def note_route(context: Context, landing: str, target: str, branch: str) -> None:
     """Before a pull request is opened, since a job that is cut short leaves it with no record."""
-    memos.put(context.database, context.github.name, _route(landing, target), branch.encode())
+    context.state.put(_route(landing, target), str, branch)
 
 
 def by_another_route(context: Context, landing: str, target: str, branch: str) -> Pull | None:
     """Sheriff's latest try at bringing this landing, unless that was by `branch` too."""
-    noted = memos.get(context.database, context.github.name, _route(landing, target))
-    if noted is None or noted.decode() == branch:
+    noted = context.state.get(_route(landing, target), str)
+    if noted is None or noted == branch:
         return None
-    opened = pulls.from_branch(context.github, noted.decode())
+    opened = pulls.from_branch(context.github, noted)
     return next((pull for pull in opened if pull.base.ref == target), None)
 
 

@@ -6,7 +6,6 @@ from bot.diagnosis.assessment import assess
 from bot.diagnosis.ci import CiFacts
 from bot.diagnosis.diagnose import combine
 from bot.errors import BadInput, TryLater
-from bot.evidence.cache import recall, remember
 from bot.evidence.change import Change
 from bot.evidence.gather import Gatherer
 from bot.evidence.logs import Unread
@@ -40,9 +39,9 @@ def diagnose(context: Context, asked: Asked, command: Diagnose) -> None:
 def _diagnose_pull(context: Context, asked: Asked, pull: Pull) -> None:
     """A new comment is its own reply. An old one is far up the page, so the reply points to it."""
     key = f"first-to-ask/{pull.number}"  # the comment answers one command, however often it runs
-    first = recall(context, key, str)
+    first = context.state.get(key, str)
     if first is None and not comments.find(context.github, pull.number, report.PURPOSE):
-        first = remember(context, key, str, asked.purpose)
+        first = context.state.put(key, str, asked.purpose)
     if (told := report_on(context, pull, asked=True)) and first != asked.purpose:
         title, comment = told
         asked.reply(context, render("diagnosis/updated", title=title, url=comment.html_url))

@@ -11,7 +11,6 @@ from bot.diagnosis.assessment import Assessment
 from bot.diagnosis.attribution import Outcome
 from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
 from bot.diagnosis.gate import GateDecision, GateSettings, Reason, rule
-from bot.evidence.cache import recall, remember
 from bot.evidence.change import Change
 from bot.evidence.merge_queue import QueuedChange
 from bot.flows.pull_checks import report
@@ -25,7 +24,7 @@ _SOONEST_LOOK, _LATEST_LOOK = 600, 3600
 
 @dataclass(frozen=True)
 class GateState:
-    """A gated commit as it was last seen. To lose this only makes the waits start again."""
+    """A gated commit as it was last seen."""
 
     number: int | None
     queue_ref: str | None
@@ -47,7 +46,7 @@ class GateTimer:
 
 
 def state_of(context: Context, sha: str) -> GateState | None:
-    return recall(context, f"gate/{sha}", GateState) if context.policy.gate.enabled else None
+    return context.state.get(f"gate/{sha}", GateState) if context.policy.gate.enabled else None
 
 
 def decide(change: Change, assessment: Assessment) -> GateDecision:
@@ -133,4 +132,4 @@ def _watch(change: Change, facts: CiFacts) -> GateState:
 
 
 def _store(context: Context, sha: str, watch: GateState) -> None:
-    remember(context, f"gate/{sha}", GateState, watch)
+    context.state.put(f"gate/{sha}", GateState, watch)

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from bot.config.file import Config
 from bot.jobs.job import Context, Job
-from bot.store import failures, memos, reviews
+from bot.store import failures, reviews
 
 _DAY = 86_400
-_MEMO_DAYS = 30  # as long as GitHub allows a re-run
+_CACHE_DAYS = 30  # as long as GitHub allows a re-run
+_STATE_DAYS = 730  # since it last changed: longer than a release branch is kept up
 
 
 class PruneHistory(Job):
@@ -25,5 +26,7 @@ class PruneHistory(Job):
     def run(self, context: Context) -> None:
         now, days = time.time(), context.policy.diagnosis.history_days
         failures.prune(context.database, self.repo, now - days * _DAY)
-        for scratch in (memos, reviews):
-            scratch.prune(context.database, self.repo, now - min(days, _MEMO_DAYS) * _DAY)
+        outdated = now - min(days, _CACHE_DAYS) * _DAY
+        reviews.prune(context.database, self.repo, outdated)
+        context.cache.prune(outdated)
+        context.state.prune(now - _STATE_DAYS * _DAY)

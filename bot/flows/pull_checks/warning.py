@@ -3,7 +3,6 @@
 from bot.comments.render import render
 from bot.diagnosis import ignored
 from bot.diagnosis.assessment import Assessment
-from bot.evidence.cache import recall, remember
 from bot.evidence.change import Change
 from bot.evidence.landings import fetch_source
 from bot.experiments.audit import CHECK_NAME as AUDIT
@@ -16,17 +15,17 @@ from bot.jobs.job import Context
 
 def note(context: Context, pull: Pull, announced: str) -> None:
     """From now on, each look at this commit weighs the list: a late log may yet blame it."""
-    remember(context, _purpose(pull), str, announced)
+    context.state.put(_purpose(pull), str, announced)
 
 
 def is_noted(context: Context, pull: Pull) -> bool:
-    return recall(context, _purpose(pull), str) is not None
+    return context.state.get(_purpose(pull), str) is not None
 
 
 def warn(change: Change, assessment: Assessment, diagnosis: Comment | None) -> None:
     """Hold the pull request's key."""
     context, pull, github = change.context, change.pull, change.context.github
-    if not (pull and (announced := recall(context, _purpose(pull), str))):
+    if not (pull and (announced := context.state.get(_purpose(pull), str))):
         return
     found = ignored.among(assessment, announced, ignored.lists(announced, report.CHECK_NAME))
     audit = checks.own(github, change.sha, AUDIT) if ignored.lists(announced, AUDIT) else None

@@ -9,7 +9,6 @@ from bot.store.experiments import Experiment, experiments_table
 from bot.store.failures import FailureRecord
 
 _row = experiments_table.c
-sa.Index("experiments_by_age", _row.repo, _row.kind, _row.created_at)
 
 
 def newest(

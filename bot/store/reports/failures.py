@@ -12,7 +12,6 @@ DAY = 86_400
 NO_CAUSE = "none"  # stands for a failure that no rule fits
 
 _row = failures_table.c
-sa.Index("failures_by_cause", _row.repo, _row.cause, _row.failed_at, _row.outcome, _row.execution)
 
 # A test that passed on a retry is stored with no cause, yet it is not why its job failed.
 _UNEXPLAINED = _row.cause.is_(None) & (_row.outcome != Outcome.FLAKY.value)
