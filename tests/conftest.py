@@ -99,3 +99,12 @@ def sheriff(running_sheriff):
     running_sheriff.faults.clear()
     running_sheriff.github.violations.clear()
     assert problems == []
+
+
+@pytest.fixture
+def no_webhooks(sheriff):
+    """For a test that calls the code itself, and needs only GitHub's state."""
+    url, sheriff.github.webhook_url = sheriff.github.webhook_url, None
+    yield
+    sheriff.github.settle()
+    sheriff.github.webhook_url = url

@@ -1,11 +1,14 @@
 """What a CI job's name says: which job it is across shards and commits, and where it runs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 
 _MATRIX = re.compile(r"(?P<stem>.*) \((?P<values>[^()]*)\)")
 # PyTorch's convention: (config, shard, shard count, runner, flags…).
-_SHARDED = re.compile(r"(?P<config>[^,]*[^,\d][^,]*), (?P<shard>\d+), (?P<count>\d+), .+")
+_SHARDED = re.compile(
+    r"(?P<config>[^,]*[^,\d][^,]*), (?P<shard>\d+), (?P<count>\d+), (?P<runner>[^,]+).*"
+)
 _SHARD = re.compile(
     r"(?i),? ?\b(?:(?:shard|split|chunk|partition)[ _=:-]*\d+(?:(?:/| of )\d+)?"
     r"|(?<![.\d])\d+(?:/| of )\d+)\b(?!\.\d)"
@@ -14,6 +17,13 @@ _UNSTABLE = re.compile(r"[(,] ?(?:unstable|rerun_disabled_tests)[,)]|^unstable /
 _SUMMARY = re.compile(
     r"(?i)(?:\b|_)(?:green|required|pass(?:ed)?|success|status|results?|summary|conclusion|gate)"
     r"(?:\b|_)|^check$"
+)
+_CHORE = re.compile(
+    r"(?i)(?:.* / )?(?:Run (?:[\w.-]+/)*)?(?:post|complete job|upload|publish|deploy|release|push"
+    r"|codecov|coveralls|cache|save|store|archive|collect|clean|tear ?down|stop|remove|notify"
+    r"|report|summari[sz]e|comment|print|show|dump|chown|(?:generate|combine|merge) (?:\w+ )?"
+    r"(?:coverage|report|summary)|coverage (?:report|xml|html))(?:up|s)?(?![a-z])"
+    r"(?!.*\b(?:tests?|checks?)$(?<!after tests))"
 )
 _DEVICES = {
     kind: re.compile(rf"(?<![a-z0-9])(?:{words})(?![a-z])", re.IGNORECASE)
@@ -40,6 +50,23 @@ def base_name(name: str) -> str:
         mode = ", mem_leak_check" if "mem_leak_check" in matrix["values"] else ""
         return f"{matrix['stem']} ({sharded['config']}{mode})"
     return _SHARD.sub("", name).replace("(, ", "(").removesuffix(" ()").strip()
+
+
+def runner_in(name: str) -> str:
+    """The runner that a shard's name gives, and that its base name leaves out."""
+    matrix = _MATRIX.fullmatch(name)
+    sharded = matrix and _SHARDED.fullmatch(matrix["values"])
+    return sharded["runner"] if sharded else ""
+
+
+def is_named(names: Collection[str], globs: Iterable[str]) -> bool:
+    """A name with brackets in it is no glob for itself, so it may also be given as it is."""
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs for name in names)
+
+
+def is_chore(name: str) -> bool:
+    """Whether a step or a job only handles results, so that skipping it leaves nothing untested."""
+    return bool(_CHORE.match(name))
 
 
 def is_unstable(name: str) -> bool:

@@ -28,6 +28,8 @@ _templates.filters |= {
     "url": markdown.url,
     "quoted": shlex.quote,
     "counted": counted,
+    "unmarked": lambda line: line.removeprefix("E ").strip(),  # less pytest's margin
+    "safe": markdown.Markdown,  # for a macro's text, which is escaped already
     "short": lambda sha: sha[:7],
 }
 

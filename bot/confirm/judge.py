@@ -1,27 +1,17 @@
 """The decision as the server makes it: the probe's own, with the real diagnosis behind it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
-from bot.ci.fingerprint import signature
+from bot.ci.errors import Match, is_same_kind, match_lines
 from bot.confirm.probe.decision.plan import decide
+from bot.confirm.probe.decision.renames import name_at
 from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Request, Result, Run
 from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
 
-# Every test runner has its own words for these, and none says more than that it happened.
-_DEATHS = (
-    re.compile(
-        r"^Timed out after|Timeout \(?>|\+ Timeout \+|returning 124"
-        r"|TIMED OUT|has timed out|\*Timeout|exceeded the maximum execution time"
-    ),
-    re.compile(r"(?i)segmentation fault|SIGSEGV|signal:? 11\b"),
-    re.compile(r"\bAborted\b|SIGABRT|signal:? 6\b"),
-    re.compile(r"(?i)bus error|SIGBUS|signal:? 7\b"),
-)
-_SOME_CRASH = re.compile(r"worker '\w+' crashed|node down")  # pytest-xdist names no signal
 _CAUSE_OF_STATUS = {"hung": "timeout", "crashed": "crash"}
 
 
@@ -45,9 +35,11 @@ def judge(request: Request, observations: Sequence[Observation]) -> Run | Confir
         replace(seen, results=tuple(_reread(result, request.headline) for result in seen.results))
         for seen in observations
     ]
-    step = decide(request, reread, _same_failure)
+    step = decide(request, reread, is_same_kind)
     if isinstance(step, Run):
         return step
+    if step.verdict == "pre-existing":
+        step = _unless_values_differ(step, request, reread)
     finding, cause = _diagnose(step.failure) if step.failure else (None, None)
     seconds = sum(seen.seconds for seen in observations)
     return Confirmation(
@@ -55,13 +47,23 @@ def judge(request: Request, observations: Sequence[Observation]) -> Run | Confir
     )
 
 
-@lru_cache(maxsize=4096)
-def _same_failure(one: str, other: str) -> bool:
-    if any(death.search(one) and death.search(other) for death in _DEATHS):
-        return True
-    if _SOME_CRASH.search(one):
-        return any(death.search(other) for death in _DEATHS[1:])
-    return (signature(one) or one) == (signature(other) or other)
+def _unless_values_differ(
+    conclusion: Conclusion, request: Request, observations: Sequence[Observation]
+) -> Conclusion:
+    """A test that fails at both commits, but never with the same figures, clears nobody."""
+
+    def headlines(commit: str) -> list[str]:
+        test = name_at(request, commit, conclusion.tests[0])
+        results = (seen.result(test) for seen in observations if seen.run.commit == commit)
+        return list(dict.fromkeys(each.headline for each in results if each.failing))
+
+    pairs = list(product(headlines(request.head), headlines(request.base)))
+    matches = {match_lines(*pair) for pair in pairs}
+    if Match.SAME in matches or Match.SIMILAR not in matches:
+        return conclusion
+    here, there = next(pair for pair in pairs if match_lines(*pair) is Match.SIMILAR)
+    reason = f"It fails at both commits, but with `{here}` at head and `{there}` at the base."
+    return replace(conclusion, verdict="inconclusive", reasons=(reason, *conclusion.reasons))
 
 
 def _reread(result: Result, expected: str | None) -> Result:
@@ -69,7 +71,7 @@ def _reread(result: Result, expected: str | None) -> Result:
     if not result.failing or result.status == "hung":
         return result
     headlines = [*(finding.headline for finding in _findings(result.output)), result.headline]
-    alike = (line for line in headlines if expected and _same_failure(expected, line))
+    alike = (line for line in headlines if expected and is_same_kind(expected, line))
     return replace(result, headline=next(alike, headlines[0]))
 
 

@@ -49,7 +49,8 @@ def confirm(
         pulse()
 
     recipe = recipe_for(request, runner, find_python(runner))
-    with open_session(repository, runner, recipe, pulse) as session:
+    merge_into = request.base if request.merge_base else None
+    with open_session(repository, runner, recipe, pulse, merge_into) as session:
         while isinstance(step := judge(request, observations), Run):
             found = observations[0].device if observations else None
             on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)

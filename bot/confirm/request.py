@@ -1,12 +1,15 @@
 """Make a request ready for any back end."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, pairwise
 
-from bot.ci.fingerprint import signature
+from bot.ci.errors import signature
 from bot.config.runners import Runner
 from bot.confirm.probe.model import MAX_TESTS, Recipe, Request
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from bot.history.renames import renames_between
 
 _MAX_NAME = 1000
 
@@ -16,15 +19,17 @@ def prepare(repository: Repository, request: Request, runner: Runner) -> Request
     base, head = repository.resolve(request.base), repository.resolve(request.head)
     if base == head:
         raise BadInput(f"The base and the head are both {head[:7]}. Name two different commits.")
+    start, tests = request.merge_base or base, _names(request.tests)
     if request.bisect:
-        commits = _path(repository, base, head)
+        commits = _path(repository, start, head)
     else:
-        commits = (head,) if repository.commit(head).parents[:1] == (base,) else ()
+        commits = (head,) if repository.commit(head).parents[:1] == (start,) else ()
     return replace(
         request,
+        renames=tuple(_renames(repository, (start, *(commits or (head,))), tests)),
         base=base,
         head=head,
-        tests=_names(request.tests),
+        tests=tests,
         # A line such as "exit code 1" fits any failure, and so can't tell one from another.
         headline=request.headline if signature(request.headline or "") else None,
         variables=runner.inherited(request.variables),
@@ -60,6 +65,30 @@ def _names(tests: tuple[str, ...]) -> tuple[str, ...]:
         if not name or name.startswith("-") or not name.isprintable() or len(name) > _MAX_NAME:
             raise BadInput(f"{name[:80]!r} is not a test's name. Give it as the log does.")
     return names
+
+
+def _renames(
+    repository: Repository, line: Sequence[str], tests: Sequence[str]
+) -> Iterator[tuple[str, str, str]]:
+    """Where along a line of commits the tests were renamed, newest first. With none named, any."""
+    if not any(_renamed(repository, line[-1], line[0], tests)):
+        return
+    for commit, parent in pairwise(reversed(line)):
+        found = dict(islice(_renamed(repository, commit, parent, tests), MAX_TESTS))
+        yield from ((commit, new, old) for new, old in found.items())
+        tests = [found.get(test, test) for test in tests]
+
+
+def _renamed(
+    repository: Repository, commit: str, earlier: str, tests: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Pairs of names. A file that is named stands for its tests, which may be renamed within it."""
+    renames = renames_between(repository, commit, earlier, tests or None)
+    within = ("::".join(filter(None, test)) for test in renames.tests)
+    files = (path for path in renames.files if path.endswith(".py") and "test" in path)
+    own = [name for name in (*within, *files) if not tests or name.partition("::")[0] in tests]
+    pairs = ((name, renames.of_test(name)) for name in dict.fromkeys([*own, *tests]))
+    return ((new, old) for new, old in pairs if new != old)
 
 
 def _path(repository: Repository, base: str, head: str) -> tuple[str, ...]:

@@ -14,12 +14,13 @@ from time import monotonic
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
-from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe
+from bot.confirm.probe.model import CONFLICTS_WITH_BASE, MAX_REPORT_BYTES, Recipe
 from bot.confirm.report import BadReport
 from bot.confirm.sandbox import Sandbox
 from bot.confirm.scratch import scratch_folder
 from bot.errors import BadInput
 from bot.git.export import export
+from bot.git.merge import merge_commits
 from bot.git.repository import SECRETS, Repository
 
 _GRACE_SECONDS = 300  # beyond the probe's own limits, in case the probe itself is stuck
@@ -34,6 +35,7 @@ class ProbeSession:
     folder: Path
     sandbox: Sandbox | None
     pulse: Callable[[], None]
+    merge_into: str | None = None  # each commit is tested as merged into this one
     _problems: dict[str, str | None] = field(default_factory=dict)
     empty_submodules: set[str] = field(default_factory=set)
 
@@ -43,12 +45,23 @@ class ProbeSession:
     def prepare(self, commit: str) -> str | None:
         """Export and set up a commit, the first time only. Returns what went wrong, if anything."""
         if not self.is_ready(commit):
-            self.empty_submodules.update(export(self.repository, commit, self._root(commit)))
-            self._root(commit).with_name("home").mkdir()
-            self._problems[commit] = self._set_up(commit) if self.recipe.setup else None
+            self._problems[commit] = self._export(commit) or self._set_up(commit)
         return self._problems[commit]
 
+    def _export(self, commit: str) -> str | None:
+        tree = commit
+        if self.merge_into not in (None, commit):
+            merge = merge_commits(self.repository, str(self.merge_into), commit)
+            if merge.conflicts:
+                return CONFLICTS_WITH_BASE
+            tree = merge.tree
+        self.empty_submodules.update(export(self.repository, tree, self._root(commit)))
+        self._root(commit).with_name("home").mkdir()
+        return None
+
     def _set_up(self, commit: str) -> str | None:
+        if not self.recipe.setup:
+            return None
         try:
             problem = json.loads(
                 self.ask(commit, "set-up", {"commit": commit}, self.recipe.setup_timeout)
@@ -95,7 +108,11 @@ class ProbeSession:
 
 @contextmanager
 def open_session(
-    repository: Repository, runner: Runner, recipe: Recipe, pulse: Callable[[], None] = lambda: None
+    repository: Repository,
+    runner: Runner,
+    recipe: Recipe,
+    pulse: Callable[[], None] = lambda: None,
+    merge_into: str | None = None,
 ) -> Iterator[ProbeSession]:
     """A session whose exports last until the block ends.
 
@@ -110,7 +127,7 @@ def open_session(
                 (folder / "probe.pyz", *pythons, *runner.mounts), recipe.device != "cpu"
             )
             sandbox.check()
-        yield ProbeSession(repository, runner, recipe, folder, sandbox, pulse)
+        yield ProbeSession(repository, runner, recipe, folder, sandbox, pulse, merge_into)
 
 
 def find_python(runner: Runner) -> str:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from io import BytesIO
 
-from bot.ci.fingerprint import fingerprint
+from bot.ci.matching import fingerprint
 from bot.diagnosis.causes import Cause, patterns
 from bot.diagnosis.finding import Diagnosis
 from bot.diagnosis.grouping import group
 from bot.logs.failure import Reading, Totals
 from bot.logs.files import read_file
-from bot.logs.read import Hints, read_log, suspects_in
+from bot.logs.read import Hints, read_log
 from bot.logs.steps import FailedStep
 from bot.logs.streams import Readable
 
@@ -23,11 +23,12 @@ def diagnose_log(
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
-    step: FailedStep | None = None,
+    failed_steps: Sequence[FailedStep] | None = None,
     noise: Collection[str] = (),
 ) -> Diagnosis:
     """Diagnoses one log, report or archive. The arguments are those of `read`."""
-    return combine(read(stream, rules=rules, source=source, step=step, noise=noise), rules=rules)
+    readings = read(stream, rules=rules, source=source, failed_steps=failed_steps, noise=noise)
+    return combine(readings, rules=rules)
 
 
 def diagnose_text(text: str, *, rules: Sequence[Cause] = ()) -> Diagnosis:
@@ -41,16 +42,16 @@ def read(
     *,
     rules: Sequence[Cause] = (),
     source: str = "",
-    step: FailedStep | None = None,
+    failed_steps: Sequence[FailedStep] | None = None,
     noise: Collection[str] = (),
 ) -> list[Reading]:
     """Reads a log, a JUnit report, or a gzip or zip of them, from a stream that need not seek.
 
-    Every failure remembers `source`. Giving the `step` that failed also says that the job did
-    fail, so the best evidence is reported however weak it is. `noise` comes from `noise_in`.
+    Every failure remembers `source`. With `failed_steps`, it is a CI job's log and is read in
+    full, and the best evidence is reported however weak it is. `noise` comes from `noise_in`.
     Raises `BadInput` if nothing can be read.
     """
-    return read_file(stream, source, _hints(rules, step, noise))
+    return read_file(stream, source, _hints(rules, failed_steps, noise))
 
 
 def combine(readings: Iterable[Reading], *, rules: Sequence[Cause] = ()) -> Diagnosis:
@@ -65,9 +66,9 @@ def combine(readings: Iterable[Reading], *, rules: Sequence[Cause] = ()) -> Diag
     )
 
 
-def noise_in(passing_log: Readable) -> frozenset[str]:
+def noise_in(passed_job: Reading) -> frozenset[str]:
     """The fingerprints of whatever looks like a failure in the log of a job that passed."""
-    return frozenset(filter(None, map(fingerprint, suspects_in(passing_log))))
+    return frozenset(filter(None, map(fingerprint, passed_job.other_errors)))
 
 
 def with_blame(
@@ -82,12 +83,14 @@ def with_blame(
     return replace(diagnosis, findings=tuple(findings))
 
 
-def _hints(rules: Sequence[Cause], step: FailedStep | None, noise: Collection[str]) -> Hints:
+def _hints(
+    rules: Sequence[Cause], failed_steps: Sequence[FailedStep] | None, noise: Collection[str]
+) -> Hints:
     def matches_rule(text: str) -> bool:
         return any(patterns.found(rule.signs, text) for rule in rules)
 
     return Hints(
-        step=step,
+        failed_steps=failed_steps,
         matches_rule=matches_rule if rules else None,
         is_noise=(lambda failure: fingerprint(failure) in noise) if noise else None,
     )

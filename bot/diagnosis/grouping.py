@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from bot.ci.fingerprint import signature
+from bot.ci.errors import signature
+from bot.ci.matching import CATCH_ALLS, cause_key
 from bot.diagnosis.causes import Cause, advise, cause_named, classify
 from bot.diagnosis.finding import Finding
 from bot.logs.failure import Failure
 
-# These say too little to show that two failures are one, so their errors must also be alike.
-_CATCH_ALLS = (None, "assertion")
 _DEVICE_FAULT = "device-memory-fault"
 _DEVICE_ERROR = re.compile(
     r"(?i)\b(?:cuda|hip|xpu|cublas|cudnn|cusolver|cufft|miopen|nccl)"
@@ -19,7 +18,6 @@ _DEVICE_ERROR = re.compile(
     r"|AcceleratorError|UR_RESULT_ERROR|CL_OUT_OF_RESOURCES"
 )
 _ASSERTION = re.compile(r"assert\b|AssertionError\b|Expected equality")
-_VALUES = re.compile(r"-?\b\d+\b")
 _CAUSE_BY_READER = {"compiler": "build-error", "cmake": "build-error", "lint": "lint"}
 _SAMPLE = 25
 
@@ -73,14 +71,12 @@ def _is_aftermath(failure: Failure, fault: Failure) -> bool:
 
 
 def _key(failure: Failure, cause: Cause | None) -> tuple[str | None, str | None]:
+    """An assertion's words are few, so its place tells it from others."""
     name = cause.id if cause else None
-    if name not in _CATCH_ALLS:
-        return name, None
-    shape = signature(failure.headline) or failure.headline
-    if failure.frames and _ASSERTION.match(shape):  # one line's assertion, whatever values it met
-        place = failure.frames[-1]
-        shape = f"{place.file}:{place.line} {_VALUES.sub('', shape)}"
-    return name, shape
+    key = cause_key(failure, name)
+    if failure.frames and name in CATCH_ALLS and _ASSERTION.match(key):
+        key = f"{failure.frames[-1].file}:{failure.frames[-1].line} {key}"
+    return name, key
 
 
 def _finding(members: list[_Classified]) -> Finding:

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from bot.ci.results import CheckResult
+from bot.ci.verdicts import Outcome
 from bot.diagnosis.assessment import Assessment, Judged
-from bot.diagnosis.attribution import Outcome
-from bot.diagnosis.ci import JobFacts
 
 # A link to a job, on GitHub or on a dashboard, has its id last in the path, query or fragment.
 _LINKED_ID = re.compile(r"[/#=](\d+)(?=[)?#&])")
@@ -15,7 +15,7 @@ _LINKED_ID = re.compile(r"[/#=](\d+)(?=[)?#&])")
 @dataclass(frozen=True)
 class Ignored:
     new: tuple[Judged, ...]  # each with only its ignored jobs
-    unknown: tuple[JobFacts, ...]  # neither blamed nor cleared
+    unknown: tuple[CheckResult, ...]  # neither blamed nor cleared
 
 
 def lists(announced: str, name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.ci.fingerprint import fingerprint
+from bot.ci.matching import fingerprint
 from bot.logs.failure import Reading
 
 REPORT_ARTIFACTS = ("*junit*", "*test?report*", "*test?result*")

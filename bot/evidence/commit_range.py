@@ -6,6 +6,7 @@ from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.errors import BadInput
+from bot.evidence.change import Change
 from bot.evidence.landings import SourcePull, fetch_source, fetch_trunk
 from bot.git.repository import Repository
 from bot.github.model import Pull
@@ -62,15 +63,13 @@ def _proposed(
             f"`{command.sha}` is not in this pull request, whose head is `{pull.head.sha[:7]}`. "
             "Name one of its commits."
         )
-    return since_merge_base(context, source, head)
+    return own_commits(context, source, head)
 
 
-def since_merge_base(context: Context, source: SourcePull, head: str) -> CommitRange:
+def own_commits(context: Context, source: SourcePull, head: str) -> CommitRange:
     """A pull request's own changes up to `head`, which must have been fetched."""
     pull = source.pull
-    # In a stack, the base holds the pull requests below, whose failures are not this one's.
-    below = context.mirror.fetch_commit(pull.base.sha) if pull.base.ref.startswith("gh/") else None
-    base = context.mirror.repository.merge_base(below or source.trunk, head)
+    base = Change(context, head, pull.base.ref, pull).merge_base
     if base in (None, head):
         raise BadInput(f"`{head[:7]}` has no base to compare it with. Rebase it, and ask again.")
     return CommitRange(str(base), head, pull.head.ref, pull)

@@ -1,123 +1,76 @@
-"""Writes judged failures to the history, and asks it what is known to be flaky."""
+"""What other commits' stored failures say of a job's: which are flaky, and which an outage."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from hashlib import sha256
+from collections import defaultdict
+from functools import cache
 
-from bot.ci.fingerprint import fingerprint
-from bot.ci.job_names import base_name, device_kind
-from bot.comments.secrets import masked
-from bot.diagnosis.assessment import Assessment
-from bot.diagnosis.attribution import Outcome, Precedents, Witness
+from bot.ci.attribution import FailureHistory
+from bot.ci.job_keys import JobKey
+from bot.ci.results import JobResult
+from bot.ci.verdicts import Witness
 from bot.evidence.change import Change
-from bot.github.actions import CiJob
-from bot.logs.failure import Reading
+from bot.logs.failure import Failure
 from bot.store import failures
 from bot.store.failures import FailureRecord
 
 _DAY = 86_400
-_MOST_PER_JOB = 200
-_LONGEST_TEXT = 4000
-_LONGEST_NAME = 2000  # bytes: it is indexed, and PostgreSQL refuses an entry of about 2,700
+_MOST_COMMITS = 5  # looked into for one failure, as each may have to be fetched
+# A full disk or a missing driver may be a change's own doing, but not that of three unrelated ones.
+_OUTAGE_SECONDS = 6 * 3600
+_OTHER_CHANGES = 2
 
 
-def precedents(change: Change, job: CiJob, readings: Iterable[Reading]) -> Precedents:
-    """A pull request's own runs, before or after it landed, never excuse it."""
-    context, repo = change.context, change.context.github.name
-    keys = {key for each in readings for failure in each.failures if (key := fingerprint(failure))}
-    since = time.time() - context.policy.diagnosis.flaky_days * _DAY
-    flaky = {
-        each.fingerprint: Witness(each.sha, each.job_url)
-        for each in failures.cured(context.database, repo, list(keys), since)
-        if each.fingerprint
-        and base_name(each.job.partition(" / ")[2]) == base_name(job.name)
-        and each.sha != change.sha
-        and (each.pull is None or each.pull != change.number)
-    }
-    earlier = failures.at_commit(context.database, repo, change.sha) if flaky else []
-    repeated = (e.fingerprint for e in earlier if _is_of(e, job) and e.execution != job.execution)
-    return Precedents(flaky=flaky, repeated=frozenset(filter(None, repeated)))
+def failure_history(change: Change, result: JobResult, executions: set[str]) -> FailureHistory:
+    """Only from runs that lack the change. `executions` are of the result's own shards."""
+    context, now = change.context, time.time()
+    database, repo = context.database, context.github.name
+    holds_change = cache(change.is_held_by)
 
+    def lacking_change(records: list[FailureRecord]) -> dict[str, list[FailureRecord]]:
+        by_key = defaultdict(list)
+        for each in records:
+            is_own = each.sha == change.sha or (each.pull and each.pull == change.number)
+            if each.fingerprint and _key_of(each).is_like(result.key) and not is_own:
+                by_key[each.fingerprint].append(each)
+        return {
+            key: [each for each in found[:_MOST_COMMITS] if not holds_change(each.sha)]
+            for key, found in by_key.items()
+        }
 
-def record(change: Change, assessment: Assessment, jobs: Sequence[CiJob]) -> None:
-    """`jobs` are the commit's latest. One that now passes shows that its failures were flaky."""
-    database, repo = change.context.database, change.context.github.name
-    blanks = {job.html_url: _blank(change, job) for job in jobs if job.conclusion != "success"}
-    records, counts = {}, Counter[str]()
-    for each in _records(assessment, blanks):
-        counts[each.execution] += 1
-        if counts[each.execution] <= _MOST_PER_JOB:
-            records[each.execution, each.slot] = each
-    failures.record(database, repo, change.sha, list(records.values()))
-    stored = {e.execution: e for e in failures.at_commit(database, repo, change.sha) if not e.cured}
-    cured = [
-        execution
-        for execution, each in stored.items()
-        if {job.conclusion for job in jobs if _is_of(each, job)} == {"success"}
+    keys = list({each.key for each in result.failures if each.key})
+    since = now - context.policy.diagnosis.flaky_days * _DAY
+    cured = lacking_change(failures.cured(database, repo, keys, since)[::-1])
+    earlier = failures.at_commit(database, repo, change.sha) if cured else []
+    titles = {shard.title for shard in result.shards}
+    again = (e for e in earlier if e.run_id == result.run.id and e.job in titles)
+
+    doubtful = [
+        e.key for e in result.failures if e.key and e.may_be_machine and not e.infrastructure
     ]
-    if cured:
-        failures.mark_cured(database, repo, change.sha, cured)
-
-
-def _records(assessment: Assessment, blanks: dict[str, FailureRecord]) -> Iterator[FailureRecord]:
-    for job in assessment.unread:
-        if blank := blanks.get(job.url):
-            outcome = Outcome.UNSTABLE if job.unstable else Outcome.UNKNOWN
-            yield replace(blank, outcome=outcome.value, title="Unread", headline=job.unread)
-    for judged in assessment.findings:
-        advice = _clean(judged.finding.advice)
-        for case in judged.cases:
-            failure = case.symptom.failure
-            yield replace(
-                blanks[case.job.url],
-                slot=_digest(f"{failure.test} {failure.headline}"),
-                outcome=judged.outcome.value,
-                fingerprint=case.symptom.key,
-                cause=judged.finding.cause,
-                test=failure.test and _test_name(failure.test),
-                title=judged.finding.title,
-                headline=_clean(failure.headline),
-                excerpt=_clean("\n".join(failure.evidence)),
-                advice=advice,
-            )
-    for job in assessment.facts.jobs:
-        for test in (test for reading in job.readings for test in reading.flaky_tests):
-            flake = replace(blanks[job.url], slot=_digest(test), test=_test_name(test))
-            yield replace(flake, outcome=Outcome.FLAKY.value, title="Passed on a retry")
-
-
-def _blank(change: Change, job: CiJob) -> FailureRecord:
-    return FailureRecord(
-        sha=change.sha,
-        execution=job.execution,
-        slot="",
-        pull=change.number,
-        branch=change.branch,
-        run_id=job.run_id,
-        job=job.title,
-        job_url=job.html_url,
-        runner=job.runner_name,
-        device=device_kind(job.name, job.labels),
-        failed_at=job.completed_at.timestamp() if job.completed_at else time.time(),
-        outcome=Outcome.UNKNOWN.value,
-        on_branch=change.is_on_branch,
+    lately = failures.lately(database, repo, doubtful, now - _OUTAGE_SECONDS) if doubtful else []
+    # The layers of a stack have different bases.
+    one_each = {(e.fingerprint, e.pull or e.sha): e for e in lately if e.branch == change.branch}
+    met = lacking_change(list(one_each.values()))
+    return FailureHistory(
+        flakes={key: [(_failure(e), _witness(e)) for e in found] for key, found in cured.items()},
+        repeated=frozenset(e.fingerprint or "" for e in again if e.execution not in executions),
+        outages={
+            key: _witness(unrelated[0])
+            for key, found in met.items()
+            if len(unrelated := [e for e in found if change.is_unrelated_to(e.sha)])
+            >= _OTHER_CHANGES
+        },
     )
 
 
-def _is_of(record: FailureRecord, job: CiJob) -> bool:
-    return (record.run_id, record.job) == (job.run_id, job.title)
+def _key_of(record: FailureRecord) -> JobKey:
+    return JobKey.of(0, record.job_name, record.labels.split("\n"))
 
 
-def _digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:16]
+def _failure(record: FailureRecord) -> Failure:
+    detail = tuple(record.detail.split("\n")) if record.detail else ()
+    return Failure(record.headline, 0, (), record.test, detail=detail)
 
 
-def _test_name(test: str) -> str:
-    return _clean(test).encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
-
-
-def _clean(text: str) -> str:
-    """PostgreSQL stores no NUL, and nothing should store a secret."""
-    return masked(text.replace("\0", ""))[:_LONGEST_TEXT]
+def _witness(record: FailureRecord) -> Witness:
+    return Witness(record.sha, record.job_url)

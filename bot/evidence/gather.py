@@ -1,36 +1,32 @@
 """Gathers the facts about a commit's CI. It writes nothing to GitHub, and decides nothing."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
-from functools import cache, cached_property, partial
+from functools import cached_property
 
-from bot.ci.job_names import device_kind, sounds_like_summary
-from bot.diagnosis.attribution import Precedents
+from bot.ci.job_keys import JobKey
+from bot.ci.job_names import is_named
+from bot.ci.results import CheckResult, JobResult, State
+from bot.diagnosis.assessment import CiFacts, FailedJob
 from bot.diagnosis.bot_comments import is_one_of
-from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State, is_named, symptoms
-from bot.evidence import failure_history
-from bot.evidence.baseline import Baselines
+from bot.errors import BadInput, TryLater
+from bot.evidence.baseline import baselines
 from bot.evidence.change import Change
-from bot.evidence.logs import Unread
+from bot.evidence.check_results import check_result, run_result, state_of
+from bot.evidence.ci_history import CiHistory
+from bot.evidence.failure_history import failure_history
+from bot.evidence.latest import RunJobs
 from bot.evidence.misses import forget_misses, worth_retrying
-from bot.evidence.outages import widespread
-from bot.evidence.reading import Reader, rules_of
-from bot.evidence.runs import jobs_in
-from bot.evidence.unstable import UnstableJobs
-from bot.github import actions, checks
+from bot.evidence.reading import raise_if_rate_limited
+from bot.git.repository import GitFailed
+from bot.github import checks
 from bot.github.actions import CiJob, WorkflowRun
 from bot.github.api import Refused
+from bot.history.revisions import Revisions
 
-_STATES = {
-    None: State.RUNNING,
-    "success": State.PASSED,
-    "neutral": State.PASSED,
-    "skipped": State.PASSED,
-    "cancelled": State.CANCELLED,
-    "stale": State.CANCELLED,
-}
-_MOMENT = timedelta(seconds=30)
+log = logging.getLogger(__name__)
 _NEVER_STARTED = (
     "The workflow could not start, so none of its jobs ran. Its page names the mistake; "
     "a re-run will not cure it."
@@ -42,106 +38,143 @@ class Gatherer:
 
     def __init__(self, change: Change) -> None:
         self._change, self._context = change, change.context
-        self._reader = Reader(self._context)
-        self._unstable = UnstableJobs(self._context)
-        self._jobs_in = cache(partial(jobs_in, self._context))
-        self._baseline = f"baseline/{change.sha}"
-        self.baselines = Baselines(change, self._reader)
+        self._misses = f"baseline/{change.sha}"
+        self._lookup_failed = False
+        self.ci = CiHistory(self._context, change.branch, change.pull)
 
     @cached_property
-    def runs(self) -> list[WorkflowRun]:
-        github, ignored = self._context.github, self._context.policy.gate.ignore
-        runs = actions.runs_of(github, self._change.sha)
-        return [run for run in runs if not is_named((run.name, run.file), ignored)]
+    def runs(self) -> list[RunJobs]:
+        ignored, runs = self._context.policy.gate.ignore, self.ci.runs
+        named = map(runs.named, runs.at(self._change.sha))
+        return runs.latest([run for run in named if not is_named((run.name, run.file), ignored)])
 
     @property
     def jobs(self) -> list[CiJob]:
-        return [job for run in self.runs for job in self._jobs_in(run)]
+        return [job for listed in self.runs for job in listed.jobs]
 
     def facts(self) -> CiFacts:
-        jobs = tuple(facts for run in self.runs for facts in self._of_run(run))
-        if not self.baselines.failed:  # so that the next hiccup gets its retries too
-            forget_misses(self._context.cache, self._baseline)
-        return CiFacts(
-            jobs=jobs, elsewhere=self._elsewhere(), runs=tuple(map(_run_facts, self.runs))
-        )
+        jobs: list[CheckResult] = []
+        failed: list[FailedJob] = []
+        for listed in self.runs:
+            own = [self.failed_job(listed, key) for key in _failed_keys(listed)]
+            failed += own
+            jobs += self._checks(listed, own)
+        if not self._lookup_failed:  # so that the next hiccup gets its retries too
+            forget_misses(self._context.cache, self._misses)
+        runs = tuple(map(run_result, self.runs))
+        return CiFacts(tuple(jobs), self._elsewhere(), runs, tuple(failed))
 
-    def of_job(self, run: WorkflowRun, job: CiJob) -> JobFacts:
-        device, state = device_kind(job.name, job.labels), _state(job.conclusion)
-        facts = JobFacts(job.title, job.html_url, state, job.name, device, run=_run_facts(run))
-        if facts.state is not State.FAILED:
-            return facts
-        last_pass = partial(self.baselines.last_pass, run, job)
-        found = self._reader.read(job, self._jobs_in(run), last_pass)
-        if isinstance(found, Unread):
-            facts = replace(facts, unread=found.reason, provisional=found.late)
-        facts = replace(
-            facts,
-            readings=found.reports if isinstance(found, Unread) else tuple(found),
-            unstable=self._unstable.include(run, job),
-            timed_out=job.conclusion == "timed_out",
+    def facts_of_job(self, run: WorkflowRun, job: CiJob) -> CiFacts:
+        """Of one failed job, with the shards that it shares its tests with."""
+        failed = self.failed_job(
+            self.ci.with_job(run, job), JobKey.of(run.workflow_id, job.name, job.labels)
         )
-        return facts if facts.unstable else self._with_precedents(facts, run, job)
+        return CiFacts(failed.result.shards, failed=(failed,))
 
-    def _with_precedents(self, facts: JobFacts, run: WorkflowRun, job: CiJob) -> JobFacts:
-        if not any(reading.failures for reading in facts.readings):
-            return facts
-        base = self.baselines.results(run, job)
-        if base is None:
-            return replace(facts, precedents=Precedents(None), provisional=self._may_recover)
-        outages = widespread(self._change, job, symptoms(facts.readings, rules_of(self._context)))
-        precedents = failure_history.precedents(self._change, job, facts.readings)
-        precedents = replace(precedents, base=base, outages=outages)
-        provisional = facts.provisional or self.baselines.late
-        return replace(facts, precedents=precedents, provisional=provisional)
+    def failed_job(self, listed: RunJobs, key: JobKey) -> FailedJob:
+        """Whatever goes wrong with the base, the failures are still worth telling of."""
+        try:
+            if not self._lookup_failed:
+                return self._compared(listed, key)
+        except Exception as error:
+            self._fail(error)
+        result = self._without_echoes(listed, self.ci.result(listed, key, self._from_head(key)))
+        return FailedJob(_provisional(result, self._may_recover), baselines=None)
+
+    def _compared(self, listed: RunJobs, key: JobKey) -> FailedJob:
+        change, ci = self._change, self.ci
+        if (guess := change.revisions(listed.run)) is None:
+            return FailedJob(
+                self._without_echoes(listed, ci.result(listed, key, self._from_head(key)))
+            )
+        siblings = {each for run in self.runs for each in run.by_key}
+        on_base = ci.counterpart(key, guess.tested_base, siblings)
+        result = self._without_echoes(listed, ci.result(listed, key, (on_base, guess.tested_base)))
+        if all(shard.unstable or shard.state is not State.FAILED for shard in result.shards):
+            return FailedJob(result)
+        accounts = (shard.account for shard in result.shards if shard.account)
+        checkouts = [each for account in accounts for each in account.checkouts]
+        revisions = change.revisions(listed.run, checkouts) or guess
+        found = baselines(ci, change, result, on_base, revisions) if result.failures else []
+        executions = {ci.jobs[shard.url].execution for shard in result.shards}
+        history = failure_history(change, result, executions)
+        # On a green base a plain failure is new, and then it is no matter what else ran.
+        is_plain = result.has_result and not any(each.may_be_machine for each in result.failures)
+        on_green = found and found[0].current and found[0].result.state is State.PASSED
+        if result.gaps and not (is_plain and on_green and not history.flakes):
+            last_pass = on_base, revisions.tested_base
+            result = ci.with_coverage(result, last_pass, self._tests_of(revisions))
+        late = any(shard.provisional for each in found for shard in each.result.shards)
+        return FailedJob(_provisional(result, late), found, history)
+
+    def _from_head(self, key: JobKey) -> tuple[JobKey, str]:
+        return key, self._change.sha
+
+    def _tests_of(self, revisions: Revisions) -> dict[str, int]:
+        """Those of the merge that CI tested."""
+        head, base, fork = (
+            Counter(self.ci.tests_at(sha))
+            for sha in (revisions.head, revisions.tested_base, revisions.merge_base)
+        )
+        return dict(head + base - fork)
+
+    def _without_echoes(self, listed: RunJobs, result: JobResult) -> JobResult:
+        shards = (each for each in result.shards if not self.ci.is_echo(each, listed))
+        return replace(result, shards=tuple(shards))
+
+    def _fail(self, error: Exception) -> None:
+        raise_if_rate_limited(error)
+        self._lookup_failed = True
+        expected = isinstance(error, BadInput | TryLater)
+        log.warning("No baseline for %s: %s", self._change.sha, error, exc_info=not expected)
+        if isinstance(error, GitFailed):
+            self._context.mirror.discard_if_damaged()
 
     @cached_property
     def _may_recover(self) -> bool:
-        return worth_retrying(self._context.cache, self._baseline)
+        return worth_retrying(self._context.cache, self._misses)
 
-    def _of_run(self, run: WorkflowRun) -> Iterator[JobFacts]:
+    @staticmethod
+    def _checks(listed: RunJobs, failed: Sequence[FailedJob]) -> Iterator[CheckResult]:
         """A run speaks for itself where its jobs don't account for how it ended."""
-        listed = self._jobs_in(run)
-        jobs = [self.of_job(run, job) for job in listed if not _is_echo(job, listed)]
-        yield from jobs
-        whole = _run_facts(run)
-        ended_badly = whole.state in (State.FAILED, State.CANCELLED)
-        if ended_badly and all(job.state is State.PASSED for job in jobs):
-            reason = "The run failed, though none of its jobs did." if jobs else _NEVER_STARTED
-            yield JobFacts(whole.title, whole.url, whole.state, unread=reason, run=whole)
+        run, keys = run_result(listed), {each.result.key for each in failed}
+        read = {shard.url: shard for each in failed for shard in each.result.shards}
+        for key, jobs in listed.by_key.items():
+            read |= {} if key in keys else {job.html_url: check_result(job, run) for job in jobs}
+        yield from (read[job.html_url] for job in listed.jobs if job.html_url in read)
+        ended_badly = run.state in (State.FAILED, State.CANCELLED)
+        if ended_badly and all(each.state is State.PASSED for each in read.values()):
+            reason = "The run failed, though none of its jobs did." if read else _NEVER_STARTED
+            yield CheckResult(run.title, run.url, run.state, unread=reason, run=run)
 
-    def _elsewhere(self) -> tuple[JobFacts, ...]:
+    def _elsewhere(self) -> tuple[CheckResult, ...]:
         github, sha, policy = self._context.github, self._change.sha, self._context.policy
         try:
             found = checks.of_other_systems(github, sha)
         except Refused as refusal:
             title = f"Other systems' checks can't be listed. {refusal}"
-            return (JobFacts(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)
+            return (CheckResult(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)
         return tuple(
-            JobFacts(each.name, each.html_url, _state(each.conclusion))
+            CheckResult(each.name, each.html_url, state_of(each.conclusion))
             for each in found
             if not is_one_of(each.author, policy.merge_bots)
             and not is_named([each.name], policy.gate.ignore)
         )
 
 
-def _is_echo(job: CiJob, siblings: Sequence[CiJob]) -> bool:
-    """A summary job that fails at once, after a job that it needs. That job tells the story."""
-    start, end = job.started_at, job.completed_at
-    if not (job.failed and sounds_like_summary(job.name) and start and end):
-        return False
-    return end - start <= _MOMENT and any(
-        each.conclusion != "success" and each.completed_at and each.completed_at <= start
-        for each in siblings
-        if not sounds_like_summary(each.name)
+def _failed_keys(listed: RunJobs) -> list[JobKey]:
+    return [
+        key
+        for key, jobs in listed.by_key.items()
+        if any(state_of(job.conclusion) is State.FAILED for job in jobs)
+    ]
+
+
+def _provisional(result: JobResult, provisional: bool) -> JobResult:
+    shards = (
+        replace(each, provisional=True)
+        if provisional and each.failures and not each.unstable
+        else each
+        for each in result.shards
     )
-
-
-def _run_facts(run: WorkflowRun) -> RunFacts:
-    unapproved = run.conclusion == "action_required"
-    state = State.RUNNING if unapproved else _state(run.conclusion)
-    return RunFacts(run.name or run.path, run.html_url, state, run.file, run.event, unapproved)
-
-
-def _state(conclusion: str | None) -> State:
-    return _STATES.get(conclusion, State.FAILED)
+    return replace(result, shards=tuple(shards))

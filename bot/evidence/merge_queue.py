@@ -7,6 +7,7 @@ from typing import Self
 
 from bot.errors import BadInput
 from bot.evidence.change import Change
+from bot.history.revisions import Revisions
 from bot.jobs.job import Context
 
 _BRANCH = re.compile(r"gh-readonly-queue/(?P<base>.+)/pr-(?P<number>\d+)-(?P<onto>[0-9a-f]{40})")
@@ -14,7 +15,7 @@ _BRANCH = re.compile(r"gh-readonly-queue/(?P<base>.+)/pr-(?P<number>\d+)-(?P<ont
 
 @dataclass(frozen=True, kw_only=True)
 class QueuedChange(Change):
-    """Only the base branch can excuse its failures, and only the commit ahead can blame it."""
+    """A queue's commit. Only the base branch can excuse it, and only the one ahead blame it."""
 
     ref: str  # the queue's branch for it
     queued: int
@@ -37,23 +38,21 @@ class QueuedChange(Change):
     def number(self) -> int | None:
         return self.queued
 
-    @cached_property
-    def bases(self) -> tuple[str, ...]:
-        """The commit ahead; then, if that has yet to land, the last one that has."""
-        mirror, ahead = self.context.mirror, self._ahead
-        tip = mirror.fetch_branch(self.branch)
-        landed = mirror.repository.merge_base(tip, ahead) if tip else None
-        return tuple(dict.fromkeys([ahead, landed])) if landed else ()
-
-    def is_current(self, sha: str) -> bool:
-        return sha == self.bases[0]
+    def baseline_commits(self, revisions: Revisions) -> list[list[str]]:
+        """From the commit ahead; then, if that has yet to land, from the last one that has."""
+        starts = dict.fromkeys(filter(None, (revisions.tested_base, self._landed)))
+        return list(map(self._line_from, starts))
 
     def has_landed(self, sha: str) -> bool:
-        return self.context.mirror.repository.is_ancestor(sha, self.bases[-1])
+        return bool(self._landed and self._repository.is_ancestor(sha, self._landed))
 
-    @property
-    def _ahead(self) -> str:
-        """A rebase makes several commits, so the first parent may be the pull request's own."""
+    @cached_property
+    def _landed(self) -> str | None:
+        return self._tip and self._repository.merge_base(self._tip, self.merge_base or self._tip)
+
+    @cached_property
+    def merge_base(self) -> str | None:
+        """The commit ahead. A rebase makes several, so the first parent may be the change's own."""
         repository, commit = self.context.mirror.repository, self._commit
         named = repository.find(self.onto)
         on_the_way = named and named != commit.sha and repository.is_ancestor(named, commit.sha)

@@ -1,36 +1,106 @@
-"""A run's jobs, at no cost once the run has ended."""
+"""Lists a commit's runs and their jobs. It needs no server."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from bot.evidence.latest import RunJobs, latest_jobs, worth_reading
 from bot.github import actions, checks
 from bot.github.actions import CiJob, WorkflowRun
-from bot.jobs.job import Context
+from bot.github.api import NotFound
+from bot.github.client import GitHub
+
+if TYPE_CHECKING:  # the command line has no database
+    from bot.store.values import Cache
+
+T = TypeVar("T")
 
 _OUT_OF_TIME = "exceeded the maximum execution time"
 
 
-def jobs_in(context: Context, run: WorkflowRun) -> list[CiJob]:
-    """Those of the run's latest attempt, less the skipped."""
-    key = f"jobs/{run.id}/{run.run_attempt}"
-    if (known := context.cache.get(key, list[CiJob])) is not None:
-        return known
-    listed = actions.jobs_in(context.github, run.id, run.run_attempt)
-    jobs = [_slimmed(job) for job in listed if job.conclusion != "skipped"]
-    if not any(job.failed for job in jobs):  # or else fail-fast is the likely reason to cancel
-        jobs = [_with_timeout(context, job) for job in jobs]
-    if run.conclusion and all(job.conclusion for job in jobs):
-        context.cache.put(key, list[CiJob], jobs)
-    return jobs
+class CiRuns:
+    """Lists each once. With a cache, a run that has ended costs nothing ever again."""
 
+    def __init__(self, github: GitHub, cache: "Cache | None" = None) -> None:
+        self._github, self._cache = github, cache
+        self._known: dict[str, object] = {}
 
-def _slimmed(job: CiJob) -> CiJob:
-    return job.model_copy(update={"steps": tuple(filter(None, [job.failing_step]))})
+    def at(self, sha: str, events: Sequence[str] = ()) -> list[WorkflowRun]:
+        key = f"runs/{sha}/{events}"
+        runs = self._once(
+            key, list[WorkflowRun], lambda: actions.runs_of(self._github, sha, events)
+        )
+        self._known |= {f"run/{run.id}": run for run in runs}
+        return runs
 
+    def run(self, run_id: int) -> WorkflowRun:
+        return self._once(f"run/{run_id}", WorkflowRun, lambda: actions.run(self._github, run_id))
 
-def _with_timeout(context: Context, job: CiJob) -> CiJob:
-    """A job that outlasts `timeout-minutes` is marked cancelled; only an annotation says why."""
-    if job.conclusion != "cancelled" or not job.failing_step:
-        return job
-    key = f"timed-out/{job.execution}"
-    if (timed_out := context.cache.get(key, bool)) is None:
-        notes = checks.annotations_of(context.github, job.id)
-        timed_out = context.cache.put(key, bool, any(_OUT_OF_TIME in n.message for n in notes))
-    return job.model_copy(update={"conclusion": "timed_out"}) if timed_out else job
+    def named(self, run: WorkflowRun) -> WorkflowRun:
+        """With its workflow's name, which `run-name` replaces with the run's title."""
+
+        def look_up() -> str:
+            try:
+                return actions.workflow_name(self._github, run.workflow_id)
+            except NotFound:
+                return run.name
+
+        if run.name != run.title:
+            return run
+        name = self._once(f"workflow/{run.workflow_id}", str, look_up, keep=lambda _: True)
+        return run.model_copy(update={"name": name})
+
+    def jobs_in(self, run: WorkflowRun) -> list[CiJob]:
+        """Those of the run's latest attempt, the skipped among them."""
+
+        def look_up() -> list[CiJob]:
+            listed = actions.jobs_in(self._github, run.id, run.run_attempt)
+            return [self._as_needed(job, self.named(run)) for job in listed]
+
+        def has_ended(jobs: list[CiJob]) -> bool:
+            return bool(run.conclusion) and all(job.conclusion for job in jobs)
+
+        return self._once(f"run-jobs/{run.id}/{run.run_attempt}", list[CiJob], look_up, has_ended)
+
+    def latest(self, runs: Sequence[WorkflowRun]) -> list[RunJobs]:
+        """Each job's newest result among one commit's runs."""
+        by_workflow = defaultdict(list)
+        for run in worth_reading(runs):
+            by_workflow[run.workflow_id].append((self.named(run), self.jobs_in(run)))
+        found = (each for listed in by_workflow.values() for each in latest_jobs(listed))
+        return sorted(found, key=lambda each: each.run.id)
+
+    def _as_needed(self, job: CiJob, run: WorkflowRun) -> CiJob:
+        """With its true conclusion and workflow, and only the steps that will be asked for."""
+        conclusion = "timed_out" if self._ran_out_of_time(job) else job.conclusion
+        job = job.model_copy(update={"workflow_name": run.name, "conclusion": conclusion})
+        steps = (each for each in job.steps if job.failed or each.conclusion == "skipped")
+        return job.model_copy(update={"steps": tuple(steps)})
+
+    def _ran_out_of_time(self, job: CiJob) -> bool:
+        """A job that outlasts `timeout-minutes` is marked cancelled. An annotation says why."""
+
+        def look_up() -> bool:
+            notes = checks.annotations_of(self._github, job.id)
+            return any(_OUT_OF_TIME in each.message for each in notes)
+
+        if job.conclusion != "cancelled" or not job.failed_steps:
+            return False
+        return self._once(f"timed-out/{job.execution}", bool, look_up, keep=lambda _: True)
+
+    def _once(
+        self,
+        key: str,
+        kind: type[T],
+        look_up: Callable[[], T],
+        keep: Callable[[T], bool] | None = None,
+    ) -> T:
+        """`keep` says whether the answer will hold for later jobs too."""
+        if key not in self._known:
+            value = self._cache.get(key, kind) if self._cache and keep else None
+            if value is None:
+                value = look_up()
+                if self._cache and keep and keep(value):
+                    self._cache.put(key, kind, value)
+            self._known[key] = value
+        return self._known[key]  # type: ignore[return-value]

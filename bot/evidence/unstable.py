@@ -2,8 +2,7 @@
 
 from functools import cached_property
 
-from bot.ci.job_names import base_name, is_unstable
-from bot.diagnosis.ci import is_named
+from bot.ci.job_names import base_name, is_named, is_unstable
 from bot.github import unstable
 from bot.github.actions import CiJob, WorkflowRun
 from bot.jobs.job import Context

@@ -4,14 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
+from bot.ci.results import State
 from bot.config.environment import Environment
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.reports import REPORT_ARTIFACTS, merged
 from bot.errors import BadInput, TryLater
 from bot.evidence.artifacts import read_reports, reports_in, uploaded_by
+from bot.evidence.check_results import run_result
+from bot.evidence.latest import RunJobs
 from bot.evidence.logs import Unread, read_log
+from bot.evidence.runs import CiRuns
 from bot.github import actions, links, pulls
-from bot.github.actions import CiJob, WorkflowRun
+from bot.github.actions import CiJob
 from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.credentials import TokenCredentials
@@ -48,28 +52,29 @@ def _connect(link: Link) -> GitHub:
 
 
 def _read_link(github: GitHub, link: Link, rules: Sequence[Cause]) -> Iterator[Reading]:
+    runs = CiRuns(github)
     if link.kind == "job":
         job = actions.job(github, link.id)
         if job.conclusion is None:
             raise BadInput("the job has not finished")
         if job.conclusion not in ("success", "skipped"):
-            yield from _read_jobs(github, [job], actions.jobs_in(github, job.run_id), rules)
-    elif link.kind == "run":
-        yield from _read_run(github, actions.run(github, link.id), rules)
-    else:
-        runs = actions.runs_of(github, pulls.get(github, link.id).head.sha)
-        if not runs:
-            raise BadInput("no workflow has run on the pull request's last commit")
-        for run in runs:
-            yield from _read_run(github, run, rules)
-
-
-def _read_run(github: GitHub, run: WorkflowRun, rules: Sequence[Cause]) -> Iterator[Reading]:
-    if run.conclusion in ("success", "skipped"):
+            yield from _read_jobs(github, [job], runs.jobs_in(runs.run(job.run_id)), rules)
         return
-    jobs = actions.jobs_in(github, run.id)
-    if failed := [job for job in jobs if job.failed]:
-        yield from _read_jobs(github, failed, jobs, rules)
+    listed = (
+        [runs.run(link.id)] if link.kind == "run" else runs.at(pulls.get(github, link.id).head.sha)
+    )
+    if not listed:
+        raise BadInput("no workflow has run on the pull request's last commit")
+    for each in runs.latest(listed):
+        yield from _read_run(github, each, rules)
+
+
+def _read_run(github: GitHub, listed: RunJobs, rules: Sequence[Cause]) -> Iterator[Reading]:
+    run, state = listed.run, run_result(listed).state
+    if state is State.PASSED:
+        return
+    if failed := [job for job in listed.jobs if job.failed]:
+        yield from _read_jobs(github, failed, listed.jobs, rules)
     if run.conclusion is None:
         yield Reading(notes=(f"{run.name}: the run has not finished.",))
     elif not failed:

@@ -184,7 +184,7 @@ def _wake_next(context: Context, experiment: Experiment) -> None:
 def _why_failed(job: CiJob | None) -> str:
     if job is None:
         return "The workflow could not start. Its page says why; put that right, and ask again."
-    step = f" in its step `{job.failing_step.name}`" if job.failing_step else ""
+    step = f" in its step `{job.failed_steps[0].name}`" if job.failed_steps else ""
     return (
         f"The workflow failed{step}, which says nothing about the tests. Its log has the cause; "
         "the runner needs git 2.31 and python3 3.9 or later."

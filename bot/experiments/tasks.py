@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -83,7 +83,8 @@ class ConfirmTask(Task):
     def orders(self, runner: Runner) -> Orders:
         request = self.request
         recipe = recipe_for(request, runner, runner.python or "python3")
-        return Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
+        orders = Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
+        return replace(orders, merge_into=request.base) if request.merge_base else orders
 
     def read(self, report: bytes) -> TaskResult:
         runs = read_session(report)

@@ -1,7 +1,7 @@
 """GitHub Actions: runs, their jobs, and the jobs' logs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from hashlib import sha256
@@ -15,6 +15,7 @@ from bot.github.model import Model, Text
 
 # What Sheriff dispatches to confirm a failure. The file may have another name, but not the title.
 _OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
+_CI_EVENTS = ("pull_request", "push", "merge_group", "schedule", "workflow_dispatch")
 
 
 class JobStep(Model):
@@ -55,10 +56,10 @@ class CiJob(Model):
         return self.conclusion in ("failure", "timed_out")
 
     @property
-    def failing_step(self) -> JobStep | None:
+    def failed_steps(self) -> list[JobStep]:
         """A step that runs out of time is marked as cancelled."""
         ended = ("failure", "timed_out", "cancelled")
-        return next((step for step in self.steps if step.conclusion in ended), None)
+        return [step for step in self.steps if step.conclusion in ended]
 
 
 class WorkflowRun(Model):
@@ -74,10 +75,11 @@ class WorkflowRun(Model):
     html_url: str
     conclusion: str | None = None  # of the latest attempt; None until it ends
     run_attempt: int = 1
+    created_at: datetime | None = None
 
     @property
     def file(self) -> str:
-        """The name of the workflow's."""
+        """The name of the workflow's file."""
         return PurePosixPath(self.path.partition("@")[0]).name
 
     @property
@@ -91,32 +93,32 @@ def run(github: GitHub, run_id: int) -> WorkflowRun:
     return WorkflowRun.model_validate(github.get(f"/actions/runs/{run_id}"))
 
 
-def runs_of(github: GitHub, sha: str) -> list[WorkflowRun]:
-    """The newest run of each workflow for each event and branch, less Sheriff's own.
+def runs_of(github: GitHub, sha: str, events: Sequence[str] = ()) -> list[WorkflowRun]:
+    """A commit's runs for these events, or for any, newest first and less Sheriff's own.
 
-    A run that was skipped, as on a label, does not hide the one before it, which may have failed.
+    A listing stops at 1,000, and runs for comments pile up on trunk's tip. So where there are
+    many, each event is asked for by itself.
     """
-    found = map(
-        WorkflowRun.model_validate, github.pages("/actions/runs", "workflow_runs", head_sha=sha)
+    first = github.get("/actions/runs", head_sha=sha, per_page=100)
+    listed = first["workflow_runs"]
+    if first["total_count"] > len(listed):
+        for event in events or _CI_EVENTS:
+            listed += github.pages("/actions/runs", "workflow_runs", head_sha=sha, event=event)
+    runs = {each.id: each for each in map(WorkflowRun.model_validate, listed)}.values()
+    wanted = (
+        each for each in runs if not each.is_sheriffs and each.event in (events or [each.event])
     )
-    newest = {
-        (each.workflow_id, each.event, each.head_branch): each
-        for each in sorted(found, key=lambda each: (each.conclusion != "skipped", each.id))
-        if not each.is_sheriffs
-    }
-    return list(newest.values())
+    return sorted(wanted, key=lambda each: -each.id)
+
+
+def workflow_name(github: GitHub, workflow_id: int) -> str:
+    return str(github.get(f"/actions/workflows/{workflow_id}")["name"])
 
 
 def jobs_in(github: GitHub, run_id: int, attempt: int | None = None) -> list[CiJob]:
     """By default the latest attempt's. A partial re-run copies the jobs that it spares."""
     path = f"/actions/runs/{run_id}{f'/attempts/{attempt}' if attempt else ''}/jobs"
     return [CiJob.model_validate(each) for each in github.pages(path, "jobs")]
-
-
-def jobs_of(github: GitHub, sha: str) -> Iterator[CiJob]:
-    """The latest jobs of a commit, at one call for each run."""
-    for each in runs_of(github, sha):
-        yield from jobs_in(github, each.id)
 
 
 def job(github: GitHub, job_id: int) -> CiJob:

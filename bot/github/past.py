@@ -12,6 +12,14 @@ def runs_on(github: GitHub, workflow_id: int, branch: str) -> Iterator[WorkflowR
     return map(WorkflowRun.model_validate, listed)
 
 
+def last_push_before(github: GitHub, branch: str, run: WorkflowRun) -> str | None:
+    """The branch's tip when a run began, as far as its own runs show. Their ids only grow."""
+    until = {"created": f"<={run.created_at:%Y-%m-%dT%H:%M:%SZ}"} if run.created_at else {}
+    pushes = github.get("/actions/runs", branch=branch, event="push", per_page=30, **until)
+    earlier = {e["id"]: str(e["head_sha"]) for e in pushes["workflow_runs"] if e["id"] < run.id}
+    return earlier[max(earlier)] if earlier else None
+
+
 def pull_that_landed(github: GitHub, sha: str) -> int | None:
     merged = (each for each in github.get(f"/commits/{sha}/pulls") if each["merged_at"])
     return next((each["number"] for each in merged), None)

@@ -38,6 +38,8 @@ _REVERTS_COMMITS = re.compile(
 )
 _REVERTS_PULL = re.compile(rf"^[ *]*(?:This )?revert(?:s|ed)? (?:PR )?{_PULL}", _FLAGS)
 _REVERTS_TITLE = re.compile(r'(?:Revert|Back out) "(.*)"', re.IGNORECASE)
+_TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""")
+_SQUASHED_COMMITS = re.compile(r"\n(?:\* (?!This reverts)|Squashed commit of the following)")
 _IN_PART = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
 
 
@@ -161,6 +163,21 @@ def reversal(message: str) -> Reversal | None:
         return None
     announced = headline.lower().startswith(("revert", "reapply", "back out"))
     return Reversal(tuple(commits), tuple(pulls), title(quoted[1]) if quoted else None, announced)
+
+
+def is_revert(message: str) -> bool:
+    """Whether taking a change out is what the commit is for.
+
+    A reland is not a revert, though git writes it as the revert of one. Nor is a squash that
+    lists a revert among its commits.
+    """
+    headline, turns = title(message), []
+    while turn := _TURNS.match(headline):
+        headline = headline[turn.end() :]
+        turns.append(bool(turn[1]))
+    if turns:
+        return sum(turns) % 2 == 1
+    return reversal(_SQUASHED_COMMITS.split(message, maxsplit=1)[0]) is not None
 
 
 def with_origin(message: str, sha: str) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass
 from operator import add
 
+from bot.logs.account import Account
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -26,6 +28,8 @@ class Failure:
     reader: str = "general"  # which tool's output this was
     source: str = ""  # the log, report or job that it came from
     environment: tuple[tuple[str, str], ...] = ()  # variables that the log says a rerun needs
+    detail: tuple[str, ...] = ()  # what tells it from another failure with this headline
+    step: str = ""  # of a CI job
 
 
 @dataclass(frozen=True)
@@ -49,3 +53,6 @@ class Reading:
     flaky_tests: tuple[str, ...] = ()  # these failed, then passed on a retry
     totals: Totals | None = None  # only reports have them
     notes: tuple[str, ...] = ()  # what could not be read, and why
+    # Only for a CI job's log, since a verdict needs more than the headlines:
+    other_errors: tuple[Failure, ...] = ()  # whatever else in the failed steps may be a failure
+    account: Account | None = None

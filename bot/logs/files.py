@@ -42,4 +42,8 @@ def _read_plain(file: Metered, source: str, hints: Hints) -> Reading:
         from bot.logs.junit import read_report
 
         return read_report(file, source)
+    if hints.failed_steps is not None:
+        from bot.logs.job_log import read_failed_job
+
+        return read_failed_job(file, source, hints)
     return read_log(file, source, hints)

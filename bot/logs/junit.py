@@ -8,6 +8,7 @@ from itertools import takewhile
 from xml.parsers import expat
 
 from bot.errors import BadInput
+from bot.logs.details import detail_of
 from bot.logs.exceptions import is_wrapper
 from bot.logs.failure import Failure, Reading, Totals
 from bot.logs.readers.pytest import explain
@@ -174,7 +175,8 @@ def _failure(case: _Case, source: str) -> Failure:
     if len(log[sighting.at].split()) < 2 or is_wrapper(log[sighting.at]):
         sighting = explained(log, replace(sighting, output=range(own.stop, len(log))))
     failure = sighting.failure(log, source)
-    return replace(failure, line=case.line, environment=environment_in(failure.context))
+    environment, detail = environment_in(failure.context), detail_of(log, sighting)
+    return replace(failure, line=case.line, environment=environment, detail=detail)
 
 
 def _node_id(owner: str, name: str) -> str:

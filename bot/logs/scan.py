@@ -69,6 +69,7 @@ _GRADES = (_VERDICT, _STEP, _CRASH, _REPORT, _HINT)
 class Scan:
     blocks: list[Block]  # in order, with gaps
     complete: bool  # False if the log held more reports of failure than are kept
+    whole: bool = False
 
 
 class _Shelf:
@@ -92,7 +93,7 @@ class _Shelf:
             self._owed -= 1
 
 
-def scan(stream: Readable, wanted: Callable[[bytes], bool] | None = None) -> Scan:
+def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Scan:
     """The blocks of `stream` worth reading, with those that the caller finds `wanted`."""
     shelves = [_Shelf(grade) for grade in _GRADES]
     requested = _Shelf(_HINT)
@@ -113,10 +114,10 @@ def scan(stream: Readable, wanted: Callable[[bytes], bool] | None = None) -> Sca
         for grade, shelf in enumerate(shelves):
             shelf.offer(recent, grade in hits)
         if wanted:
-            requested.offer(recent, wanted(block.data))
+            requested.offer(recent, wanted(block))
 
     if not recent or recent[-1] is whole[-1]:
-        return Scan(whole, complete=True)
+        return Scan(whole, complete=True, whole=True)
     kept = set(recent)
     for shelf in (*shelves, requested):
         kept.update(*shelf.first, *shelf.last)

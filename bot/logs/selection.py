@@ -9,7 +9,7 @@ from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.steps import Ending
 from bot.logs.text import Log
 
-_LISTS = ("compiler", "lint", "cmake", "benchmark")  # each of their lines is a fault to fix
+LISTS = ("compiler", "lint", "cmake", "benchmark")  # each of their lines is a fault to fix
 _RETRIED = "retried"
 
 
@@ -70,7 +70,7 @@ def _reported(log: Log, part: range, ranked: list[Sighting]) -> list[Sighting]:
     first = with_alternatives(log, part, ranked)
     reported, named = [first], {first.test, None}
     for each in ranked[1:]:
-        listed = each.reader == first.reader and each.reader in (*_LISTS, _RETRIED)
+        listed = each.reader == first.reader and each.reader in (*LISTS, _RETRIED)
         unnamed = each.test not in named and each.reader != _RETRIED
         if each.weight >= Weight.TEST or (each.weight > Weight.LAST_WORDS and (listed or unnamed)):
             reported.append(each)

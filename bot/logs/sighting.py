@@ -52,6 +52,10 @@ class Sighting:
         evidence = self.evidence or log.filled(self.at, min(self.report.stop, self.at + 5))
         return list(dict.fromkeys([self.at, *evidence]))[:_EVIDENCE_LINES]
 
+    def in_brief(self, log: Log) -> Failure:
+        """The failure, with only what its fingerprint needs."""
+        return Failure(self.headline(log), log.numbers[self.at], (), self.test)
+
     def failure(self, log: Log, source: str) -> Failure:
         report = _abridged(self.report, self.at)
         if self.at not in self.report:

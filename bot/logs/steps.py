@@ -1,6 +1,7 @@
-"""Which parts of a job's log failed."""
+"""A job's log as its steps, and which of them failed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum, auto
@@ -14,6 +15,8 @@ _MAX_PARTS = 20
 _START = re.compile(r"##\[group\]Run |Post job cleanup\.|##\[section\]Starting: ")
 _COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
 _SETTINGS = re.compile(r"shell: |with:$|env:$")
+_SHELL = re.compile(r"shell: ")
+_BLANK_SECRET = re.compile(r"(?i)  (?P<name>\w*(?:token|key|secret|passw|cred|auth)\w*):$")
 _ERROR = re.compile(r"##\[error\]")
 _EXIT = re.compile(r"##\[error\]Process completed with exit code")
 _PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0")
@@ -29,7 +32,7 @@ _FAILED = re.compile(
 
 @dataclass(frozen=True)
 class FailedStep:
-    """The step that failed, as GitHub's jobs API gives it."""
+    """A step that failed, as GitHub's jobs API gives it."""
 
     name: str
     started_at: datetime
@@ -44,24 +47,51 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True)
+class Heading:
+    """What the runner prints before a step's output."""
+
+    title: str = ""
+    script: str = ""
+    blank_secrets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Layout:
-    parts: list[range]  # where to look, in order; each ends where its failure was declared
+    parts: dict[range, str]  # where to look, with the step's name; each ends with its failure
     ending: Ending
+    headings: dict[int, Heading]  # by line
 
 
-def lay_out(log: Log, step: FailedStep | None) -> Layout:
+def lay_out(log: Log, failed: Sequence[FailedStep] | None) -> Layout:
     """Finds the failed steps, and blanks the scripts that the runner echoes before each step."""
-    starts = [at for at, _ in log.find(_START) if _blank_heading(log, at)]
-    if step and (lines := _during(log, step, starts)):
-        return Layout([_to_last_error(log, lines) or lines], Ending.FAILED)
+    headings = {at: found for at, _ in log.find(_START) if (found := _take_heading(log, at))}
     exits = [at + 1 for at, _ in log.find(_EXIT)]
-    steps = [range(*ends) for ends in pairwise(sorted({0, *starts, *exits, len(log)}))]
+    steps = [range(*ends) for ends in pairwise(sorted({0, *headings, *exits, len(log)}))]
     parts = [part for lines in steps if (part := _to_last_error(log, lines))]
+    if named := _named_parts(log, failed or (), list(headings), parts):
+        return Layout(named, Ending.FAILED, headings)
     if not parts and (ends := [at + 1 for at, _ in log.find(_FAILED)]):
         parts = [range(*each) for each in pairwise([0, *ends, len(log)]) if each[0] < each[1]]
+    name = failed[0].name if failed else ""
     if parts:
-        return Layout(parts[:_MAX_PARTS] + parts[_MAX_PARTS:][-1:], Ending.FAILED)
-    return Layout([range(len(log))], Ending.FAILED if step else _ending(log))
+        kept = parts[:_MAX_PARTS] + parts[_MAX_PARTS:][-1:]
+        return Layout(dict.fromkeys(kept, name), Ending.FAILED, headings)
+    return Layout({range(len(log)): name}, Ending.FAILED if failed else _ending(log), headings)
+
+
+def _named_parts(
+    log: Log, failed: Sequence[FailedStep], starts: list[int], with_errors: list[range]
+) -> dict[range, str]:
+    parts: dict[range, str] = {}
+    after = 0
+    for step in failed:
+        if lines := _during(log, step, starts, after):
+            parts[_to_last_error(log, lines) or lines], after = step.name, lines.stop
+    # Several commands of a composite action can fail within its last second.
+    for part in with_errors:
+        if parts and part.start >= after and log.times[part[-1]] <= log.times[after - 1]:
+            parts[part] = failed[-1].name
+    return parts
 
 
 def _ending(log: Log) -> Ending:
@@ -77,16 +107,20 @@ def _ending(log: Log) -> Ending:
     return Ending.UNKNOWN
 
 
-def _blank_heading(log: Log, at: int) -> bool:
-    """False for a group that a script opened, whose title happens to begin with `Run`."""
+def _take_heading(log: Log, at: int) -> Heading | None:
+    """None for a group that a script opened, whose title happens to begin with `Run`."""
+    title = log[at].removeprefix("##[group]")
     if not log[at].startswith("##[group]"):
-        return True
+        return Heading(title)
     end = log.until(_COMMAND, at + 1, 2000)
     if end > at + 1 and not any(log.find(_SETTINGS, at, end)):
-        return False
+        return None
+    shell = next((index for index, _ in log.find(_SHELL, at, end)), at)
+    secrets = tuple(found["name"] for _, found in log.find(_BLANK_SECRET, shell, end))
+    heading = Heading(title, "\n".join(log.lines[at + 1 : shell]), secrets)
     if log[end] == "##[endgroup]":
         log.lines[at + 1 : end] = [""] * (end - at - 1)
-    return True
+    return heading
 
 
 def _to_last_error(log: Log, lines: range) -> range | None:
@@ -97,13 +131,15 @@ def _to_last_error(log: Log, lines: range) -> range | None:
     return range(lines.start, errors[-1] + 1) if errors else None
 
 
-def _during(log: Log, step: FailedStep, starts: list[int]) -> range:
+def _during(log: Log, step: FailedStep, starts: list[int], after: int) -> range:
     """The API's times are whole seconds, so a neighbouring step may share the first or the last."""
     first, last = (
         each.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S")
         for each in (step.started_at, step.completed_at)
     )
-    inside = [index for index, time in enumerate(log.times) if first <= time <= last]
+    inside = [
+        index for index, time in enumerate(log.times) if first <= time <= last and index >= after
+    ]
     if not inside:
         return range(0)
     start, stop = inside[0], inside[-1] + 1

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 import sqlalchemy as sa
 
-from bot.diagnosis.attribution import Outcome
+from bot.ci.verdicts import Outcome
 from bot.store.database import Database, metadata
 
 failures_table = sa.Table(

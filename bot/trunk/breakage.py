@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bot.ci.job_keys import JobKey
+from bot.ci.matching import cause_key
+from bot.ci.onset import SuspectRange
+from bot.ci.results import Status
 from bot.diagnosis.finding import Finding
-from bot.trunk.results import FailedShard, Result, SuspectRange, TrunkCommits, TrunkFailure
+from bot.trunk.results import FailedShard, Followed, Sample, TrunkCommits, TrunkFailure
 
 STEADY = 3  # failures in a row, after which a flake is a flake no longer
+_OPENING = 0
 _MOST_PER_COMMIT = 3  # a commit may break things in a hundred ways; the rest wait their turn
 
 
@@ -20,11 +25,10 @@ class AffectedJob:
 
 @dataclass(frozen=True)
 class Breakage:
-    """Stored as JSON, so a new field needs a default."""
+    """One cause of a red trunk. It is stored as JSON, so a new field needs a default."""
 
     id: str
     identity: str  # of the one failure that is followed
-    cause: str
     finding: Finding  # that failure comes first
     infrastructure: bool
     first: FailedShard
@@ -37,34 +41,49 @@ class Breakage:
     revert: int | None = None  # the pull request that the watch opened
     obstacle: str | None = None  # why it could not open one
     outlived: str | None = None  # an earlier culprit's revert, which did not end the failure
-    issue: int | None = None  # 0 while it is being opened
+    issue: int | None = None  # `_OPENING` until it has a number
     former_issue: int | None = None  # from when it last came and went; it is reopened
     recovered: str | None = None  # the commit at which it passed again
+    named_at: str | None = None  # the commit whose name for the test this uses, if not `first`'s
 
     @property
     def test(self) -> str | None:
         return None if self.infrastructure else self.finding.failures[0].test
 
     @property
+    def followed(self) -> tuple[Followed, str]:
+        """What has to stop failing, and the commit at which it has that name."""
+        return Followed(self.identity, self.test), self.named_at or self.first.sha
+
+    @property
     def steady(self) -> bool:
         return any(spot.failures >= STEADY for spot in self.spots)
 
-    def follows(self, sign: TrunkFailure) -> bool:
-        in_that_job = any(spot.last.is_of(sign.place) for spot in self.spots)
-        return not self.recovered and self.identity == sign.identity and in_that_job
+    @property
+    def is_opening_issue(self) -> bool:
+        return self.issue == _OPENING
 
-    def explains(self, sign: TrunkFailure, onset: SuspectRange, line: TrunkCommits) -> bool:
+    def request_issue(self) -> "Breakage":
+        """Stored before the issue is opened, so that a job which dies then leaves no stray one."""
+        return replace(self, issue=_OPENING) if self.issue is None else self
+
+    def affects(self, job: JobKey) -> bool:
+        return not self.recovered and any(spot.last.is_of(job) for spot in self.spots)
+
+    def explains(
+        self, failure: TrunkFailure, is_followed: bool, onset: SuspectRange, line: TrunkCommits
+    ) -> bool:
         """Whether a failure elsewhere, or of another test, is taken to be the same trouble."""
-        same = self.identity == sign.identity
-        if not same and (self.cause != sign.cause or self.flaky):
+        cause = cause_key(self.finding.failures[0], self.finding.cause)
+        if not is_followed and (cause != failure.cause or self.flaky):
             return False
-        if self.recovered and line.age(sign.place.sha) <= line.age(self.recovered):
+        if self.recovered and line.age(failure.shard.sha) <= line.age(self.recovered):
             return False
         ours = SuspectRange(self.culprit, self.culprit) if self.culprit else self.onset
-        return (same and self.infrastructure) or ours.overlaps(onset, line)
+        return (is_followed and self.infrastructure) or line.overlap(ours, onset)
 
     def after_revert(self, revert: str, red: FailedShard) -> "Breakage":
-        """It fails with the culprit gone, so the search starts again: think of a reland."""
+        """The breakage with its search begun again, as it still fails with the culprit gone."""
         forgotten = replace(self, experiment=None, culprit=None, revert=None, obstacle=None)
         return replace(forgotten, told=False, outlived=revert, onset=SuspectRange(red.sha, revert))
 
@@ -84,33 +103,31 @@ class JobHealth:
     awaited: bool = False  # whether a result is on its way
 
 
-def standing(spot: AffectedJob, identity: str, since: Sequence[Result]) -> JobHealth:
+def job_health(spot: AffectedJob, since: Sequence[Sample]) -> JobHealth:
     """`since` is newest first, and ends with the run in which it was last seen."""
     red = False
-    for result in reversed(since):
-        if result.clears(identity):
-            return JobHealth(spot, red=False, cleared=result.sha)
-        if sign := result.signs.get(identity):
-            red, spot = (
-                True,
-                AffectedJob(sign.place, spot.failures + (result.run_id != spot.last.run_id)),
-            )
-    return JobHealth(spot, red, awaited=any(result.running for result in since))
+    for each in reversed(since):
+        if each.status is Status.PASSED:
+            return JobHealth(spot, red=False, cleared=each.sha)
+        if each.failure:
+            failures = spot.failures + (each.run_id != spot.last.run_id)
+            red, spot = True, AffectedJob(each.failure.shard, failures)
+    return JobHealth(spot, red, awaited=any(each.running for each in since))
 
 
 @dataclass(frozen=True)
 class TrunkHealth:
-    """With neither, it is too early to say, and nobody is told anything."""
+    """Whether a breakage lasts or is over. With neither field set, it is too early to say."""
 
     red: FailedShard | None = None  # the newest failure, if no job has passed since
     recovered: str | None = None
 
 
-def health(standings: Sequence[JobHealth], line: TrunkCommits) -> TrunkHealth:
-    """A job that runs rarely, or has been removed, need not be waited for."""
-    reds = (each.spot.last for each in standings if each.red)
+def health(jobs: Sequence[JobHealth], line: TrunkCommits) -> TrunkHealth:
+    """From all its jobs. One that runs rarely, or has been removed, need not be waited for."""
+    reds = (each.spot.last for each in jobs if each.red)
     red = min(reds, key=lambda place: line.age(place.sha), default=None)
-    cleared = min((each.cleared for each in standings if each.cleared), key=line.age, default=None)
+    cleared = min((each.cleared for each in jobs if each.cleared), key=line.age, default=None)
     if red and not (cleared and line.age(cleared) < line.age(red.sha)):
         return TrunkHealth(red=red)
-    return TrunkHealth(recovered=None if any(each.awaited for each in standings) else cleared)
+    return TrunkHealth(recovered=None if any(each.awaited for each in jobs) else cleared)

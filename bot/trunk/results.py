@@ -1,11 +1,12 @@
 """What one CI job did along trunk, and when one of its failures began."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from bot.ci.fingerprint import signature
-from bot.diagnosis.ci import Symptom
+from bot.ci.job_keys import JobKey
+from bot.ci.matching import cause_key, stable_id
+from bot.ci.onset import SuspectRange, suspect_range
+from bot.ci.results import JobFailure, JobResult, State, Status
 
 _MOST_FAILED_RESULTS = 12  # looked back through, as each costs its logs
 
@@ -20,17 +21,25 @@ class TrunkCommits:
         return sha in self._ages
 
     def age(self, sha: str | None) -> int:
-        """0 at the tip. Whatever is out of sight is older than all the rest."""
+        """How far a commit is from the tip. Whatever is out of sight is older than all the rest."""
         return self._ages.get(sha or "", len(self._ages))
 
     def order(self, sha: str, run_id: int) -> tuple[int, int]:
         """Sorts runs newest first. A schedule may test one commit many times."""
         return self.age(sha), -run_id
 
+    def overlap(self, one: SuspectRange, other: SuspectRange) -> bool:
+        (newest, oldest), (other_newest, other_oldest) = map(self._ages_of, (one, other))
+        return newest <= other_oldest and other_newest <= oldest
+
+    def _ages_of(self, suspects: SuspectRange) -> tuple[int, int]:
+        newest = self.age(suspects.red)
+        return newest, max(self.age(suspects.green) - 1, newest)
+
 
 @dataclass(frozen=True)
 class FailedShard:
-    """One shard that failed."""
+    """Where a failure showed. It is stored."""
 
     workflow: int
     job: str  # the name that its shards share; empty for a run that failed with no job to show
@@ -39,80 +48,83 @@ class FailedShard:
     title: str
     url: str
     machine: str | None = None  # the name of the Actions runner
+    hardware: str | None = None  # None if it was not recorded
 
-    def is_of(self, other: "FailedShard") -> bool:
-        return (self.workflow, self.job) == (other.workflow, other.job)
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.workflow, self.job, self.hardware or "")
+
+    def is_of(self, key: JobKey) -> bool:
+        same_job = (self.workflow, self.job) == (key.workflow, key.name)
+        return same_job and self.hardware in (None, key.hardware)
+
+
+@dataclass(frozen=True)
+class Followed:
+    """What has to stop failing. A test has not recovered just because its error changed."""
+
+    identity: str
+    test: str | None
+
+    @classmethod
+    def of_test(cls, test: str) -> "Followed":
+        return cls(f"test {stable_id(test)}", test)
 
 
 @dataclass(frozen=True)
 class TrunkFailure:
-    """A failure, and where it showed."""
-
-    symptom: Symptom
-    place: FailedShard
+    seen: JobFailure
+    shard: FailedShard
 
     @property
-    def test(self) -> str | None:
-        """The test to run, unless it only happened to be running when the machine failed."""
-        return None if self.symptom.infrastructure else self.symptom.failure.test
-
-    @property
-    def identity(self) -> str:
-        """What has to stop failing. A test has not recovered just because its error changed."""
-        if self.symptom.infrastructure:
-            return f"machine {self.symptom.cause}"
-        return f"test {self.test}" if self.test else f"step {self.symptom.key or self.cause}"
+    def followed(self) -> Followed:
+        if self.seen.test:
+            return Followed.of_test(self.seen.test)
+        machine, step = f"machine {self.seen.cause}", f"step {self.seen.key or self.cause}"
+        return Followed(machine if self.seen.infrastructure else step, None)
 
     @property
     def cause(self) -> str:
-        """The same for failures that one fault would explain."""
-        if self.symptom.cause in (None, "assertion"):  # these say too little alone
-            return re.sub(r"\d+", "", signature(self.symptom.failure.headline) or "")
-        return str(self.symptom.cause)
+        return cause_key(self.seen.failure, self.seen.cause)
 
 
 @dataclass(frozen=True)
-class Result:
-    """A job, with all its shards, in one run."""
+class Sample:
+    """What one run of a job says of a failure that is followed."""
 
     sha: str
     run_id: int
-    signs: Mapping[str, TrunkFailure] = field(default_factory=dict)  # by identity
-    complete: bool = True  # no shard was cancelled, or is still to be heard from
+    status: Status
+    failure: TrunkFailure | None = None
+    job_failed: bool = False  # in this way or another
     running: bool = False
 
-    def clears(self, identity: str) -> bool:
-        """A job that broke before its tests says nothing of them."""
-        reached_its_tests = all(sign.test for sign in self.signs.values())
-        return self.complete and identity not in self.signs and reached_its_tests
+
+def sample(result: JobResult, failures: Sequence[TrunkFailure], followed: Followed) -> Sample:
+    """`failures` are those of the result's that count."""
+    failure = next((e for e in failures if e.followed.identity == followed.identity), None)
+    if failure:
+        status = Status.FAILED
+    elif followed.test:
+        status = result.status_of(followed.test)
+    else:  # a job that broke in some other way before its tests may not have come to this
+        reached_its_tests = result.has_result and all(each.seen.test for each in failures)
+        status = Status.PASSED if reached_its_tests else Status.UNKNOWN
+    running = result.state is State.RUNNING
+    return Sample(result.sha, result.run.id, status, failure, bool(failures), running)
 
 
-@dataclass(frozen=True)
-class SuspectRange:
-    """The fault came in after `green`, and by `red`."""
-
-    red: str
-    green: str | None  # None if no pass is in sight
-    failures: int = 1  # in a row
-
-    def overlaps(self, other: "SuspectRange", line: TrunkCommits) -> bool:
-        (newest, oldest), (other_newest, other_oldest) = self._ages(line), other._ages(line)
-        return newest <= other_oldest and other_newest <= oldest
-
-    def _ages(self, line: TrunkCommits) -> tuple[int, int]:
-        newest = line.age(self.red)
-        return newest, max(line.age(self.green) - 1, newest)
-
-
-def trace(sign: TrunkFailure, earlier: Iterable[Result]) -> tuple[TrunkFailure, SuspectRange]:
+def trace(failure: TrunkFailure, earlier: Iterable[Sample]) -> tuple[TrunkFailure, SuspectRange]:
     """Where a failure first showed. `earlier` is newest first, and is read only as needed."""
-    first, failures, failed_results = sign, 1, 1
-    for result in earlier:
-        if result.clears(sign.identity):
-            return first, SuspectRange(first.place.sha, result.sha, failures)
-        if sign.identity in result.signs:
-            first, failures = result.signs[sign.identity], failures + 1
-        failed_results += bool(result.signs)
-        if failed_results >= _MOST_FAILED_RESULTS:
-            break
-    return first, SuspectRange(first.place.sha, None, failures)
+    failures = [failure]
+
+    def statuses() -> Iterator[tuple[str, Status]]:
+        failed_results = 1
+        for each in earlier:
+            failures.extend([each.failure] if each.failure else ())
+            yield each.sha, each.status
+            if (failed_results := failed_results + each.job_failed) >= _MOST_FAILED_RESULTS:
+                return
+
+    suspects = suspect_range(failure.shard.sha, statuses())
+    return failures[-1], suspects

@@ -1,14 +1,10 @@
 """Whether to act on a breakage, and if not, why not."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.confirm.probe.model import BLAMING, Conclusion
-from bot.history import messages
 from bot.trunk.breakage import Breakage
-
-_TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""")
 
 
 class Refusal(StrEnum):
@@ -93,15 +89,6 @@ def why_spared(charge: RevertPreconditions) -> Refusal | None:
         (charge.opted_out, Refusal.OPTED_OUT),
         (charge.left_today <= 0, Refusal.DAILY_CAP),
     )
-
-
-def is_revert(message: str) -> bool:
-    """A reland is not one, though git writes it as the revert of a revert."""
-    title, turns = messages.title(message), []
-    while turn := _TURNS.match(title):
-        title = title[turn.end() :]
-        turns.append(bool(turn[1]))
-    return sum(turns) % 2 == 1 if turns else messages.reversal(message) is not None
 
 
 def _first(*rules: tuple[bool, Refusal]) -> Refusal | None:

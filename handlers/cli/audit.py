@@ -15,13 +15,19 @@ from bot.config.runners import Runner
 from bot.confirm.probe.test_inventory.model import SIMULATED
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from bot.history.revisions import merge_base_of
 from handlers.cli._signals import exit_on_sigterm
 
 _SHOWN = 20
 
 
 @click.command()
-@click.option("--base", required=True, metavar="REV", help="The commit before the change.")
+@click.option(
+    "--base",
+    required=True,
+    metavar="REV",
+    help="What the change is compared with: its merge base with this.",
+)
 @click.option("--head", required=True, metavar="REV", help="The commit after it.")
 @click.option("--repo", default=".", metavar="DIR", type=Path, help="The repository.")
 @click.option(
@@ -58,10 +64,7 @@ def audit(
     """
     exit_on_sigterm()
     simulated, repository = _devices(devices), Repository.open(repo)
-    base, head = repository.resolve(base), repository.resolve(head)
-    if (fork := repository.merge_base(base, head)) not in (base, head, None):
-        hint = f"Tests that only the base has will count as gone. Head forked at {fork:.7}."
-        click.echo(f"The base has moved on. {hint}", err=True)
+    base, head = merge_base_of(repository, base, head), repository.resolve(head)
     if python and "/" in python:
         python = str(Path(python).expanduser().absolute())
     plan = AuditPlan(base, head, scope_of(repository, base, head, max_files), simulated)

@@ -18,6 +18,7 @@ from bot.confirm.judge import Confirmation
 from bot.confirm.probe.model import DeviceKind, Framework, Request, Run, Verdict
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from bot.history.revisions import merge_base_of
 from handlers.cli._signals import exit_on_sigterm
 
 _MEANINGS: dict[Verdict, str] = {
@@ -34,7 +35,12 @@ _SHOWN = 10
 
 
 @click.command()
-@click.option("--base", required=True, metavar="REV", help="The commit before the change.")
+@click.option(
+    "--base",
+    required=True,
+    metavar="REV",
+    help="What the change is compared with: its merge base with this.",
+)
 @click.option("--head", required=True, metavar="REV", help="The commit under suspicion.")
 @click.option("--repo", default=".", metavar="DIR", type=Path, help="The repository.")
 @click.option(
@@ -96,7 +102,9 @@ def confirm(
     runner = _runner(
         python=python, setup=setup, framework=framework, command=command, timeout_seconds=timeout
     )
-    request = Request(base, head, tests, error, device=device, bisect=bisect)
+    request = Request(
+        merge_base_of(repository, base, head), head, tests, error, device=device, bisect=bisect
+    )
     with _showing_progress() as show:
         confirmation = local.confirm(repository, request, runner, show)
     if as_json:

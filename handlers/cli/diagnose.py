@@ -18,7 +18,7 @@ from handlers.cli._diagnosis_text import printable, render
 @click.command()
 @click.argument("files", metavar="FILE|URL...", nargs=-1, required=True)
 @click.option("--repo", type=Path, metavar="DIR", help="The git repository.  [default: .]")
-@click.option("--base", metavar="REV", help="Blame a line of the change from this commit.")
+@click.option("--base", metavar="REV", help="Blame a line of the change since it left this.")
 @click.option("--head", metavar="REV", help="The commit that failed.  [default: HEAD]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a job summary.")
@@ -84,9 +84,10 @@ def _read(file: str, source: str) -> list[Reading]:
 
 def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnosis:
     from bot.git.repository import Repository  # GitPython takes longer to load than a log to read
+    from bot.history.revisions import merge_base_of
 
     repository = Repository.open(folder)
-    base, head = repository.resolve(base), repository.resolve(head)
+    base, head = merge_base_of(repository, base, head), repository.resolve(head)
     return with_blame(diagnosis, repository.diff(base, head), partial(repository.read_text, head))
 
 

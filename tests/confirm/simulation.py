@@ -3,13 +3,18 @@
 from collections import Counter
 from functools import cache
 
+from bot.ci.errors import is_same_kind
+from bot.confirm.probe.decision import plan
 from bot.confirm.probe.decision.comparison import Comparison, Judgement
 from bot.confirm.probe.decision.evidence import Evidence
-from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import Device, Observation, Result, Run
 
 CPU = Device("cpu", "x86_64")
 ERROR = "AssertionError: values differ"
+
+
+def decide(request, observations):
+    return plan.decide(request, observations, is_same_kind)
 
 
 def play(request, behave, device=CPU, seconds=1, decide=decide):

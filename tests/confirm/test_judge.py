@@ -3,7 +3,6 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from bot.confirm.hardware import on_hardware_of
 from bot.confirm.judge import judge
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Observation, Request, Result, Run
 from bot.confirm.report import BadReport, read_observation, read_session
@@ -30,6 +29,40 @@ def test_only_the_same_failure_counts(in_ci, status, here, verdict):
     assert (
         play(Request("base", "head", ("test",), in_ci), behave, decide=judge)[0].verdict == verdict
     )
+
+
+@pytest.mark.parametrize(
+    ("at_base", "at_head", "verdict"),
+    [
+        ("assert 0.7951 >= 0.8", "assert 0.7948 >= 0.8", "pre-existing"),
+        ("assert 0.795 >= 0.8", "assert 0.02 >= 0.8", "inconclusive"),
+    ],
+)
+def test_a_test_that_fails_at_both_commits_clears_only_with_like_values(at_base, at_head, verdict):
+    def behave(run, test):
+        return Result(test, "failed", at_head if run.commit == "head" else at_base)
+
+    assert play(Request("base", "head", ("test",)), behave, decide=judge)[0].verdict == verdict
+
+
+def test_a_commit_is_asked_for_a_test_by_the_name_that_it_had_then():
+    def behave(run, test):
+        name = "old.py::test_a[1]" if run.commit in ("base", "a", "b") else "new.py::test_a[1]"
+        if test != name:
+            return Result(test, "missing")
+        is_good = run.commit in ("base", "a")
+        return Result(test, "passed") if is_good else Result(test, "failed", "KeyError: 'x'")
+
+    request = Request(
+        "base",
+        "head",
+        ("new.py::test_a[1]",),
+        bisect=True,
+        commits=("a", "b", "c", "head"),
+        renames=[("c", "new.py", "old.py")],
+    )
+    conclusion = play(request, behave, decide=judge)[0]
+    assert (conclusion.verdict, conclusion.culprit) == ("regression", "b")
 
 
 GOOD = Observation(Run("compare", "head", ("a",)), 1.5, (Result("a", "passed"),))
@@ -61,19 +94,3 @@ def test_a_good_report_is_read():
 def test_a_bad_report_is_refused(spoil):
     with pytest.raises(BadReport):
         read_observation(spoil())
-
-
-@pytest.mark.parametrize(
-    ("job", "architecture", "count"),
-    [
-        ("cuda13.0-py3.10-gcc11 / test (default, 1, 5, linux.g6.4xlarge.experimental.nvidia.gpu)", "sm_89", 1),
-        ("cuda12.8-sm86 / test (distributed, 1, 3, lf.linux.g4dn.12xlarge.nvidia.gpu)", "sm_75", 4),
-        ("linux-jammy-rocm-py3.10 / test (default, 1, 6, linux.rocm.gpu.gfx942.2)", "gfx942", 2),
-        ("unit tests (MI300X, 8-GPU)", "gfx942", 8),
-        ("build_and_test_sm_90a", "sm_90", None),
-        ("linux-jammy-py3.10-gcc11 / test (default, 1, 5, linux.2xlarge)", None, None),
-    ],
-)  # fmt: skip
-def test_hardware_in_a_jobs_name(job, architecture, count):
-    request = on_hardware_of(job, Request("base", "head"))
-    assert (request.architecture, request.gpu_count) == (architecture, count)

@@ -1,61 +1,66 @@
-"""The gate's rulings, and which checks a merge bot's list names."""
+"""The gate's decisions, and which checks a merge bot's list names."""
 
 from dataclasses import replace
-from io import BytesIO
 
 import pytest
 
-from bot.ci.fingerprint import fingerprint
-from bot.diagnosis.assessment import assess
-from bot.diagnosis.attribution import BaseResult, Precedents, Witness
-from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
-from bot.diagnosis.diagnose import read
-from bot.diagnosis.gate import GateSettings, rule
+from bot.ci.attribution import FailureHistory
+from bot.ci.comparison import Baseline
+from bot.ci.results import CheckResult, Gap, GapKind, RunResult, State
+from bot.ci.verdicts import Witness
+from bot.diagnosis.assessment import CiFacts, FailedJob, assess
+from bot.diagnosis.gate import GateSettings, decide
 from bot.diagnosis.ignored import among
-from tests.flows.diagnosis.ci import DRIVER, failing
+from tests.ci.jobs import DRIVER, PASS, baseline, pytest_log, result, settled, shard
 
-TERMS = GateSettings(required=(), quiet=60, start=900, stall=86_400, pass_without_ci=False)
-RUN = RunFacts("ci", "runs/1", State.PASSED, "ci.yml", "pull_request")
-THERE = Witness("abc1234", "runs/0/job/0")
-
-
-def readings(log):
-    return tuple(read(BytesIO(log.encode())))
+SETTINGS = GateSettings(required=(), quiet=60, start=900, stall=86_400, pass_without_ci=False)
+RUN = RunResult("ci", "runs/1", State.PASSED, "ci.yml", "pull_request")
+NAME = "test (default, 1, 5, a10g)"
+ROWS = pytest_log(test_a="ValueError: no rows")
+STOPPED = ROWS.replace("=== 1", "!!! stopping after 1 failures !!!\n=== 1")
 
 
-def job(state=State.PASSED, run=RUN, name="test (default, 1, 5, a10g)", id=70, **facts):
-    return JobFacts(f"{run.title} / {name}", f"{run.url}/job/{id}", state, name, run=run, **facts)
+def job(state=State.PASSED, run=RUN, name=NAME, id=70, **facts):
+    return CheckResult(
+        f"{run.title} / {name}", f"{run.url}/job/{id}", state, name, run=run, **facts
+    )
 
 
-def failed(base=(), log=None, flaky=None, **facts):
-    precedents = Precedents(base and (base,), flaky or {})
-    return job(State.FAILED, readings=readings(log or failing()), precedents=precedents, **facts)
+def failed(base=(), log=ROWS, history=None, run=RUN, name=NAME, id=70, skipped=(), **facts):
+    own = replace(shard(log, name, f"{run.url}/job/{id}", run), **facts)
+    head = settled(result(own, skipped_jobs=skipped))
+    return FailedJob(head, base and (base,), history or FailureHistory())
 
 
 def other(state, name="jenkins"):
-    return JobFacts(name, "", state)
+    return CheckResult(name, "", state)
 
 
 def assessed(*parts):
-    jobs = tuple(each for each in parts if isinstance(each, JobFacts) and each.run)
-    elsewhere = tuple(each for each in parts if isinstance(each, JobFacts) and not each.run)
-    runs = {each if isinstance(each, RunFacts) else each.run for each in parts} - {None}
-    return assess(CiFacts(jobs, elsewhere, tuple(runs)), blame=lambda finding: None)
+    red = tuple(each for each in parts if isinstance(each, FailedJob))
+    checks = [each for each in parts if isinstance(each, CheckResult)]
+    checks += [each for job in red for each in job.result.shards]
+    runs = {each for each in parts if isinstance(each, RunResult)} | {each.run for each in checks}
+    jobs, elsewhere = (tuple(e for e in checks if bool(e.run) is ours) for ours in (True, False))
+    return assess(CiFacts(jobs, elsewhere, tuple(runs - {None}), red), blame=lambda finding: None)
 
 
 def ruled(parts, **terms):
     """The reason, then the conclusion at once and after a day."""
-    now, later = (rule(assessed(*parts), replace(TERMS, **terms), idle) for idle in (0, 86_400))
+    now, later = (
+        decide(assessed(*parts), replace(SETTINGS, **terms), idle) for idle in (0, 86_400)
+    )
     return later.reason.name, now.conclusion, later.conclusion
 
 
-SAME = {fingerprint(readings(failing())[0].failures[0]): THERE}
-GREEN, RED = BaseResult(THERE), BaseResult(THERE, failures=SAME)
-UNFINISHED = BaseResult(THERE, running=True, conclusive=False)
+[SEEN] = shard(ROWS).failures
+FLAKY = FailureHistory({SEEN.key: [(SEEN.failure, Witness("abc1234", "runs/0/job/0"))]})
+GREEN, RED = baseline(PASS), baseline(ROWS)
+UNFINISHED = Baseline(result(job(State.RUNNING)))
 RUNNING = replace(RUN, state=State.RUNNING)
 SLOW = replace(RUNNING, title="slow", url="runs/2")
 LABELLER = replace(RUN, event="pull_request_target")
-HALF_READ = tuple(replace(each, notes=("too many errors",)) for each in readings(failing()))
+HALF_READ = (replace(shard(ROWS).steps[0], gaps=(Gap(GapKind.PARTLY_READ),)),)
 OPENS, SHUTS = ("CLEAR", None, "success"), ("UNEXCUSED", "failure", "failure")
 
 
@@ -66,9 +71,11 @@ def waits(reason):
 CASES = {
     "green": ([job(), other(State.PASSED)], OPENS),
     "broken on trunk": ([failed(RED)], OPENS),
-    "flaky": ([failed(GREEN, flaky=SAME)], OPENS),
-    "flaky ahead in the queue too": ([failed(replace(RED, landed=False), flaky=SAME)], OPENS),
-    "infrastructure": ([failed(log=DRIVER)], OPENS),
+    "flaky": ([failed(GREEN, history=FLAKY)], OPENS),
+    "flaky ahead in the queue too": ([failed(replace(RED, landed=False), history=FLAKY)], OPENS),
+    "a machine kept the tests from running": ([failed(log=DRIVER)], waits("UNTESTED")),
+    "stopped at trunk's failure": ([failed(baseline(STOPPED), STOPPED)], waits("UNTESTED")),
+    "jobs waited for the excused one": ([failed(RED, skipped=("slow",))], waits("UNTESTED")),
     "unstable": ([failed(GREEN, unstable=True)], OPENS),
     "new": ([failed(GREEN)], SHUTS),
     "new, while another workflow runs": ([failed(GREEN), SLOW], SHUTS),
@@ -89,7 +96,7 @@ CASES = {
         [failed(RED, run=replace(RUN, state=State.CANCELLED))],
         waits("NO_RESULT"),
     ),
-    "excused, but half read": ([replace(failed(RED), readings=HALF_READ)], waits("NO_RESULT")),
+    "excused, but half read": ([failed(RED, steps=HALF_READ)], waits("UNTESTED")),
     "another system runs": ([job(), other(State.RUNNING)], waits("RUNNING")),
     "another system fails": ([job(), other(State.FAILED)], waits("NO_RESULT")),
     "nothing": ([], waits("NO_CI")),
@@ -99,7 +106,7 @@ CASES = {
 
 
 @pytest.mark.parametrize(("parts", "expected"), CASES.values(), ids=CASES)
-def test_rulings(parts, expected):
+def test_decisions(parts, expected):
     assert ruled(parts) == expected
 
 
@@ -114,7 +121,7 @@ def test_rulings(parts, expected):
         ("jenkins", [other(State.PASSED)], OPENS),
         ("slow", [job()], waits("MISSING")),
         ("slow", [job(), replace(SLOW, state=State.PASSED)], waits("MISSING")),
-        ("test*", [failed(log=DRIVER, name="build")], waits("MISSING")),
+        ("test*", [failed(RED, name="build")], waits("MISSING")),
     ],
 )
 def test_what_is_required_must_have_run(required, parts, expected):

@@ -11,8 +11,7 @@ import pytest
 
 import bot
 from bot.errors import TryLater
-from bot.evidence import cache
-from bot.evidence.baseline import Baselines
+from bot.evidence import gather, misses
 from bot.jobs import writes
 from bot.store import job_runs, pauses
 from tests.flows.diagnosis.ci import failing, on_base, on_pull
@@ -185,17 +184,17 @@ def test_a_diagnose_that_overtakes_another_leaves_each_with_an_answer(sheriff, r
 
 
 def test_each_hiccup_in_a_diagnosis_is_made_good_even_during_a_pause(sheriff, repo, monkeypatch):
-    def hiccup(baselines, *arguments, walk=Baselines._walk):
+    def hiccup(*arguments, look_up=gather.baselines):
         if next(fails):
             raise TryLater("GitHub answered 502.")
-        return walk(baselines, *arguments)
+        return look_up(*arguments)
 
     on_base(repo)
     pr = propose(repo, "Add a", {"a": "a\n"})
     sheriff.ask(pr, "!pause")
     on_pull(pr, failing())
-    monkeypatch.setattr(Baselines, "_walk", hiccup)
-    monkeypatch.setattr(cache, "_TRIES", 2)
+    monkeypatch.setattr(gather, "baselines", hiccup)
+    monkeypatch.setattr(misses, "_TRIES", 2)
     for _ in range(2):
         fails = chain([True], repeat(False))
         assert "1 new failure" in sheriff.ask(pr, "!diagnose").partition("\n")[0]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bot.config.rules import Rule
 from bot.diagnosis.diagnose import diagnose_log, diagnose_text, noise_in
+from bot.logs.job_log import read_passed_job
 from bot.logs.steps import FailedStep
 
 EXIT = "##[error]Process completed with exit code 1."
@@ -127,14 +128,16 @@ def test_the_step_that_the_api_names_is_preferred():
     time = datetime(2026, 3, 18, 21, 5, tzinfo=UTC)
 
     assert headlines(*driver, *tests) == ["ValueError: no lanes"]
-    assert headlines(*driver, *tests, step=FailedStep("Test", time, time)) == [
+    assert headlines(*driver, *tests, failed_steps=[FailedStep("Test", time, time)]) == [
         "error: no tests ran"
     ]
 
 
 def test_what_a_passing_log_prints_too_is_subtracted():
     deliberate = failed_test("test_deliberate", "RuntimeError: at 0x7f0012345678")
-    noise = noise_in(stream(*failed_test("test_deliberate", "RuntimeError: at 0x7fabcdef0000")))
+    noise = noise_in(
+        read_passed_job(stream(*failed_test("test_deliberate", "RuntimeError: at 0x7fabcdef0000")))
+    )
 
     assert headlines(*deliberate, "error: the schema changed", EXIT, noise=noise) == [
         "error: the schema changed"
@@ -143,7 +146,7 @@ def test_what_a_passing_log_prints_too_is_subtracted():
 
 def test_a_test_that_was_flaky_in_the_passing_log_is_not_noise():
     failure = failed_test("test_x", "KeyError: 1")
-    noise = noise_in(stream(*failure, "Test succeeded in new process, continuing"))
+    noise = noise_in(read_passed_job(stream(*failure, "Test succeeded in new process, continuing")))
 
     assert headlines(*failure, EXIT, noise=noise) == ["KeyError: 1"]
 

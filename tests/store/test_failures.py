@@ -1,6 +1,6 @@
 import random
 
-from bot.evidence.failure_history import _test_name
+from bot.flows.pull_checks.recording import _test_name
 from bot.store import failures
 
 

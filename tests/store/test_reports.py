@@ -1,6 +1,6 @@
 """The dashboard's queries, on each database. Few tests, as each makes a database."""
 
-from bot.diagnosis.attribution import Outcome
+from bot.ci.verdicts import Outcome
 from bot.store.reports import confirmations, failures
 from bot.store.reports.failures import DAY, NO_CAUSE, DailyCount, Filter, FlakyTest
 from tests.handlers.dashboard.sample import REPO, confirm, failure, insert, sha

@@ -1,30 +1,43 @@
 """Histories read oldest first, a letter for each of the commits 0, 1, 2…
 
-. passed    T the test failed    O another test failed    B the build broke    ? running
+. passed    T the test failed    O another test failed    S it stopped at another test
+B the build broke    ? running
 """
+
+from dataclasses import replace
+from functools import cache
 
 import pytest
 
-from bot.diagnosis.ci import Symptom
-from bot.logs.failure import Failure
-from bot.trunk.breakage import AffectedJob, health, standing
-from bot.trunk.results import FailedShard, Result, SuspectRange, TrunkCommits, TrunkFailure, trace
+from bot.ci.onset import SuspectRange
+from bot.ci.results import State
+from bot.trunk.breakage import AffectedJob, health, job_health
+from bot.trunk.results import FailedShard, Followed, TrunkCommits, TrunkFailure, sample, trace
+from tests.actions import EXIT
+from tests.ci.jobs import PASS, RUN, pytest_log, result, settled, shard
 
 LINE = TrunkCommits("9876543210")
+FOLLOWED = Followed.of_test("test_all.py::test_a")
+OTHER = pytest_log(test_b="KeyError: 'x'")
+LOGS = {
+    ".": PASS,
+    "T": pytest_log(test_a="KeyError: 'x'"),
+    "O": OTHER,
+    "S": OTHER.replace("=== 1", "!!! stopping after 1 failures !!!\n=== 1"),
+    "B": f"ops.cu:3:1: error: expected ';' before 'x'\n{EXIT}",
+}
 
 
-def sign(at, test="test_a"):
-    symptom = Symptom(Failure("error: no", 1, (), test), None, "key", False)
-    return TrunkFailure(symptom, FailedShard(1, "test", str(at), at, "test", "url"))
+@cache
+def sample_of(at, letter):
+    own = shard(LOGS[letter]) if letter in LOGS else replace(shard(PASS), state=State.RUNNING)
+    job = replace(settled(result(own, sha=str(at))), run=replace(RUN, id=at))
+    place = FailedShard(1, "test", str(at), at, "test", "url")
+    return sample(job, [TrunkFailure(each, place) for each in job.failures], FOLLOWED)
 
 
-def results(history):
-    found = []
-    for at, letter in enumerate(history):
-        signs = {"T": [sign(at)], "O": [sign(at, "test_b")], "B": [sign(at, None)]}.get(letter, [])
-        by_identity = {each.identity: each for each in signs}
-        found.append(Result(str(at), at, by_identity, letter != "?", running=letter == "?"))
-    return found[::-1]
+def samples(history):
+    return [sample_of(*each) for each in enumerate(history)][::-1]
 
 
 @pytest.mark.parametrize(
@@ -34,13 +47,15 @@ def results(history):
         (".TTT", SuspectRange("1", "0", 3)),
         ("T.T", SuspectRange("2", "1")),
         (".OT", SuspectRange("2", "1")),
+        (".ST", SuspectRange("2", "0")),
         (".B?T", SuspectRange("3", "0")),
         ("TT", SuspectRange("0", None, 2)),
         ("." + "T" * 20, SuspectRange("9", None, 12)),
     ],
 )
 def test_when_a_failure_began(history, onset):
-    assert trace(sign(len(history) - 1), results(history)[1:])[1] == onset
+    last, *earlier = samples(history)
+    assert trace(last.failure, earlier)[1] == onset
 
 
 @pytest.mark.parametrize(
@@ -48,6 +63,7 @@ def test_when_a_failure_began(history, onset):
     [
         (["TT?"], "1", None),
         (["TB"], "0", None),
+        (["TS"], "0", None),
         (["TO"], None, "1"),
         (["T.T"], None, "1"),  # what fails after that is another breakage
         (["?"], None, None),  # the failed job is being run again
@@ -57,10 +73,8 @@ def test_when_a_failure_began(history, onset):
     ],
 )
 def test_how_a_breakage_stands(jobs, red, recovered):
-    first = sign(0)
-    now = health(
-        [standing(AffectedJob(first.place), first.identity, results(j)) for j in jobs], LINE
-    )
+    first = AffectedJob(sample_of(0, "T").failure.shard)
+    now = health([job_health(first, samples(each)) for each in jobs], LINE)
     assert (now.red and now.red.sha, now.recovered) == (red, recovered)
 
 
@@ -75,4 +89,4 @@ def test_how_a_breakage_stands(jobs, red, recovered):
     ],
 )
 def test_two_failures_may_share_a_culprit_only_if_their_ranges_overlap(other, expected):
-    assert SuspectRange("4", "2").overlaps(other, LINE) is expected
+    assert LINE.overlap(SuspectRange("4", "2"), other) is expected

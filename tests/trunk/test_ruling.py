@@ -5,7 +5,8 @@ import pytest
 from bot.comments.render import render
 from bot.config.trunk import TrunkPolicy
 from bot.confirm.probe.model import Conclusion, Tally
-from bot.trunk.ruling import Refusal, RevertPreconditions, is_revert, why_spared, why_unproven
+from bot.history.messages import is_revert
+from bot.trunk.ruling import Refusal, RevertPreconditions, why_spared, why_unproven
 
 GUILTY = RevertPreconditions(
     still_red=True,

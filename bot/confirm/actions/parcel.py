@@ -13,7 +13,7 @@ from zipfile import ZipFile, ZipInfo
 
 from bot.confirm.actions.remote.orders import Orders
 
-_SOURCE = Path(__file__).parents[1]
+_SOURCE = Path(__file__).parents[2]
 _PACKAGE = "sheriff_probe"  # the project under test may have a `bot` of its own
 
 
@@ -25,13 +25,14 @@ def workflow_text() -> str:
 def pack(orders: Orders) -> str:
     """A zipapp, compressed as a whole: that is a quarter smaller than file by file."""
     files = {
-        "__main__.py": f"from {_PACKAGE}.actions.remote.steps import main\n\nmain()\n",
-        f"{_PACKAGE}/__init__.py": "",
-        f"{_PACKAGE}/actions/__init__.py": "",
+        "__main__.py": f"from {_PACKAGE}.confirm.actions.remote.steps import main\n\nmain()\n",
         "orders.json": json.dumps(asdict(orders)),
     }
-    for folder in ("probe", "actions/remote"):
-        for file in sorted((_SOURCE / folder).rglob("*.py")):
+    files |= {
+        f"{_PACKAGE}/{each}__init__.py": "" for each in ("", "ci/", "confirm/", "confirm/actions/")
+    }
+    for pattern in ("ci/errors.py", "confirm/probe/**/*.py", "confirm/actions/remote/*.py"):
+        for file in sorted(_SOURCE.glob(pattern)):
             if orders.task == "audit" or file.parent.name != "test_inventory":  # room is short
                 files[f"{_PACKAGE}/{file.relative_to(_SOURCE)}"] = file.read_text()
     packed = io.BytesIO()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ FAILING = ("failed", "crashed", "hung", "uncollected")
 SUITE = ""  # the name that selects every test
 DUMP_STACKS = signal.SIGUSR2  # what a test process gets when its time is up
 MAX_TESTS = 50
+CONFLICTS_WITH_BASE = "it conflicts with the base, so there is no merge to test"
 MAX_REPORT_BYTES = 16 * 2**20
 
 
@@ -51,6 +53,10 @@ class Request:
     max_runs: int = 400  # the runner's caps apply too
     max_seconds: float = 24 * 3600
     commits: tuple[str, ...] = ()  # those that may be the culprit, oldest first; set by `prepare`
+    # If given, `base` has moved on from here, and each commit is tested as merged into it.
+    merge_base: str | None = None
+    # Tests that have been renamed: the commit, a name from then on, and the name before it.
+    renames: Sequence[Sequence[str]] = ()
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:

@@ -2,7 +2,7 @@
 
 from bot.commands.audit import Audit
 from bot.comments.render import render
-from bot.evidence.commit_range import find_range, since_merge_base
+from bot.evidence.commit_range import find_range, own_commits
 from bot.evidence.landings import fetch_source
 from bot.experiments import experiments
 from bot.experiments.audit import AuditTask, choose_runner
@@ -39,9 +39,7 @@ class AuditPush(OnThread, Unasked):
         context.mirror.fetch_commit(self.sha)
         if context.mirror.repository.is_ancestor(self.sha, source.trunk):
             return
-        task = AuditTask.between(
-            context, since_merge_base(context, source, self.sha).base, self.sha
-        )
+        task = AuditTask.between(context, own_commits(context, source, self.sha).base, self.sha)
         if task.plan.scope.touches_tests and task.plan.scope.files:
             id = f"audit/{self.number}/{task.plan.base}..{self.sha}"
             notify = show.ShowAudit(repo=self.repo, number=self.number, experiment=id)

@@ -10,13 +10,15 @@ from bot.config.runners import Runner
 from bot.confirm.naming import same_test
 from bot.confirm.probe.model import DeviceKind, Request
 from bot.errors import BadInput
+from bot.evidence.change import Change
+from bot.evidence.ci_history import CiHistory
 from bot.evidence.commit_range import CommitRange, find_range
 from bot.evidence.logs import Unread
-from bot.evidence.reading import readings_of
 from bot.experiments import experiments, from_ci, tasks
 from bot.experiments.from_ci import FailedTests
 from bot.flows.confirm.reply import ShowExperiment
 from bot.github.actions import CiJob
+from bot.github.model import Pull
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
 
@@ -29,7 +31,8 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
         return
     runners = _runners(context.config.runners, command.device)
     subject = find_range(context, asked, command)
-    runner, seen = _what_failed(context, subject.head, command, runners)
+    ci = CiHistory(context, subject.branch)
+    runner, seen = _what_failed(context, ci, subject.head, command, runners)
     request = Request(subject.base, subject.head)
     if seen:
         request = seen.request(subject.base, subject.head, runner)
@@ -43,7 +46,9 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
     if kind := next((k for k in get_args(DeviceKind) if k == (command.device or "").lower()), None):
         request = replace(request, device=kind)
     if isinstance(command, Bisect):
-        request = _seeded(context, request, subject, seen)
+        request = _bisection(context, ci, request, subject, seen)
+    if subject.pull:
+        request = _as_merged(context, ci, request, subject.pull, seen)
     job = (seen.job.title, seen.job.html_url) if seen else None
     show = ShowExperiment(repo=context.github.name, asked=asked, job=job)
     task = tasks.ConfirmTask(request=request)
@@ -68,20 +73,20 @@ def _runners(runners: Sequence[Runner], device: str | None) -> list[Runner]:
 
 
 def _what_failed(
-    context: Context, head: str, command: Confirm | Bisect, runners: Sequence[Runner]
+    context: Context, ci: CiHistory, head: str, command: Confirm | Bisect, runners: Sequence[Runner]
 ) -> tuple[Runner, FailedTests | None]:
-    failed = from_ci.failed_jobs(context, head)
+    failed = from_ci.failed_jobs(ci, head)
     served = [job for job in failed if from_ci.runner_of(context, job) in runners]
     if command.device:  # asked for by name, a runner stands in for any job
         served += [job for job in failed if job not in served]
-    for seen in from_ci.sightings(context, served):
+    for seen in from_ci.failed_tests(context, ci, served):
         wanted = tuple(each for each in seen.failures if _is_wanted(each.test or "", command))
         if wanted:
             return _runner_for(context, seen.job, runners), replace(seen, failures=wanted)
     if command.tests:
         return _runner_for(context, served[0], runners) if served else runners[0], None
     how = f"`!{command.word} TEST…`" + (" with `--device`" if failed and not served else "")
-    raise BadInput(f"{_why_no_tests(context, head, failed, served)} Name the tests to run: {how}.")
+    raise BadInput(f"{_why_no_tests(ci, head, failed, served)} Name the tests to run: {how}.")
 
 
 def _runner_for(context: Context, job: CiJob, allowed: Sequence[Runner]) -> Runner:
@@ -94,29 +99,43 @@ def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
 
 
 def _why_no_tests(
-    context: Context, head: str, failed: Sequence[CiJob], served: Sequence[CiJob]
+    ci: CiHistory, head: str, failed: Sequence[CiJob], served: Sequence[CiJob]
 ) -> str:
     if not failed:
         return f"No CI job has failed at `{head[:7]}`."
     if not served:
         return f"No runner in config.yaml stands in for `{failed[0].title}`."
-    if isinstance(unread := readings_of(context, served[0]), Unread):
+    if isinstance(unread := ci.readings(served[0]), Unread):
         return f"`{served[0].title}` failed. {unread.reason}"
     return f"Sheriff found no failing test in the log of `{served[0].title}`."
 
 
-def _seeded(
-    context: Context, request: Request, subject: CommitRange, seen: FailedTests | None
+def _bisection(
+    context: Context,
+    ci: CiHistory,
+    request: Request,
+    subject: CommitRange,
+    seen: FailedTests | None,
 ) -> Request:
-    """A bisection that starts from CI's results. On trunk, they also say how far back to go."""
+    """It starts from CI's results. On trunk, they also say how far back to go."""
     span = f"{subject.base}..{subject.head}" if subject.pull else subject.head
     commits = context.mirror.repository.log("--first-parent", f"-{_MOST_COMMITS + 1}", span, "--")
     line = [commit.sha for commit in commits[1:]]
-    results = from_ci.history(context, seen, subject.branch, line) if seen else {}
-    return replace(
-        request,
-        bisect=True,
-        base=subject.base if subject.pull else from_ci.last_good(results) or line[-1],
-        passed_in_ci=tuple(sha for sha, passed in results.items() if passed),
-        failed_in_ci=tuple(sha for sha, passed in results.items() if not passed),
-    )
+    request = replace(request, bisect=True, base=subject.base if subject.pull else line[-1])
+    seeded = from_ci.seeded(request, ci, seen, line) if seen else request
+    return replace(seeded, base=request.base) if subject.pull else seeded
+
+
+def _as_merged(
+    context: Context, ci: CiHistory, request: Request, pull: Pull, seen: FailedTests | None
+) -> Request:
+    """A failure may show only in the merge that CI tested, so the runner tests that too."""
+    runs = [run for run in ci.runs.at(request.head) if run.event.startswith("pull_request")]
+    run = ci.runs.run(seen.job.run_id) if seen else next(iter(runs), None)
+    found = ci.readings(seen.job) if seen else []
+    accounts = [] if isinstance(found, Unread) else [e.account for e in found if e.account]
+    checkouts = [each for account in accounts for each in account.checkouts]
+    revisions = Change(context, request.head, pull.base.ref, pull).revisions(run, checkouts)
+    if revisions is None or revisions.tested_base == revisions.merge_base:
+        return request
+    return replace(request, base=revisions.tested_base, merge_base=request.base)

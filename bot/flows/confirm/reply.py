@@ -58,7 +58,8 @@ def _finding(context: Context, result: Confirmation) -> Finding | None:
     if not result.finding or not result.blames:
         return None
     repository, at = context.mirror.repository, result.culprit or result.request.head
-    before = repository.commit(at).parents[0] if result.culprit else result.request.base
+    start = result.request.merge_base or result.request.base
+    before = repository.commit(at).parents[0] if result.culprit else start
     source = partial(repository.read_text, at)
     return with_blame(Diagnosis((result.finding,)), repository.diff(before, at), source).findings[0]
 

@@ -3,13 +3,13 @@
 from bot.commands.diagnose import Diagnose
 from bot.comments.render import render
 from bot.diagnosis.assessment import assess
-from bot.diagnosis.ci import CiFacts
 from bot.diagnosis.diagnose import combine
 from bot.errors import BadInput, TryLater
 from bot.evidence.change import Change
+from bot.evidence.ci_history import CiHistory
 from bot.evidence.gather import Gatherer
 from bot.evidence.logs import Unread
-from bot.evidence.reading import readings_of, rules_of
+from bot.evidence.reading import rules_of
 from bot.flows.pull_checks import report
 from bot.flows.pull_checks.review import report_on
 from bot.github import actions, comments, links, pulls
@@ -67,10 +67,10 @@ def _linked(context: Context, url: str) -> tuple[WorkflowRun, CiJob]:
 
 def _judged(context: Context, pull: Pull, run: WorkflowRun, job: CiJob) -> str:
     change = Change.of(context, pull)
-    facts = Gatherer(change).of_job(run, job)
-    if facts.provisional:
+    facts = Gatherer(change).facts_of_job(run, job)
+    if any(each.provisional for each in facts.jobs):
         raise TryLater(_LATE)
-    assessment = assess(CiFacts((facts,)), change.blame, rules_of(context))
+    assessment = assess(facts, change.blame, rules_of(context))
     return report.comment(change, assessment, one_job=True)
 
 
@@ -78,7 +78,7 @@ def _explained(context: Context, job: CiJob) -> str:
     """For a job at some other commit, which says nothing of this pull request."""
     if job.conclusion in (None, "success", "skipped"):
         return render("diagnosis/not_failed", job=job)
-    found = readings_of(context, job)
+    found = CiHistory(context, context.github.repo.default_branch).readings(job)
     if isinstance(found, Unread) and found.late and job.failed:
         raise TryLater(_LATE)
     unread, readings = (found.reason, found.reports) if isinstance(found, Unread) else ("", found)

@@ -1,16 +1,17 @@
-"""Keeps the check run as a gate: times its waits, writes its rulings, and sets the next look."""
+"""Keeps the check run as a gate: times its waits, writes its decisions, and sets the next look."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
+from bot.ci.results import CheckResult, RunResult, State
+from bot.ci.verdicts import Outcome
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
-from bot.diagnosis.assessment import Assessment
-from bot.diagnosis.attribution import Outcome
-from bot.diagnosis.ci import CiFacts, JobFacts, RunFacts, State
-from bot.diagnosis.gate import GateDecision, GateSettings, Reason, rule
+from bot.diagnosis import gate
+from bot.diagnosis.assessment import Assessment, CiFacts
+from bot.diagnosis.gate import GateDecision, GateSettings, Reason
 from bot.evidence.change import Change
 from bot.evidence.merge_queue import QueuedChange
 from bot.flows.pull_checks import report
@@ -59,19 +60,19 @@ def decide(change: Change, assessment: Assessment) -> GateDecision:
         stall=policy.stall_hours * 3600,
         pass_without_ci=policy.pass_without_ci,
     )
-    return rule(assessment, terms, idle=max(time.time() - watch.since, 0))
+    return gate.decide(assessment, terms, idle=max(time.time() - watch.since, 0))
 
 
 def keep(
     change: Change,
     assessment: Assessment,
-    ruling: GateDecision,
+    decision: GateDecision,
     look_again: Callable[[GateTimer], Job],
 ) -> None:
     context, watch, now = change.context, _watch(change, assessment.facts), time.time()
     facts = {
-        "ruling": ruling,
-        "name": _subject(ruling),
+        "decision": decision,
+        "name": _subject(decision),
         "assessment": assessment,
         "verdict": report.title(assessment),
         "details": report.details(change, assessment),
@@ -83,12 +84,12 @@ def keep(
     }
     texts = render("gate/title", **facts), render("gate/summary", **facts)
     report.write_check(
-        context, change.sha, ruling.conclusion, *texts, report.annotations(assessment)
+        context, change.sha, decision.conclusion, *texts, report.annotations(assessment)
     )
-    delay = min(ruling.wait, max(now - watch.since, _SOONEST_LOOK), _LATEST_LOOK)
+    delay = min(decision.wait, max(now - watch.since, _SOONEST_LOOK), _LATEST_LOOK)
     if delay:
         context.enqueue(look_again(GateTimer(change.sha, now + delay)), delay)
-    watch = replace(watch, passed=ruling.passes, due=now + delay, set_by=context.cause)
+    watch = replace(watch, passed=decision.passes, due=now + delay, set_by=context.cause)
     _store(context, change.sha, watch)
 
 
@@ -115,14 +116,14 @@ def _close(context: Context, sha: str, conclusion: str | None, title: str, summa
         _store(context, sha, replace(watch, passed=False))
 
 
-def _subject(ruling: GateDecision) -> Markdown:
+def _subject(decision: GateDecision) -> Markdown:
     """For the title, which is plain text: Markdown's escapes would show there."""
-    first, *more = [check.title for check in ruling.checks] or ruling.missing or [""]
+    first, *more = [check.title for check in decision.checks] or decision.missing or [""]
     return Markdown(" ".join(first.split())[:100] + (f" and {len(more)} more" if more else ""))
 
 
 def _watch(change: Change, facts: CiFacts) -> GateState:
-    everything: list[RunFacts | JobFacts] = [*facts.runs, *facts.jobs, *facts.elsewhere]
+    everything: list[RunResult | CheckResult] = [*facts.runs, *facts.jobs, *facts.elsewhere]
     states = sorted(f"{each.title} {each.url} {each.state.name}" for each in everything)
     state = sha256(repr(states).encode()).hexdigest()
     ref = change.ref if isinstance(change, QueuedChange) else None

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from bot.ci.results import State
 from bot.diagnosis.assessment import Assessment
-from bot.diagnosis.ci import State
 from bot.evidence.change import Change
 from bot.evidence.merge_queue import QueuedChange
 from bot.flows.pull_checks import gate_check
@@ -52,9 +52,9 @@ class QueueJob(Unasked):
             return
         change = QueuedChange.at(context, self.sha, self.ref)
         assessment = examine(change)
-        ruling = gate_check.decide(change, assessment)
+        decision = gate_check.decide(change, assessment)
         gate_check.keep(
-            change, assessment, ruling, lambda due: self.model_copy(update={"alarm": due})
+            change, assessment, decision, lambda due: self.model_copy(update={"alarm": due})
         )
 
     def say_paused(self, context: Context, pause: ActivePause) -> None:
@@ -79,17 +79,17 @@ def keep_gate(
     look_again: Callable[..., Job],
 ) -> None:
     """Pull requests with one head share its check, so an excuse must hold on each one's base."""
-    context, ruling = change.context, gate_check.decide(change, assessment)
-    github, excused = context.github, ruling.passes and assessment.in_state(State.FAILED)
+    context, decision = change.context, gate_check.decide(change, assessment)
+    github, excused = context.github, decision.passes and assessment.in_state(State.FAILED)
     sharing = pulls_at(github, change.sha, actions.runs_of(github, change.sha)) if excused else []
     for other in sharing:
-        if ruling.passes and other.base.ref != pull.base.ref:
+        if decision.passes and other.base.ref != pull.base.ref:
             pull, change = other, Change.of(context, other)
             assessment = examine(change)
-            ruling = gate_check.decide(change, assessment)
-    if ruling.wait and pull.state != "open":
+            decision = gate_check.decide(change, assessment)
+    if decision.wait and pull.state != "open":
         gate_check.abandon(context, change.sha)
         return
     gate_check.keep(
-        change, assessment, ruling, lambda due: look_again(number=pull.number, alarm=due)
+        change, assessment, decision, lambda due: look_again(number=pull.number, alarm=due)
     )

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from bot.ci.results import State
+from bot.ci.verdicts import Outcome
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.comments.secrets import masked
 from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment
-from bot.diagnosis.attribution import Outcome
-from bot.diagnosis.ci import State
 from bot.evidence.change import Change
 from bot.github.checks import Annotation
 from bot.jobs import writes

@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from bot.ci.results import State
 from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
-from bot.diagnosis.ci import State
 from bot.errors import BadInput, TryLater
-from bot.evidence import failure_history
 from bot.evidence.change import Change
 from bot.evidence.gather import Gatherer
 from bot.evidence.reading import rules_of
@@ -22,6 +21,7 @@ from bot.experiments.collisions import all_collisions
 from bot.flows.pull_checks import gate_check, report, warning
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
+from bot.flows.pull_checks.recording import record
 from bot.github import actions, checks, comments, pulls
 from bot.github.heads import is_trunks, pulls_at
 from bot.github.model import Comment, Pull
@@ -148,10 +148,10 @@ def examine(change: Change) -> Assessment:
     """Gather, judge and record; and come back for whatever could not be known yet."""
     context, gatherer = change.context, Gatherer(change)
     assessment = assess(gatherer.facts(), change.blame, rules_of(context))
-    failure_history.record(change, assessment, gatherer.jobs)
+    record(change, assessment, gatherer.jobs)
     if any(job.provisional for job in assessment.facts.jobs):
         schedule_review(context, change.sha, after=_RETRY_SECONDS)
-    for run_id in gatherer.baselines.awaited if assessment.unexcused else ():
+    for run_id in assessment.awaited_runs:
         reviews.wait_for(context.database, context.github.name, change.sha, run_id, time.time())
         if actions.run(context.github, run_id).conclusion:  # it ended before anyone was waiting
             schedule_review(context, change.sha, after=_RETRY_SECONDS)
@@ -159,7 +159,10 @@ def examine(change: Change) -> Assessment:
 
 
 def report_on(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comment] | None:
-    """Returns the verdict and the comment, if there is one. Hold the pull request's key."""
+    """Brings the check and the comment up to date, and returns the verdict with any comment.
+
+    The caller must hold the pull request's key.
+    """
     github, change = context.github, Change.of(context, pull)
     assessment = examine(change)
     if context.policy.gate.enabled:
@@ -191,8 +194,8 @@ def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[
     causes = {each.finding.cause for each in assessment.findings if not each.outcome.excuses}
     again = ReportOnPull(repo=change.context.github.name, number=pull.number)
     with suppress(BadInput):  # git has lost a commit: the diagnosis stands without the list
-        if "test-name-collision" in causes and pull.state == "open" and change.bases:
-            return all_collisions(change.context, change.bases[0], change.sha, again, pull)
+        if "test-name-collision" in causes and pull.state == "open" and change.merge_base:
+            return all_collisions(change.context, change.merge_base, change.sha, again, pull)
     return ()
 
 

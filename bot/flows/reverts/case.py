@@ -1,25 +1,32 @@
 """What CI's logs say about a reverted change: at its commit, at its parent, and on its PR."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
-from bot.ci import job_names
+from bot.ci.attribution import FailureHistory, attribute
+from bot.ci.comparison import Baseline
+from bot.ci.job_keys import JobKey
+from bot.ci.job_names import base_name
+from bot.ci.matching import fingerprint
+from bot.ci.results import CheckResult, JobResult
+from bot.ci.verdicts import Ground, Outcome, Verdict
 from bot.confirm.revert_ruling import OnParent
 from bot.diagnosis import bot_comments
-from bot.diagnosis.attribution import comparable
-from bot.diagnosis.diagnose import combine, with_blame
-from bot.diagnosis.finding import Finding
+from bot.diagnosis.diagnose import with_blame
+from bot.diagnosis.finding import Diagnosis, Finding
+from bot.diagnosis.grouping import group
+from bot.evidence.ci_history import CiHistory
 from bot.evidence.logs import Unread
-from bot.evidence.reading import readings_of, rules_of
-from bot.github import actions, comments, links
+from bot.evidence.reading import rules_of
+from bot.github import comments, links
 from bot.github.actions import CiJob
 from bot.github.model import Pull
+from bot.history.renames import renames_between
 from bot.jobs.job import Context
 
-_MOST_LOGS = 10  # of the landed commit
-_MOST_SHARDS = 5  # of one job, on another commit
-_MOST_CHARGES = 3
+_MOST_LOGS = 10  # of one commit
+_MOST_CAUSES = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class CitedFailure:
 
 @dataclass(frozen=True)
 class RevertCase:
-    """Stored within a job, like its parts."""
+    """All that CI holds against a reverted change. It is stored, like its parts."""
 
     base: str
     head: str
@@ -51,81 +58,100 @@ class RevertCase:
 def build_case(
     context: Context, pull: Pull, base: str, head: str, jobs: Sequence[CiJob], cited: bool
 ) -> RevertCase:
-    read = {job: readings_of(context, job) for job in jobs[:_MOST_LOGS]}
-    readings = [each for found in read.values() if not isinstance(found, Unread) for each in found]
-    diagnosis = combine(readings, rules=rules_of(context))
+    ci = CiHistory(context, context.github.repo.default_branch)
+    shards = {job: _shard(ci, job) for job in jobs[:_MOST_LOGS]}
+    failures = [[e.failure for e in shard.failures if not e.minor] for _, shard in shards.values()]
     repository = context.mirror.repository
+    diagnosis = Diagnosis(tuple(group(failures, rules_of(context))))
     source = partial(repository.read_text, head)
     findings = with_blame(diagnosis, repository.diff(base, head), source).findings
-    by_title = {job.title: job for job in read}
-    charges = [
-        CitedFailure(_lighter(finding), by_title.get(finding.failures[0].source, jobs[0]))
-        for finding in findings[:_MOST_CHARGES]
+    verdicts = _against_parent(ci, context, base, [result for result, _ in shards.values()])
+    job_of = {id(e.failure): job for job, (_, shard) in shards.items() for e in shard.failures}
+    cited_failures = [
+        _cited(ci, finding, job_of[id(finding.failures[0])], verdicts)
+        for finding in findings[:_MOST_CAUSES]
     ]
     unread = {
-        job: found if isinstance(found, Unread) else Unread("Its log shows no failure.")
-        for job, found in read.items()
-        if isinstance(found, Unread) or not any(reading.failures for reading in found)
+        job: shard.unread or "Its log shows no failure."
+        for job, (_, shard) in shards.items()
+        if shard.unread or not shard.failures
     }
     return RevertCase(
         base,
         head,
         cited,
-        _with_precedents(context, charges, pull, base) if charges else (),
-        tuple((job, why.reason) for job, why in unread.items()),
-        left_out=len(jobs) - len(read) + len(findings) - len(charges),
-        late=any(why.late for why in unread.values()),
+        _with_pulls_own(context, cited_failures, pull) if cited_failures else (),
+        tuple(unread.items()),
+        left_out=len(jobs) - len(shards) + len(findings) - len(cited_failures),
+        late=any(shard.provisional for _, shard in shards.values()),
     )
 
 
-def _with_precedents(
-    context: Context, charges: Iterable[CitedFailure], pull: Pull, base: str
+def _shard(ci: CiHistory, job: CiJob) -> tuple[JobResult, CheckResult]:
+    run = ci.runs.run(job.run_id)
+    key = JobKey.of(run.workflow_id, job.name, job.labels)
+    result = ci.result(ci.with_job(run, job), key, (key, run.head_sha))
+    return result, next(e for e in result.shards if ci.jobs[e.url].execution == job.execution)
+
+
+def _against_parent(
+    ci: CiHistory, context: Context, parent: str, results: Iterable[JobResult]
+) -> dict[int, Verdict]:
+    """By the `id` of each failure."""
+    verdicts: dict[int, Verdict] = {}
+    for result in {(each.run.id, each.key): each for each in results}.values():
+        tests = [each.test for each in result.failures if each.test]
+        context.mirror.fetch_commit(result.sha)
+        renames = renames_between(context.mirror.repository, result.sha, parent, tests)
+        there = map(ci.with_coverage, ci.at(parent, ci.counterpart(result.key, parent)))
+        found = attribute(
+            result, [Baseline(each, renames=renames) for each in there], FailureHistory()
+        )
+        verdicts |= {id(seen.failure): verdict for seen, verdict in found.items()}
+    return verdicts
+
+
+def _cited(
+    ci: CiHistory, finding: Finding, job: CiJob, verdicts: dict[int, Verdict]
+) -> CitedFailure:
+    """Every test that fails now must have failed then, or the change may have broken the rest."""
+    own = [verdicts[id(failure)] for failure in finding.failures]
+    new = next((each for each in own if each.outcome is Outcome.NEW), None)
+    old = own[0] if all(each.ground is Ground.SAME_ON_BASE for each in own) else None
+    cited, verdict = CitedFailure(_lighter(finding), job), old or new
+    if not (verdict and verdict.witness):
+        return cited
+    on_parent: OnParent = "same-failure" if old else "passed"
+    return replace(cited, on_parent=on_parent, parent_job=ci.jobs[verdict.witness.url])
+
+
+def _with_pulls_own(
+    context: Context, cited_failures: Iterable[CitedFailure], pull: Pull
 ) -> tuple[CitedFailure, ...]:
-    at_parent = list(actions.jobs_of(context.github, base))
-    at_pull = list(actions.jobs_of(context.github, pull.head.sha))
-    ignored = _ignored_at_merge(context, pull) if any(job.failed for job in at_pull) else ""
-    ignored_ids = {link.id for link in links.within(ignored, context.github.repo.html_url)}
-    found = []
-    for charge in charges:
-        shards = _of_its_workflow(charge.job, _shards(charge.job, at_parent))
-        # Every test that fails now must have failed then, or the change may have broken the rest.
-        if same := _showing(context, charge.finding, shards, all):
-            charge = replace(charge, on_parent="same-failure", parent_job=same)
-        elif shards and all(job.conclusion == "success" for job in shards):
-            charge = replace(charge, on_parent="passed", parent_job=shards[0])
-        if same := _showing(context, charge.finding, _shards(charge.job, at_pull), any):
-            was_ignored = same.id in ignored_ids or f"[{same.title}](" in ignored
-            charge = replace(charge, pull_job=same, ignored=was_ignored)
-        found.append(charge)
-    return tuple(found)
+    """Finds each failure among the pull request's own, in whichever job had it there."""
+    ci = CiHistory(context, pull.base.ref, pull)
+    failed = [job for listed in ci.latest(pull.head.sha) for job in listed.jobs if job.failed]
+    announced = _ignored_at_merge(context, pull) if failed else ""
+    linked = {link.id for link in links.within(announced, context.github.repo.html_url)}
 
+    def was_ignored(job: CiJob) -> bool:
+        return job.id in linked or f"[{job.title}](" in announced
 
-def _shards(job: CiJob, others: Iterable[CiJob]) -> list[CiJob]:
-    name = job_names.base_name(job.name)
-    return [other for other in others if job_names.base_name(other.name) == name]
+    @cache
+    def keys_in(job: CiJob) -> set[str | None]:
+        found = ci.readings(job)
+        readings = () if isinstance(found, Unread) else found
+        return {fingerprint(each) for reading in readings for each in reading.failures} - {None}
 
+    def with_pulls_own(cited: CitedFailure) -> CitedFailure:
+        name, keys = base_name(cited.job.name), set(map(fingerprint, cited.finding.failures))
+        likeliest = sorted(
+            failed, key=lambda job: (not was_ignored(job), base_name(job.name) != name)
+        )
+        same = next((job for job in likeliest[:_MOST_LOGS] if keys & keys_in(job)), None)
+        return replace(cited, pull_job=same, ignored=bool(same and was_ignored(same)))
 
-def _of_its_workflow(job: CiJob, namesakes: list[CiJob]) -> list[CiJob]:
-    """Another workflow may run the same job, but every workflow has its own "build"."""
-    same = [other for other in namesakes if other.workflow_name == job.workflow_name]
-    return same or (namesakes if " " in job_names.base_name(job.name) else [])
-
-
-def _showing(
-    context: Context,
-    finding: Finding,
-    shards: Sequence[CiJob],
-    enough: Callable[[Iterable[bool]], bool],
-) -> CiJob | None:
-    """A job that has one of the finding's failures, if the shards have `enough` of them."""
-    seen: dict[str | None, CiJob] = {}
-    for job in [each for each in shards if each.failed][:_MOST_SHARDS]:
-        if not isinstance(readings := readings_of(context, job), Unread):
-            failures = (failure for reading in readings for failure in reading.failures)
-            seen = {comparable(failure, finding.cause): job for failure in failures} | seen
-    seen.pop(None, None)
-    matches = [seen.get(comparable(failure, finding.cause)) for failure in finding.failures]
-    return next(filter(None, matches), None) if enough(map(bool, matches)) else None
+    return tuple(map(with_pulls_own, cited_failures))
 
 
 def _ignored_at_merge(context: Context, pull: Pull) -> str:
@@ -139,6 +165,8 @@ def _ignored_at_merge(context: Context, pull: Pull) -> str:
 
 
 def _lighter(finding: Finding) -> Finding:
-    """Less what only the diagnosis itself needed."""
-    lead, *others = (replace(failure, context=(), frames=()) for failure in finding.failures)
+    """The finding, less what only the diagnosis itself needed."""
+    lead, *others = (
+        replace(failure, context=(), frames=(), detail=()) for failure in finding.failures
+    )
     return replace(finding, failures=(lead, *(replace(each, evidence=()) for each in others)))

@@ -1,10 +1,10 @@
 """`!revert`."""
 
+from bot.ci.verdicts import Outcome
 from bot.commands.revert import Revert
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.diagnosis.assessment import assess
-from bot.diagnosis.attribution import Outcome
 from bot.errors import BadInput, RateLimited, TryLater
 from bot.evidence.change import Change
 from bot.evidence.gather import Gatherer

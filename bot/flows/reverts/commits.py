@@ -29,7 +29,7 @@ class ReadRevertCommit(Unasked):
         if claim is None or self._is_sheriffs(context, trunk):
             return
         named = repository.commits(claim.commits)
-        if any(messages.reversal(commit.message) for commit in named):
+        if any(messages.is_revert(commit.message) for commit in named):
             return  # a revert of a revert lands the change again
         accused: dict[int, str | None] = {}
         for commit in named[:_MOST_COMMITS]:

@@ -18,13 +18,13 @@ from bot.github import past
 from bot.github.api import NotFound
 from bot.history.branch import BranchHistory
 from bot.history.landed import pull_request_of
-from bot.history.messages import PullRef
+from bot.history.messages import PullRef, is_revert
 from bot.jobs import writes
 from bot.jobs.job import Context
 from bot.picking.revert import RevertOutcome
 from bot.store import breakages, pauses
 from bot.trunk.breakage import Breakage, health
-from bot.trunk.ruling import RevertPreconditions, is_revert
+from bot.trunk.ruling import RevertPreconditions
 
 _DAY = 86_400
 
@@ -118,7 +118,7 @@ class Culprit:
 
     def _is_still_red(self) -> bool:
         timeline = Timeline(self.context)
-        return health(timeline.standings(self.breakage), timeline.line).red is not None
+        return health(timeline.health_of_jobs(self.breakage), timeline.line).red is not None
 
 
 def proof(context: Context, breakage: Breakage) -> Markdown:

@@ -4,9 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.ci import job_names
-from bot.ci.fingerprint import fingerprint
+from bot.ci.matching import fingerprint
 from bot.comments.render import render
 from bot.config.runners import Runner
+from bot.evidence.ci_history import CiHistory
 from bot.evidence.landings import fetch_trunk, landed_commits
 from bot.experiments import experiments, from_ci
 from bot.experiments.tasks import ConfirmTask
@@ -49,7 +50,9 @@ class DiagnoseRevert(OnThread, Unasked):
             return None
         jobs = cited or [
             job
-            for job in from_ci.failed_jobs(context, head)
+            for job in from_ci.failed_jobs(
+                CiHistory(context, context.github.repo.default_branch), head
+            )
             if not job_names.is_unstable(job.title)
         ]
         if not (jobs or self.comment_id):

@@ -5,23 +5,25 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.ci.onset import SuspectRange
+from bot.ci.results import JobResult, Status
 from bot.diagnosis.grouping import group
 from bot.evidence.change import Change
-from bot.evidence.failure_history import precedents
+from bot.evidence.failure_history import failure_history
 from bot.evidence.reading import rules_of
 from bot.experiments.from_ci import runner_of
 from bot.flows.reverts.timeline import Timeline
 from bot.jobs.job import Context
-from bot.logs.failure import Failure, Reading
+from bot.logs.failure import Failure
 from bot.store import breakages
 from bot.trunk.breakage import STEADY, AffectedJob, Breakage, is_crowded
-from bot.trunk.results import SuspectRange, TrunkFailure, trace
+from bot.trunk.results import TrunkFailure, trace
 
 _DAY = 86_400
 
 
 class BreakageFinder:
-    """It writes only to the store."""
+    """Files each failure under a breakage, old or new. It writes only to the store."""
 
     def __init__(self, context: Context, timeline: Timeline) -> None:
         self._context, self._timeline = context, timeline
@@ -31,71 +33,78 @@ class BreakageFinder:
         known += breakages.recovered_since(database, repo, lately)
         self._known = {each.id: each for each in known}
 
-    def take_in(self, signs: Sequence[TrunkFailure]) -> None:
-        flakes = self._known_flakes(signs)
+    def take_in(self, found: Sequence[tuple[JobResult | None, TrunkFailure]]) -> None:
+        failures, flakes = [failure for _, failure in found], self._known_flakes(found)
         # A failure that a runner can reproduce makes the best lead.
-        for sign in sorted(signs, key=lambda each: not self._is_testable(each)):
-            followed = any(each.follows(sign) for each in self._known.values())
-            if followed or any(r.clears(sign.identity) for r in self._timeline.since(sign.place)):
+        for failure in sorted(failures, key=lambda each: not self._is_testable(each)):
+            shard, followed = failure.shard, failure.followed
+            in_its_job = (each for each in self._known.values() if each.affects(shard.key))
+            if any(self._follows(each, failure) for each in in_its_job):
                 continue
-            first, onset = trace(sign, self._timeline.before(sign.place))
-            if sign.identity not in flakes or onset.failures >= STEADY:
-                self._file(sign, first, onset, signs)
+            since = self._timeline.since(shard, followed, shard.sha)
+            if any(each.status is Status.PASSED for each in since):
+                continue
+            first, onset = trace(failure, self._timeline.before(shard, followed, shard.sha))
+            if followed.identity not in flakes or onset.failures >= STEADY:
+                self._file(failure, first, onset, failures)
+
+    def _follows(self, breakage: Breakage, failure: TrunkFailure) -> bool:
+        renamed = self._timeline.renamed(*breakage.followed, failure.shard.sha)
+        return renamed.identity == failure.followed.identity
 
     def _file(
         self,
-        sign: TrunkFailure,
+        failure: TrunkFailure,
         first: TrunkFailure,
         onset: SuspectRange,
-        signs: Sequence[TrunkFailure],
+        failures: Sequence[TrunkFailure],
     ) -> None:
-        known, spot = list(self._known.values()), AffectedJob(sign.place, onset.failures)
-        related = [each for each in known if each.explains(sign, onset, self._timeline.line)]
-        if same := [e for e in related if e.identity == sign.identity and not e.recovered]:
+        known, spot = list(self._known.values()), AffectedJob(failure.shard, onset.failures)
+        line = self._timeline.line
+        related = [e for e in known if e.explains(failure, self._follows(e, failure), onset, line)]
+        if same := [e for e in related if self._follows(e, failure) and not e.recovered]:
             self._save(replace(same[0], spots=(*same[0].spots, spot)))
-        elif not related and (sign.symptom.infrastructure or not is_crowded(onset, known)):
-            self._save(self._new(spot, first, onset, signs))
+        elif not related and (failure.seen.infrastructure or not is_crowded(onset, known)):
+            alike = (
+                e for e in failures if e.cause == first.cause and e.followed != failure.followed
+            )
+            self._save(self._new(spot, first, onset, [each.seen.test for each in alike]))
 
     def _new(
-        self,
-        spot: AffectedJob,
-        first: TrunkFailure,
-        onset: SuspectRange,
-        signs: Sequence[TrunkFailure],
+        self, spot: AffectedJob, first: TrunkFailure, onset: SuspectRange, alike: list[str | None]
     ) -> Breakage:
-        lead = first.symptom.failure
+        lead, identity = first.seen.failure, first.followed.identity
         finding = group([[lead]], rules_of(self._context))[0]
-        alike = (each for each in signs if each.cause == first.cause and each.test != lead.test)
-        others = (Failure("", 0, (), test) for test in dict.fromkeys(e.test for e in alike) if test)
-        earlier = (e for e in self._known.values() if e.recovered and e.identity == first.identity)
+        others = (Failure("", 0, (), test) for test in dict.fromkeys(alike) if test)
+        earlier = (e for e in self._known.values() if e.recovered and e.identity == identity)
         return Breakage(
-            id=hashlib.sha256(repr((first.identity, spot.last.url)).encode()).hexdigest()[:16],
-            identity=first.identity,
-            cause=first.cause,
+            id=hashlib.sha256(repr((identity, spot.last.url)).encode()).hexdigest()[:16],
+            identity=identity,
             finding=replace(finding, failures=(lead, *others)),
-            infrastructure=first.symptom.infrastructure,
-            first=first.place,
+            infrastructure=first.seen.infrastructure,
+            first=first.shard,
             onset=onset,
             spots=(spot,),
             former_issue=max((each.issue for each in earlier if each.issue), default=None),
+            named_at=first.shard.sha,
         )
 
     def _save(self, breakage: Breakage) -> None:
         context = self._context
         self._known[breakage.id] = breakages.save(context.database, context.github.name, breakage)
 
-    def _is_testable(self, sign: TrunkFailure) -> bool:
-        job = self._timeline.failed_jobs.get(sign.place.url)
-        return bool(sign.test and job and runner_of(self._context, job))
+    def _is_testable(self, failure: TrunkFailure) -> bool:
+        job = self._timeline.ci.jobs.get(failure.shard.url)
+        return bool(failure.seen.test and job and runner_of(self._context, job))
 
-    def _known_flakes(self, signs: Sequence[TrunkFailure]) -> set[str]:
+    def _known_flakes(self, found: Sequence[tuple[JobResult | None, TrunkFailure]]) -> set[str]:
         """What a re-run has cured lately, or Sheriff's own runs have shown to be flaky."""
-        context = self._context
+        context, jobs = self._context, self._timeline.ci.jobs
         flakes = {each.identity for each in self._known.values() if each.flaky}
-        for url, job in self._timeline.failed_jobs.items():
-            own = [e for e in signs if e.place.url == url and not e.symptom.infrastructure]
-            change = Change(context, job.head_sha, context.github.repo.default_branch)
-            past = precedents(change, job, [Reading(tuple(e.symptom.failure for e in own))])
-            excused = past.flaky.keys() - past.repeated
-            flakes |= {each.identity for each in own if each.symptom.key in excused}
+        for result in {each.key: each for each, _ in found if each}.values():
+            change = Change(context, result.sha, context.github.repo.default_branch)
+            past = failure_history(change, result, {jobs[e.url].execution for e in result.shards})
+            own = (each for of, each in found if of is result and not each.seen.infrastructure)
+            once = (each for each in own if each.seen.key not in past.repeated)
+            flakes |= {each.followed.identity for each in once if past.flake_like(each.seen)}
         return flakes

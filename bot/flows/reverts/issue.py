@@ -60,7 +60,7 @@ def close(context: Context, breakage: Breakage) -> None:
 
 
 def _issue_of(context: Context, breakage: Breakage) -> int | None:
-    if breakage.issue != 0:
+    if not breakage.is_opening_issue:
         return breakage.issue
     ours = issues.search(context.github, creator=context.github.login, state="open")
     marker = comments.marker(_purpose(breakage))

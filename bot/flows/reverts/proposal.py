@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RevertProposal:
-    """Of what a pull request landed. Use it only under the watch's job key."""
+    """The revert of what a pull request landed. Use it only under the watch's job key."""
 
     context: Context
     source: SourcePull

@@ -1,26 +1,24 @@
 """CI's results along trunk as they stand now, fetched only as far back as they are wanted."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import islice
 
-from bot.ci.job_names import base_name, is_unstable, sounds_like_summary
-from bot.diagnosis.ci import Symptom, symptoms
+from bot.ci.job_keys import JobKey
+from bot.ci.results import CheckResult, JobFailure, JobResult, State, Status
+from bot.evidence.ci_history import CiHistory
 from bot.evidence.landings import fetch_trunk
-from bot.evidence.logs import Unread
-from bot.evidence.reading import Reader, rules_of
-from bot.evidence.runs import jobs_in
-from bot.evidence.unstable import UnstableJobs
-from bot.github import past
-from bot.github.actions import CiJob, WorkflowRun
+from bot.evidence.latest import RunJobs
+from bot.github.actions import WorkflowRun
 from bot.github.heads import is_trunks
+from bot.history.renames import renames_between
 from bot.jobs.job import Context
 from bot.logs.failure import Failure
-from bot.trunk.breakage import Breakage, JobHealth, standing
-from bot.trunk.results import FailedShard, Result, TrunkCommits, TrunkFailure
+from bot.trunk.breakage import Breakage, JobHealth, job_health
+from bot.trunk.results import FailedShard, Followed, Sample, TrunkCommits, TrunkFailure, sample
 
 _MOST_COMMITS = 1000
-_MOST_RUNS = 100  # of a workflow: one call
 _RUN_ITSELF = ""  # in place of a job's name
 _RUN_FAILED = "The workflow failed with no failed job to show for it. Its page names the mistake."
 
@@ -28,12 +26,10 @@ _RUN_FAILED = "The workflow failed with no failed job to show for it. Its page n
 class Timeline:
     def __init__(self, context: Context) -> None:
         self.late = False  # whether a log that is needed may yet appear
-        self.failed_jobs: dict[str, CiJob] = {}  # behind each place's address
-        self._context, self._reader = context, Reader(context)
-        self._unstable = UnstableJobs(context)
-        self._jobs_in = cache(partial(jobs_in, context))
-        self._runs = cache(self._list_runs)
-        self._result = cache(self._read)
+        self.ci = CiHistory(context, context.github.repo.default_branch)
+        self._context = context
+        self._runs, self._listed = cache(self._list_runs), cache(self.ci.in_run)
+        self.renamed = cache(self._renamed)
 
     @cached_property
     def tip(self) -> str:
@@ -44,119 +40,118 @@ class Timeline:
         window = ("--first-parent", f"--max-count={_MOST_COMMITS}", self.tip, "--")
         return TrunkCommits(self._context.mirror.repository.run("rev-list", *window).text.split())
 
-    def signs_in(self, workflow: int, run_id: int) -> list[TrunkFailure]:
-        """None, unless the run tested a commit of trunk."""
-        runs = [run for run in self._runs(workflow) if run.id == run_id]
-        results = (self._result(run, name) for run in runs for name in self._failed_in(run))
-        return [sign for result in results if result for sign in result.signs.values()]
+    def failures_in(
+        self, workflow: int, run_id: int
+    ) -> list[tuple[JobResult | None, TrunkFailure]]:
+        """None, unless the run tested a commit of trunk. One of the run itself has no result."""
+        found: list[tuple[JobResult | None, TrunkFailure]] = []
+        for listed in (self._listed(run) for run in self._runs(workflow) if run.id == run_id):
+            keys = (key for key, jobs in listed.by_key.items() if any(job.failed for job in jobs))
+            for result in (self.ci.result(listed, key) for key in keys):
+                found += ((result, each) for each in self._failures(listed, result))
+            if failure := _of_run_itself(listed).failure:
+                found.append((None, failure))
+        return found
 
-    def since(self, place: FailedShard) -> list[Result]:
-        """That job's results, newest first, down to the one at `place`."""
-        return list(self._results(place, earlier=False))
+    def since(self, shard: FailedShard, followed: Followed, named_at: str) -> list[Sample]:
+        """That job's results, newest first, down to the one at `shard`."""
+        return list(self._samples(shard, followed, named_at, earlier=False))
 
-    def before(self, place: FailedShard) -> Iterator[Result]:
-        return self._results(place, earlier=True)
+    def before(self, shard: FailedShard, followed: Followed, named_at: str) -> Iterator[Sample]:
+        return self._samples(shard, followed, named_at, earlier=True)
 
-    def standings(self, breakage: Breakage) -> list[JobHealth]:
-        return [standing(each, breakage.identity, self.since(each.last)) for each in breakage.spots]
+    def health_of_jobs(self, breakage: Breakage) -> list[JobHealth]:
+        return [job_health(e, self.since(e.last, *breakage.followed)) for e in breakage.spots]
 
-    def _results(self, place: FailedShard, earlier: bool) -> Iterator[Result]:
-        mark = self.line.order(place.sha, place.run_id)
-        runs = (run for run in self._runs(place.workflow) if (self._order(run) > mark) == earlier)
-        return filter(None, (self._result(run, place.job) for run in runs))
+    def _renamed(self, followed: Followed, named_at: str, sha: str) -> Followed:
+        """As another commit names it. A force push may have taken either away."""
+        repository = self._context.mirror.repository
+        if not followed.test or sha == named_at or len(repository.commits([named_at, sha])) < 2:
+            return followed
+        test = renames_between(repository, named_at, sha, [followed.test]).of_test(followed.test)
+        return followed if test == followed.test else Followed.of_test(test)
+
+    def _samples(
+        self, shard: FailedShard, followed: Followed, named_at: str, earlier: bool
+    ) -> Iterator[Sample]:
+        mark = self.line.order(shard.sha, shard.run_id)
+        for run in (e for e in self._runs(shard.workflow) if (self._order(e) > mark) == earlier):
+            listed = self._listed(run)
+            keys = [key for key in listed.by_key if shard.is_of(key) and listed.shards(key)]
+            if keys:
+                yield from (self._sample(listed, key, followed, named_at) for key in keys)
+            elif run.conclusion is None:
+                yield Sample(run.head_sha, run.id, Status.UNKNOWN, running=True)
+            elif shard.job == _RUN_ITSELF:
+                yield _of_run_itself(listed)
+
+    def _sample(self, listed: RunJobs, key: JobKey, followed: Followed, named_at: str) -> Sample:
+        result = self.ci.result(listed, key)
+        failures = list(self._failures(listed, result))
+        if result.state is not State.PASSED:
+            followed = self.renamed(followed, named_at, result.sha)
+        found = sample(result, failures, followed)
+        if followed.test and found.status is not Status.PASSED and not found.failure:
+            found = sample(self.ci.with_coverage(result), failures, followed)
+        allowed = (self._may_fail(listed, e) for e in result.shards if e.state is State.FAILED)
+        is_waived = result.state is State.FAILED and all(allowed)
+        return replace(found, status=Status.PASSED) if is_waived else found
 
     def _list_runs(self, workflow: int) -> list[WorkflowRun]:
-        github = self._context.github
-        listed = islice(past.runs_on(github, workflow, github.repo.default_branch), _MOST_RUNS)
-        runs = [run for run in listed if is_trunks(github, run)]
+        runs = [run for run in self.ci.on_branch(workflow) if is_trunks(self._context.github, run)]
         return sorted((run for run in runs if run.head_sha in self.line), key=self._order)
 
     def _order(self, run: WorkflowRun) -> tuple[int, int]:
         return self.line.order(run.head_sha, run.id)
 
-    def _failed_in(self, run: WorkflowRun) -> list[str]:
-        names = (base_name(job.name) for job in self._jobs_in(run) if job.failed)
-        return list(dict.fromkeys(names)) or [_RUN_ITSELF]
+    def _failures(self, listed: RunJobs, result: JobResult) -> Iterator[TrunkFailure]:
+        """One for each thing to follow. A failure that can't be read yet gives none."""
+        key, identities = result.key, set()
+        for shard in (each for each in result.shards if each.state is State.FAILED):
+            if self._may_fail(listed, shard) or self.ci.is_echo(shard, listed):
+                continue
+            self.late |= shard.provisional
+            where = (result.sha, result.run.id, shard.title, shard.url, shard.machine)
+            for seen in () if shard.provisional else _explained(shard):
+                failure = TrunkFailure(
+                    seen, FailedShard(key.workflow, key.name, *where, key.hardware)
+                )
+                if failure.followed.identity not in identities:
+                    identities.add(failure.followed.identity)
+                    yield failure
 
-    def _shards(self, run: WorkflowRun, name: str) -> list[CiJob]:
-        jobs = self._jobs_in(run)
-        return [job for job in jobs if base_name(job.name) == name and not is_unstable(job.name)]
-
-    def _read(self, run: WorkflowRun, name: str) -> Result | None:
-        """None if the job had no part in the run."""
-        blank = partial(Result, run.head_sha, run.id)
-        shards = self._shards(run, name)
-        if not shards and run.conclusion is None:
-            return blank(complete=False, running=True)
-        if not shards:
-            return self._of_run_itself(run) if name == _RUN_ITSELF else None
-        signs: dict[str, TrunkFailure] = {}
-        complete = all(job.failed or job.conclusion == "success" for job in shards)
-        for job in (each for each in shards if each.failed and not self._may_fail(run, each)):
-            found = self._symptoms(run, job)
-            complete &= bool(found)
-            self.failed_jobs[job.html_url] = job
-            where = (run.head_sha, run.id, job.title, job.html_url, job.runner_name)
-            for sign in (
-                TrunkFailure(each, FailedShard(run.workflow_id, name, *where)) for each in found
-            ):
-                signs.setdefault(sign.identity, sign)
-        return blank(signs, complete, running=any(job.conclusion is None for job in shards))
-
-    def _of_run_itself(self, run: WorkflowRun) -> Result:
-        jobs, where = self._jobs_in(run), (run.head_sha, run.id, run.name or run.path, run.html_url)
-        if run.conclusion in ("failure", "startup_failure") and not any(j.failed for j in jobs):
-            sign = TrunkFailure(
-                _unexplained(_RUN_FAILED), FailedShard(run.workflow_id, _RUN_ITSELF, *where)
-            )
-            return Result(run.head_sha, run.id, {sign.identity: sign})
-        return Result(run.head_sha, run.id, complete=bool(jobs))
-
-    def _may_fail(self, run: WorkflowRun, job: CiJob) -> bool:
+    def _may_fail(self, listed: RunJobs, shard: CheckResult) -> bool:
         """`continue-on-error` shows only in a run that passes, so a recent one is asked too."""
-        passed = (each for each in self._earlier(run) if each.conclusion == "success")
-        return self._unstable.include(run, job) or any(
-            twin.failed and twin.name == job.name
+        run, depth = listed.run, self._context.policy.diagnosis.baseline_commits
+        earlier = (e for e in self._runs(run.workflow_id) if self._order(e) > self._order(run))
+        passed = (each for each in islice(earlier, depth) if each.conclusion == "success")
+        return shard.unstable or any(
+            twin.failed and twin.name == shard.name
             for each in islice(passed, 1)
-            for twin in self._jobs_in(each)
+            for twin in self._listed(each).jobs
         )
 
-    def _earlier(self, run: WorkflowRun) -> list[WorkflowRun]:
-        """The few that may speak for this one, nearest first."""
-        runs = (
-            each for each in self._runs(run.workflow_id) if self._order(each) > self._order(run)
-        )
-        return list(islice(runs, self._context.policy.diagnosis.baseline_commits))
 
-    def _symptoms(self, run: WorkflowRun, job: CiJob) -> list[Symptom]:
-        """None for a failure that only repeats others, or that can't be read yet."""
-        siblings = self._jobs_in(run)
-        found = self._reader.read(job, siblings, partial(self._last_pass, run, job))
-        if isinstance(found, Unread) and found.late:
-            self.late = True
-            return []
-        readings = found.reports if isinstance(found, Unread) else found
-        seen = symptoms(readings, rules_of(self._context))
-        if _repeats_others(job, siblings) and not any(each.failure.test for each in seen):
-            return []
-        if job.conclusion == "timed_out" and not any(each.is_telling for each in seen):
-            return [_unexplained("The job ran out of time.")]
-        reason = found.reason if isinstance(found, Unread) else "Its log shows no error."
-        return seen or [_unexplained(f"The job failed. {reason}")]
-
-    def _last_pass(self, run: WorkflowRun, job: CiJob) -> CiJob | None:
-        runs = self._earlier(run)
-        twins = (twin for each in runs for twin in self._shards(each, base_name(job.name)))
-        return next((twin for twin in twins if twin.conclusion == "success"), None)
+def _explained(shard: CheckResult) -> list[JobFailure]:
+    failures = [each for each in shard.failures if not each.minor]
+    if shard.timed_out:
+        failures = [each for each in failures if each.key or each.test or each.infrastructure]
+        return failures or [_unexplained("The job ran out of time.")]
+    return failures or [
+        _unexplained(f"The job failed. {shard.unread or 'Its log shows no error.'}")
+    ]
 
 
-def _repeats_others(job: CiJob, siblings: Sequence[CiJob]) -> bool:
-    """A job like "all green" fails because another did not pass."""
-    others = (each for each in siblings if not sounds_like_summary(each.name))
-    return sounds_like_summary(job.name) and any(
-        each.conclusion not in (None, "success") for each in others
+def _of_run_itself(listed: RunJobs) -> Sample:
+    run, status = listed.run, Status.PASSED if listed.jobs else Status.UNKNOWN
+    if run.conclusion not in ("failure", "startup_failure") or any(j.failed for j in listed.jobs):
+        return Sample(run.head_sha, run.id, status)
+    where = (run.head_sha, run.id, run.name or run.path, run.html_url)
+    failure = TrunkFailure(
+        _unexplained(_RUN_FAILED), FailedShard(run.workflow_id, _RUN_ITSELF, *where)
     )
+    return Sample(run.head_sha, run.id, Status.FAILED, failure, job_failed=True)
 
 
-def _unexplained(sentence: str) -> Symptom:
-    return Symptom(Failure(sentence, 0, (sentence,)), cause=None, key=None, infrastructure=False)
+def _unexplained(sentence: str) -> JobFailure:
+    return JobFailure(Failure(sentence, 0, (sentence,)), cause=None, key=None)

@@ -29,9 +29,9 @@ class BreakageTracker:
 
     def advance(self) -> set[int]:
         """Returns the runs with failures that this breakage may no longer explain."""
-        before, standings = self._breakage, self._timeline.standings(self._breakage)
-        self._update(spots=tuple(each.spot for each in standings))
-        now = health(standings, self._timeline.line)
+        before, jobs = self._breakage, self._timeline.health_of_jobs(self._breakage)
+        self._update(spots=tuple(each.spot for each in jobs))
+        now = health(jobs, self._timeline.line)
         if now.recovered:
             self._close(now.recovered)
         elif now.red:
@@ -44,8 +44,8 @@ class BreakageTracker:
         self._start_again_if_reverted(red)
         refusal = self._prove() or self._act()
         stuck = refusal.needs_a_person if refusal else self._breakage.obstacle
-        if stuck and self._breakage.issue is None:
-            self._update(issue=0)
+        if stuck:
+            self._store(self._breakage.request_issue())
         if self._breakage.issue is not None:
             self._update(issue=issue.open_or_update(self._context, self._breakage, refusal))
 
@@ -85,24 +85,26 @@ class BreakageTracker:
         breakage, timeline = self._breakage, self._timeline
         if breakage.outlived:
             return
-        for result in timeline.since(breakage.first)[-1:]:
-            if result.run_id == breakage.first.run_id and breakage.identity in result.signs:
-                sign = result.signs[breakage.identity]
-                first, onset = trace(sign, timeline.before(breakage.first))
+        for oldest in timeline.since(breakage.first, *breakage.followed)[-1:]:
+            if oldest.run_id == breakage.first.run_id and oldest.failure:
+                earlier = timeline.before(breakage.first, *breakage.followed)
+                first, onset = trace(oldest.failure, earlier)
                 if onset.green:
-                    self._update(first=first.place, onset=onset)
+                    self._update(first=first.shard, onset=onset, named_at=breakage.followed[1])
 
     def _served_jobs(self) -> list[tuple[CiJob, Runner]]:
-        jobs = (self._timeline.failed_jobs.get(spot.last.url) for spot in self._breakage.spots)
+        jobs = (self._timeline.ci.jobs.get(spot.last.url) for spot in self._breakage.spots)
         return [(job, runner) for job in jobs if job and (runner := runner_of(self._context, job))]
 
     def _start(self, job: CiJob, runner: Runner) -> Experiment:
-        """With no pass on record, the parent of the first failure has to show that it passes."""
+        """Bisects. With no pass on record, the first failure's parent has to show one."""
         breakage, onset = self._breakage, self._breakage.onset
         self._context.mirror.fetch_commit(onset.red)  # a force push may have dropped it
         parents = self._context.mirror.repository.commit(onset.red).parents
         base = onset.green or (*parents, onset.red)[0]
-        request = FailedTests(job, breakage.finding.failures[:1]).request(base, onset.red, runner)
+        test = self._timeline.renamed(*breakage.followed, onset.red).test
+        lead = replace(breakage.finding.failures[0], test=test)
+        request = FailedTests(job, (lead,)).request(base, onset.red, runner)
         question = hashlib.sha256(f"{base} {onset.red}".encode()).hexdigest()[:8]
         task = ConfirmTask(request=replace(request, bisect=True))
         id = f"trunk/{breakage.id}/{question}"
@@ -120,9 +122,9 @@ class BreakageTracker:
 
     def _latest_failures(self) -> set[int]:
         found = set()
-        for place in (spot.last for spot in self._breakage.spots):
-            failed = [result for result in self._timeline.since(place) if result.signs]
-            found |= {result.run_id for result in failed[:1]}
+        for shard in (spot.last for spot in self._breakage.spots):
+            since = self._timeline.since(shard, *self._breakage.followed)
+            found |= set([each.run_id for each in since if each.job_failed][:1])
         return found
 
     def _culprit(self) -> Culprit | None:

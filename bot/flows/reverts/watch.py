@@ -47,7 +47,7 @@ class LookAtRun(_Watching):
         if not context.policy.trunk.watch:
             return
         workflow, timeline = actions.run(context.github, self.run_id).workflow_id, Timeline(context)
-        BreakageFinder(context, timeline).take_in(timeline.signs_in(workflow, self.run_id))
+        BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
             if any(spot.last.workflow == workflow for spot in breakage.spots):
                 context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))

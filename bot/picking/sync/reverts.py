@@ -1,6 +1,5 @@
 """Which changes a branch still holds though trunk has reverted them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -71,7 +70,7 @@ def _suspects(repository: Repository, tip: str, trunk: str) -> list[Commit]:
     vague = [claim for claim in claims if not lineage.known(claim.commits)]
     found = dict.fromkeys([*named, *inner, *_described_by(repository, vague, trunk)])
     # When trunk reverts a revert it lands a feature again, which a release hasn't asked for.
-    return [commit for commit in found if not _is_removal(commit)]
+    return [commit for commit in found if not messages.is_revert(commit.message)]
 
 
 def _described_by(repository: Repository, claims: Sequence[Reversal], trunk: str) -> list[Commit]:
@@ -88,9 +87,3 @@ def _described_by(repository: Repository, claims: Sequence[Reversal], trunk: str
         if messages.title(commit.message) in titles
         or ((pull := messages.own_pull(commit.message)) and pull.number in numbers)
     ]
-
-
-def _is_removal(commit: Commit) -> bool:
-    """A revert, but not a revert of one."""
-    nested = re.match(r'(?:Revert "?|Reapply ")*', messages.title(commit.message))
-    return nested is not None and nested[0].count("Revert") % 2 == 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from bot.diagnosis.attribution import Outcome
+from bot.ci.verdicts import Outcome
 from bot.store.database import Database
 from bot.store.failures import FailureRecord, failures_table
 

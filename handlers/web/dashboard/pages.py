@@ -4,7 +4,7 @@ import time
 
 from flask import Response, abort
 
-from bot.diagnosis.attribution import Outcome
+from bot.ci.verdicts import Outcome
 from bot.store import experiments, job_runs, pull_states, withheld
 from bot.store.reports import confirmations as confirmed
 from bot.store.reports import failures as history

@@ -6,9 +6,8 @@ from random import Random
 
 import pytest
 
-from bot.confirm.probe.decision.plan import decide
 from bot.confirm.probe.model import BLAMING, SUITE, Device, Observation, Request, Result, Run, Tally
-from tests.confirm.simulation import ERROR, by_chance, chance_of, play
+from tests.confirm.simulation import ERROR, by_chance, chance_of, decide, play
 
 A10G = Device("cuda", "NVIDIA A10G", "sm_86", 1)
 REQUEST = Request("base", "head", ("test",), ERROR, commits=("head",))

@@ -34,9 +34,7 @@ def test_it_runs_tests_and_decides_by_itself(project, tmp_path):
     )
     assert read_observation(answer).result(TEST).headline == "AssertionError: 41 != 42"
 
-    script = (
-        "from sheriff_probe.decision.plan import *; print(decide(Request('a', 'b'), []).purpose)"
-    )
+    script = "from sheriff_probe.decision.plan import *; print(decide(Request('a', 'b'), [], None).purpose)"
     assert (
         subprocess.check_output([python, "-Sc", script], env={"PYTHONPATH": archive}) == b"device\n"
     )

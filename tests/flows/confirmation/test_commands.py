@@ -8,7 +8,19 @@ import pytest
 from bot.errors import TryLater
 from bot.experiments import experiments, from_ci
 from tests import scenarios
-from tests.flows.confirmation.lab import BAD, LOG, TEST, UNDIAGNOSED, WORKFLOW, Lab, local, report
+from tests.flows.confirmation.lab import (
+    BAD,
+    GOOD,
+    LOG,
+    PROJECT,
+    TEST,
+    UNDIAGNOSED,
+    WORKFLOW,
+    Lab,
+    in_actions,
+    local,
+    report,
+)
 from tests.harness import AUTHOR, MAINTAINER
 from tests.scenarios.parts import QUICK_START
 
@@ -196,3 +208,19 @@ def test_what_is_missing_is_named(sheriff, lab):
     )
     sheriff.configure("runners: []")
     assert lab.ask(pull, "!confirm").startswith("Sheriff has no runner to run tests on.")
+
+
+@pytest.mark.parametrize("runners", [local(), in_actions()], ids=["local", "actions"])
+def test_a_failure_that_needs_the_merge_with_a_later_base_is_confirmed(sheriff, runners):
+    apart = {"twice.py": GOOD["scale.py"]}
+    apart["test_scale.py"] = PROJECT["test_scale.py"].replace("from scale", "from twice")
+    lab = Lab(sheriff, runners, UNDIAGNOSED, apart, broken=False)
+    lab.repo.executes_runs = True
+    lab.repo.commit("main", {"twice.py": "from scale import double\n"}, "Share double")
+    pull = lab.propose()
+    report(pull.add_run())
+    lab.ask(pull, "!confirm")
+    for run in lab.dispatched:
+        run.wait()
+    sheriff.settle()
+    assert sheriff.comments(pull)[0].startswith(f"### Confirmed: this pull request breaks `{TEST}`")

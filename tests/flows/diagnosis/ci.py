@@ -1,11 +1,12 @@
 """A small project, and logs of its tests."""
 
+from tests.actions import EXIT
 from tests.harness import AUTHOR
 
 CUDA, CPU = "test (cuda)", "test (cpu)"
 SOURCE = "def scale(x):\n    return x * 2\n"
 BROKEN_SOURCE = "def scale(x):\n    return x * FACTORS['twice']\n"
-EXIT = "##[error]Process completed with exit code 1.\n"
+OUT_OF_TIME = "The job has exceeded the maximum execution time of 1h0m0s"
 PASS = "============ 3 passed in 0.10s ============\n"
 DRIVER = f"$ nvidia-smi\nFailed to initialize NVML: Driver/library version mismatch\n{EXIT}"
 
@@ -47,6 +48,19 @@ def finish(run, logs):
     ]
     run.complete()
     return jobs[0]
+
+
+def annotate(job, message):
+    """As GitHub does, to say why it ended a job."""
+    note = {"path": ".github", "start_line": 1, "end_line": 1, "annotation_level": "failure"}
+    job.check_run.annotations.append({**note, "message": message})
+
+
+def time_out(run, name):
+    """Add a job that outlasted `timeout-minutes`."""
+    annotate(job := run.add_job(name, None), OUT_OF_TIME)
+    log = "test_ops.py::test_scale \n##[error]The operation was canceled.\n"
+    job.finish("cancelled", log, [("Test", "cancelled")])
 
 
 def on_base(repo, log=PASS, branch="main", job=CUDA):

@@ -23,7 +23,8 @@ def _only_when_asked(sheriff, repo):
 
 def test_asking_makes_the_one_comment_and_asking_again_points_to_it(sheriff, repo):
     pull = propose(repo, fork=True)
-    on_pull(pull, DRIVER)
+    on_base(repo, failing())
+    on_pull(pull, failing())
     sheriff.github.fail("POST", "/comments$", 502, after_write=True)
 
     reply = sheriff.ask(pull, "!diagnose", by=AUTHOR)
@@ -40,8 +41,8 @@ def test_one_job_is_judged_only_if_it_is_this_pull_requests(sheriff, repo):
     job = finish(pull.add_run("ci"), {CUDA: failing(), CPU: DRIVER})
 
     reply = sheriff.ask(pull, f"!diagnose {job.html_url}?pr=1#step:3:14")
-    assert reply.startswith("### 1 new failure")
-    assert "too, but not like this." in reply
+    assert reply.startswith("### 1 failure of unknown origin")
+    assert "too, but not in the same way: `KeyError: 'twice'` here, and " in reply
     assert "NVML" not in reply
     assert sheriff.ask(pull, f"!diagnose <{base.html_url}>").startswith(
         f"[ci / test (cuda)]({base.html_url}) failed at {pull.base_sha[:7]}. "

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bot.diagnosis.attribution import Ground
+from bot.ci.verdicts import Ground
 from bot.evidence import reading
 from bot.evidence.change import Change
 from bot.flows.pull_checks import report
@@ -18,15 +18,18 @@ from tests.flows.diagnosis.ci import (
     CPU,
     CUDA,
     EXIT,
+    OUT_OF_TIME,
     PASS,
     SOURCE,
     UNRELATED,
+    annotate,
     calls,
     failing,
     finish,
     on_base,
     on_pull,
     propose,
+    time_out,
 )
 from tests.harness import MAINTAINER, STRANGER
 
@@ -34,17 +37,8 @@ REPORT = """<testsuite tests="2" failures="1"><testcase classname="tests.test_al
 <testcase classname="tests.test_all" name="{}"><failure message="ValueError: no rows"/></testcase></testsuite>"""
 
 
-@pytest.fixture(autouse=True)
-def _no_webhooks(sheriff, repo):
-    """These tests call `examine` themselves."""
-    url, sheriff.github.webhook_url = sheriff.github.webhook_url, None
-    yield
-    sheriff.github.settle()
-    sheriff.github.webhook_url = url
-
-
 @pytest.fixture
-def assessed(sheriff, repo):
+def assessed(sheriff, repo, no_webhooks):
     def assess(pull):
         context = sheriff.context(repo)
         return examine(Change.of(context, pulls.get(context.github, pull.number)))
@@ -76,6 +70,105 @@ def test_what_trunk_broke_after_the_merge_base_is_trunks(repo, assessed):
     assert grounds(assessed(pull)) == [Ground.SAME_ON_BASE]
 
 
+def test_a_failure_that_trunk_has_since_fixed_is_no_excuse(repo, assessed):
+    on_base(repo, failing())
+    repo.create_branch("change")
+    repo.commit("main", {"fix.py": "fixed"})
+    on_base(repo, PASS)
+    pull = propose(repo)
+    on_pull(pull, failing())
+    assert grounds(assessed(pull)) == [Ground.BASE_PASSES]
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_the_base_is_the_tip_that_ci_merged_with_though_the_pull_request_is_older(
+    repo, assessed, logged
+):
+    on_base(repo, PASS)
+    pull = propose(repo, files={"README.md": "Words"})
+    tip = repo.commit("main", {"tables.py": "broken"})
+    on_base(repo, UNRELATED)
+    checkout = f"HEAD is now at 1234567 Merge {pull.head_sha} into {tip}\n" if logged else ""
+    on_pull(pull, checkout + UNRELATED)
+    repo.commit("main", {"tables.py": "fixed"})
+    on_base(repo, PASS)
+    assert grounds(assessed(pull)) == [Ground.SAME_ON_BASE]
+
+
+def test_a_failure_on_other_hardware_is_no_excuse(repo, assessed):
+    nvidia, amd = "test (default, 1, 1, linux.a100)", "test (default, 1, 1, linux.rocm.mi300)"
+    finish(repo.add_run("main", "ci"), {nvidia: PASS, amd: failing()})
+    pull = propose(repo)
+    finish(pull.add_run("ci"), {nvidia: failing(), amd: failing()})
+    assert [job.name for job in assessed(pull).unexcused] == [nvidia]
+
+
+@pytest.mark.parametrize(
+    ("pin", "ground"), [("2.14", Ground.BASE_PASSES), ("none", Ground.BASE_OUTDATED)]
+)
+def test_a_job_keeps_its_baseline_if_the_change_bumps_its_matrix(repo, assessed, pin, ground):
+    on_base(repo, PASS, job="test (torch==2.13)")
+    pull = propose(repo, files={"pins.txt": pin})
+    on_pull(pull, UNRELATED, job="test (torch==2.14)")
+    assert grounds(assessed(pull)) == [ground]
+
+
+def test_a_run_is_named_for_its_workflow_whatever_its_run_name(repo, assessed):
+    pull = propose(repo)
+    run = pull.add_run("ci")
+    run.name = run.title = "A change (#1) by @author"
+    finish(run, {CUDA: PASS})
+    assert [job.title for job in assessed(pull).facts.jobs] == [f"ci / {CUDA}"]
+
+
+def test_a_fork_is_blamed_for_its_regression_but_not_for_a_missing_secret(repo, assessed):
+    on_base(repo, PASS)
+    pull = propose(repo, fork=True)
+    secret = failing("test_hub", "KeyError: 'HUB_TOKEN'", "hub.py")
+    finish(pull.add_run("ci"), {f"{CUDA} 1/2": failing(), f"{CUDA} 2/2": secret})
+    assert grounds(assessed(pull)) == [Ground.BASE_PASSES, Ground.NO_SECRETS]
+
+
+def test_a_lost_runner_is_known_by_its_annotation(repo, assessed):
+    pull = propose(repo)
+    run = pull.add_run("ci")
+    job = run.add_job(CUDA, None)
+    annotate(job, "The self-hosted runner lost communication with the server.")
+    job.finish("failure", None, [{"name": "Test", "status": "in_progress", "conclusion": None}])
+    run.complete()
+    assessment = assessed(pull)
+    assert (grounds(assessment), len(assessment.untested)) == ([Ground.MACHINE], 1)
+
+
+def test_a_hang_is_not_hidden_by_trunks_failure_in_another_job(repo, assessed):
+    finish(repo.add_run("main", "ci"), {CPU: UNRELATED, CUDA: PASS})
+    pull = propose(repo)
+    run = pull.add_run("ci")
+    time_out(run, CUDA)
+    finish(run, {CPU: UNRELATED})
+    assert [job.name for job in assessed(pull).unexcused] == [CUDA]
+
+
+def test_a_flake_of_the_changes_own_first_landing_does_not_excuse_its_reland(
+    sheriff, repo, assessed
+):
+    race = {"pool.ini": "workers = 8\n"}
+    landed = repo.commit("main", race, "Use eight workers")
+    later = repo.commit("main", {"README": "Words"})
+    run = on_base(repo, UNRELATED).run
+    examine(Change(sheriff.context(repo), later, "main"))
+    run.rerun()
+    finish(run, {CUDA: PASS})
+    examine(Change(sheriff.context(repo), later, "main"))
+    repo.commit("main", {"pool.ini": None}, f'Revert "Use eight"\n\nThis reverts commit {landed}.')
+    on_base(repo, PASS)
+    reland, other = propose(repo, "reland", race), propose(repo, "other", {"docs.txt": "More"})
+    for pull in (reland, other):
+        on_pull(pull, UNRELATED)
+    assert grounds(assessed(reland)) == [Ground.BASE_PASSES]
+    assert grounds(assessed(other)) == [Ground.PASSED_ON_RERUN]
+
+
 def test_an_older_pass_blames_only_what_runs_through_the_diff(repo, assessed):
     on_base(repo, PASS)
     repo.commit("main", {"tables.py": "untested"})
@@ -98,7 +191,7 @@ def test_a_base_that_never_reached_its_tests_proves_nothing(repo, assessed):
     finish(repo.add_run("main", "ci", event="workflow_run"), {CUDA: failing()})
     pull = propose(repo)
     on_pull(pull, failing())
-    assert grounds(assessed(pull)) == [Ground.BASE_UNCLEAR]
+    assert grounds(assessed(pull)) == [Ground.BASE_STOPPED]
 
 
 def test_a_failed_lookup_excuses_nothing_and_is_tried_again(sheriff, repo, assessed):
@@ -246,15 +339,15 @@ def test_a_timeout_is_a_failure_and_a_cancellation_is_no_result(sheriff, repo, a
         run.add_job(CPU, "cancelled", stopped),
         run.add_job(CUDA, "cancelled", stopped),
     )
-    message = "The job has exceeded the maximum execution time of 1h0m0s"
-    note = {"path": ".github", "start_line": 1, "end_line": 1, "annotation_level": "failure"}
-    slow.check_run.annotations.append({**note, "message": message})
+    annotate(slow, OUT_OF_TIME)
     run.complete()
     text = report.details(Change(sheriff.context(repo), pull.head_sha, "main"), assessed(pull))
-    assert text.endswith(
+    assert (
         f"- [ci / test (cuda)]({slow.html_url}): It ran out of time.\n"
-        f"- [ci / test (cpu)]({cancelled.html_url}): Cancelled, so there is no result."
-    )
+        f"- [ci / test (cpu)]({cancelled.html_url}): Cancelled, so there is no result.\n\n"
+        f"**Not tested**\n- [ci / test (cuda)]({slow.html_url}): It stopped early "
+        "(`The job has exceeded the maximum execution time`), so the rest never ran."
+    ) in text
 
 
 def test_reports_name_the_tests_that_the_log_does_not(sheriff, repo, assessed):
@@ -272,7 +365,7 @@ def test_reports_name_the_tests_that_the_log_does_not(sheriff, repo, assessed):
     assessed(pull)
     assessment = assessed(pull)
     [judged] = assessment.findings
-    assert [(case.job.name, case.symptom.failure.test[-8:]) for case in judged.cases] == [
+    assert [(case.job.name, case.seen.failure.test[-8:]) for case in judged.cases] == [
         (CUDA, "test_gpu"),
         (CPU, "est_host"),
     ]
@@ -283,6 +376,7 @@ def test_reports_name_the_tests_that_the_log_does_not(sheriff, repo, assessed):
     assert len(calls(sheriff, repo, "/zip")) == 3
 
 
+@pytest.mark.usefixtures("no_webhooks")
 def test_trunks_failures_are_kept_with_their_pull_request_until_pruned(sheriff, repo, monkeypatch):
     on_base(repo, PASS)
     sha = repo.commit("main", {"ops.py": BROKEN_SOURCE}, "Look the factor up (#12)")

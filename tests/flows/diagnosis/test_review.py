@@ -65,7 +65,7 @@ def test_an_outage_and_a_broken_trunk_are_told_only_in_the_check(sheriff, repo):
     assert comment(sheriff, pull) is None
     told = check(sheriff, pull)
     assert (told.conclusion, told.annotations) == ("neutral", [])
-    assert told.title == "No failure is this pull request's doing"
+    assert told.title == "No failure is this pull request's doing, but some tests never ran"
     assert (
         "- **Broken on the base branch:** `ValueError: the table has no rows` in "
         f"`tests/test_all.py::test_load`, in [ci / test (cpu)]({job.html_url}). "

@@ -1,9 +1,9 @@
 """The check run as a required check. The rulings themselves are tested as a table."""
 
+from tests.actions import Step, execute, report
 from tests.flows.diagnosis.ci import (
     CPU,
     CUDA,
-    DRIVER,
     PASS,
     UNRELATED,
     calls,
@@ -33,7 +33,7 @@ def test_a_fork_waits_for_approval_for_ci_and_for_quiet_then_lists_what_it_excus
     assert gate(sheriff, pull) == (None, "Waiting for approval to run ci")
 
     run.rerun()
-    finish(run, {CPU: UNRELATED, CUDA: DRIVER})
+    finish(run, {CPU: UNRELATED, CUDA: PASS})
     assert gate(sheriff, pull) == (None, "CI has ended; waiting 60 s in case more starts")
 
     later = pull.add_run("slow [gpu]")
@@ -44,9 +44,8 @@ def test_a_fork_waits_for_approval_for_ci_and_for_quiet_then_lists_what_it_excus
     wait(60)
     [only] = checks(sheriff, repo, pull.head_sha)
     assert only.conclusion == "success"
-    assert only.title == "Clear to merge: 2 failed jobs, not this pull request's doing"
+    assert only.title == "Clear to merge: 1 failed job, not this pull request's doing"
     assert "- **Broken on the base branch:** `ValueError: the table has no rows`" in only.summary
-    assert "- **Infrastructure:** `Failed to initialize NVML" in only.summary
     assert sheriff.comments(pull) == []
 
 
@@ -211,3 +210,29 @@ def test_the_queue_excuses_what_trunk_has_and_blames_what_only_the_last_has(sher
         finish(in_queue(repo, group), {CUDA: log})
 
     assert [gate(sheriff, pulls[0], each.head_sha) for each in groups] == [EXCUSED, EXCUSED, NEW]
+
+
+def test_a_job_that_stopped_at_trunks_failure_holds_the_gate_and_says_what_never_ran(sheriff, repo):
+    tests = {"test_a.py": "def test_a(): pass\n", "test_ops.py": "def test_scale(): pass\n"}
+    broken, steps = (
+        {"test_a.py": "def test_a(): raise KeyError('x')\n"},
+        [Step("Test", "pytest -x")],
+    )
+
+    def run_ci(run, files):
+        job = report(run, "test", execute(files, steps))
+        run.complete()
+        return job
+
+    run_ci(repo.add_run(repo.commit("main", tests), "ci"), tests)
+    run_ci(repo.add_run(repo.commit("main", broken), "ci"), tests | broken)
+    pull = propose(repo)
+    job = run_ci(pull.add_run("ci"), tests | broken)
+
+    assert gate(sheriff, pull) == ("failure", "Not fully tested: ci / test did not run to its end")
+    assert (
+        f"**Not tested**\n- [ci / test]({job.html_url}): It stopped early "
+        "(`stopping after 1 failures`), so 1 test never ran, in `test_ops.py`. "
+        "**Next:** once `main` is fixed, update this branch"
+    ) in checks(sheriff, repo, pull.head_sha)[-1].summary
+    assert sheriff.comments(pull) == []

@@ -149,3 +149,12 @@ def test_a_namesake_in_another_workflow_does_not_speak_for_the_parent(sheriff):
     lab = Landed(sheriff, NO_RUNNER)
     lab.repo.add_run(lab.pr.base_sha, "docs").add_job("test", log=TRACEBACK)
     assert lab.autorevert().startswith("### The revert is unproven")
+
+
+def test_the_failure_that_the_merge_ignored_is_found_in_another_job_too(sheriff):
+    def fail_on_the_pull_request(lab):
+        lab.ignored = report(lab.pr.add_run(), log=TRACEBACK, name="test (sm86)")
+        lab.pr.comment("pytorchmergebot", merge_ignoring(lab.ignored))
+
+    lab = Landed(sheriff, NO_RUNNER, before_merge=fail_on_the_pull_request)
+    assert f"({lab.ignored.html_url}), and `merge -i` ignored it." in lab.autorevert()

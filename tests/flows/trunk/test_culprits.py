@@ -1,6 +1,6 @@
 """From a red test to its culprit's pull request. tests/flows/test_story.py has a real runner."""
 
-from tests.flows.confirmation.lab import BAD, GOOD, LOG, TEST
+from tests.flows.confirmation.lab import BAD, GOOD, LOG, PROJECT, TEST, local
 from tests.flows.lab import changed_by, propose, writes
 from tests.flows.trunk.lab import OTHER_LOG, Trunk
 
@@ -148,3 +148,26 @@ def test_a_revert_that_conflicts_is_explained_and_reaches_the_on_call(sheriff):
     assert "The revert conflicts with later changes.\n\nConflicts in:\n- `scale.py`\n" in comment
     assert "The revert conflicts with later changes. Land a fix" in trunk.issue
     assert trunk.reverts == []
+
+
+def test_a_pull_request_that_only_renames_the_failing_test_is_not_reverted(sheriff):
+    trunk = Trunk(sheriff, REVERT, local())
+    trunk.green(trunk.start)
+    culprit = trunk.land()
+    moved = {"test_scale.py": None, "test_double.py": PROJECT["test_scale.py"]}
+    renamed = trunk.land("Rename the file", moved)
+    trunk.red(renamed.landed_sha, LOG.replace("test_scale.py", "test_double.py"))
+    [revert] = trunk.reverts
+    assert culprit.title in revert.title
+    assert trunk.told(renamed) == []
+
+
+def test_a_squash_that_lists_a_revert_among_its_commits_is_reverted_like_any_other(sheriff):
+    trunk = Trunk(sheriff, REVERT)
+    pull = propose(trunk.repo, "Speed up double", BAD)
+    debug = pull.push({"debug.txt": "1\n"}, "Add debug output")
+    pull.push({"debug.txt": None}, f'Revert "Add debug output"\n\nThis reverts commit {debug}.')
+    pull.merge()
+    trunk.red(pull.landed_sha)
+    trunk.run_experiments()
+    assert len(trunk.reverts) == 1

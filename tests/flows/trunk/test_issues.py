@@ -2,6 +2,7 @@
 
 from bot.experiments import lifecycle
 from tests.flows.confirmation.lab import BAD, GOOD, LOG
+from tests.flows.diagnosis.ci import time_out
 from tests.flows.trunk.lab import BUILD_LOG, DRIVER_LOG, EXIT, Trunk
 from tests.harness import visible
 
@@ -150,3 +151,14 @@ def test_stale_unstable_and_foreign_failures_are_not_trunks(sheriff):
     trunk.red(bad)
     trunk.red(fix, event="pull_request")  # a fork's branch may be called main too
     assert (trunk.experiments, trunk.issues) == ([], [])
+
+
+def test_a_hang_gets_its_issue_though_only_a_summary_job_is_marked_failed(sheriff):
+    trunk = Trunk(sheriff)
+    trunk.ci(trunk.start, {"live": None, "all-green": None})
+    for _ in range(3):
+        sha = trunk.commit()
+        time_out(run := trunk.repo.add_run(sha), "live")
+        trunk.ci(sha, {"all-green": f"a needed job did not succeed\n{EXIT}"}, run)
+    assert "trunk / live" in trunk.issue
+    assert "all-green" not in trunk.issue

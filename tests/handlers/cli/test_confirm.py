@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from bot.errors import BadInput
 from handlers.cli.confirm import confirm
-from tests.confirm.projects import TEST, Project
+from tests.confirm.projects import RIGHT, TEST, Project
 
 LAST_COMMIT = ["--base", "HEAD~1", "--head", "HEAD"]
 QUICKLY = ["--device", "cpu", "--framework", "unittest"]
@@ -96,3 +96,14 @@ def test_bad_input(project, options, complaint):
     project.break_it()
     with pytest.raises(BadInput, match=complaint):
         CliRunner().invoke(confirm, [*LAST_COMMIT, *options], catch_exceptions=False)
+
+
+def test_the_base_is_the_merge_base_so_a_branch_that_is_behind_is_not_blamed(project):
+    project.break_it()
+    project.git("switch", "--create", "docs")
+    project.commit({"README.md": "Words"})
+    project.git("switch", "main")
+    project.commit({"lab.py": RIGHT})
+
+    done = CliRunner().invoke(confirm, ["--base", "main", "--head", "docs", *QUICKLY, "--json"])
+    assert (done.exit_code, json.loads(done.stdout)["verdict"]) == (0, "pre-existing")

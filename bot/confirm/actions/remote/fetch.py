@@ -34,5 +34,6 @@ def _fetch_commits(session: RemoteSession, url: str, token: str) -> None:
     basic = b64encode(f"x-access-token:{token}".encode()).decode()
     header = f"--config-env=http.{url}.extraHeader=SHERIFF_HEADER"  # so that no file holds it
     commits = (*session.orders.commits, *session.orders.further_commits)
-    arguments = ("fetch", "--quiet", "--no-tags", "--depth=1", "origin", *commits)
+    depth = () if session.orders.merge_into else ("--depth=1",)  # a merge needs their history
+    arguments = ("fetch", "--quiet", "--no-tags", *depth, "origin", *commits)
     session.git(header, *arguments, SHERIFF_HEADER=f"Authorization: Basic {basic}")

@@ -17,6 +17,7 @@ class Orders:
     further_commits: tuple[str, ...] = ()  # built when their turn comes
     artifacts: dict[str, int] = field(default_factory=dict)  # CI's builds, by commit
     install: str | None = None  # the set-up of a commit that has one
+    merge_into: str | None = None  # each commit is tested as merged into this one
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Orders:

@@ -10,7 +10,7 @@ import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...probe.model import Observation, Run
+from ...probe.model import CONFLICTS_WITH_BASE, Observation, Run
 from ...probe.observe import observe, set_up
 from .orders import Orders
 
@@ -60,7 +60,10 @@ class RemoteSession:
 
     def _set_up(self, commit: str) -> str | None:
         root, build, recipe = self.root(commit), self.build_of(commit), self.orders.recipe
-        self.git("worktree", "add", "--quiet", "--detach", str(root), commit)
+        base = self.orders.merge_into
+        self.git("worktree", "add", "--quiet", "--detach", str(root), base or commit)
+        if base and not _merge(root, commit):
+            return CONFLICTS_WITH_BASE
         if not zipfile.is_zipfile(build):
             print(commit[:7], "setting up", flush=True)
             return set_up(root, recipe, commit)
@@ -69,3 +72,9 @@ class RemoteSession:
             archive.extractall(root)
         build.unlink()
         return set_up(root, replace(recipe, setup=self.orders.install), commit)
+
+
+def _merge(root: Path, commit: str) -> bool:
+    identity = ("-c", "user.name=Sheriff", "-c", "user.email=sheriff@localhost")
+    argv = ["git", *identity, "merge", "--quiet", "--no-edit", "--no-verify", commit]
+    return not subprocess.run(argv, cwd=root, capture_output=True, check=False).returncode

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from ....ci.errors import is_same_kind
 from ...probe.decision.plan import decide
 from ...probe.model import MAX_REPORT_BYTES, Observation, Request, Run
 from .session import RemoteSession
@@ -24,8 +25,8 @@ def confirm(session: RemoteSession, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _next_run(request: Request, seen: list[Observation]) -> Run | None:
-    """The server may find two failures alike where we don't, so run until either view is served."""
-    step = decide(request, seen)
+    """The server reads headlines better, and may find two alike. So serve either view."""
+    step = decide(request, seen, is_same_kind)
     if not isinstance(step, Run):
         step = decide(request, seen, lambda one, other: True)
     return step if isinstance(step, Run) else None

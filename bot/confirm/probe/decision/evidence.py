@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..model import Result, Tally
 
 SameFailure = Callable[[str, str], bool]  # of two headlines
-
-
-def resembles(one: str, other: str) -> bool:
-    """A rough `SameFailure`, to steer a runner that has no Sheriff. The server judges again."""
-    shorter, longer = sorted((_words(one), _words(other)), key=len)
-    return bool(shorter) and len(shorter & longer) >= 0.75 * len(shorter)
-
-
-def _words(headline: str) -> set[str]:
-    return set(re.findall(r"\b[A-Za-z]{3,}\b", headline))
 
 
 @dataclass(frozen=True)

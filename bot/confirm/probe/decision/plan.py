@@ -9,24 +9,33 @@ from typing import get_args
 from ..model import BLAMING, MAX_TESTS, SUITE, Conclusion, Observation, Request, Run, Verdict
 from .case import ExperimentState
 from .comparison import PATIENCE, Comparison, Judgement, names_accelerator
-from .evidence import SameFailure, resembles
+from .evidence import SameFailure
 from .follow_up import bisect, reproduce, try_cpu
+from .renames import as_named_at_head, as_named_then
 
 _SUITE_SECONDS = 60  # a green suite is repeated for this long, in case it holds a flaky test
 
 
 def decide(
-    request: Request, observations: Sequence[Observation], same: SameFailure = resembles
+    request: Request, observations: Sequence[Observation], same: SameFailure
 ) -> Run | Conclusion:
     """The next run, or the conclusion if these observations are enough."""
     case = ExperimentState(request, observations, same)
+    if request.renames:
+        renamed = [as_named_at_head(request, seen, case.tests) for seen in observations]
+        case = ExperimentState(request, renamed, same)
+    step = _next_step(case)
+    return as_named_then(request, step) if isinstance(step, Run) else step
+
+
+def _next_step(case: ExperimentState) -> Run | Conclusion:
     step = _check_device(case) or _discover(case) or _compare(case)
     if isinstance(step, Run):
         if not case.spent:
             return step
         step = _conclude(case, {}, Judgement("inconclusive", f"Stopped at {case.spent}."))
     # A device that ran no test is not named, lest it be taken for the one that was asked for.
-    conclusion = replace(step, device=case.device) if len(observations) > 1 else step
+    conclusion = replace(step, device=case.device) if len(case.observations) > 1 else step
     for follow_up in (bisect, try_cpu, reproduce):
         step = follow_up(case, conclusion)
         if isinstance(step, Conclusion):

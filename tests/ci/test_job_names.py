@@ -1,6 +1,13 @@
 import pytest
 
-from bot.ci.job_names import base_name, device_kind, family, is_unstable, sounds_like_summary
+from bot.ci.job_names import (
+    base_name,
+    device_kind,
+    family,
+    is_chore,
+    is_unstable,
+    sounds_like_summary,
+)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +46,12 @@ def test_only_a_flag_marks_a_job_unstable():
     assert is_unstable("test (default, 1, 5, gpu, unstable)")
     assert not is_unstable("test (debian:unstable)")
     assert not is_unstable("test-unstable-api")
+
+
+def test_a_chore_only_handles_results():
+    chores = ["Upload test results", "Post Checkout", "Run codecov/codecov-action@v4", "deploy"]
+    assert all(map(is_chore, chores))
+    assert not any(map(is_chore, ["Test", "Lint", "Release tests", "Post-install check", "printf"]))
 
 
 def test_summary_jobs():

@@ -1,7 +1,6 @@
 import pytest
 
-from bot.ci.fingerprint import fingerprint, signature
-from bot.logs.failure import Failure
+from bot.ci.errors import match_lines, signature
 
 
 @pytest.mark.parametrize(
@@ -79,19 +78,24 @@ def test_different_errors(one, other):
 )
 def test_a_generic_line_has_no_signature(headline):
     assert signature(headline) is None
-    assert fingerprint(Failure(headline, 1, (), "test_x")) is None
 
 
-def test_a_fingerprint_is_the_test_and_the_error():
-    keys = [
-        fingerprint(Failure(headline, line, (), test))
-        for test, headline, line in [
-            ("test_x", "KeyError: 'dim'", 1),
-            ("test_x", "KeyError: 'dim'", 99),
-            ("test_y", "KeyError: 'dim'", 1),
-            ("test_x", "KeyError: 'out'", 1),
-        ]
-    ]
-
-    assert keys[0] == keys[1]
-    assert len(set(keys)) == 3
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("assert 0.7951 >= 0.8", "assert 0.7948 >= 0.8", "SAME"),
+        ("assert 0.795 >= 0.8", "assert 0.02 >= 0.8", "SIMILAR"),
+        ("assert 0.79 >= 0.8", "assert 0.72 >= 0.8", "SIMILAR"),
+        ("assert 1536 == 0", "assert 2048 == 0", "SIMILAR"),
+        ("assert 1000 == 0", "assert 1001 == 0", "SIMILAR"),
+        ("Greatest absolute difference: 0.0012", "Greatest absolute difference: 0.0019", "SAME"),
+        ("Greatest absolute difference: 0.0012", "Greatest absolute difference: 41.5", "SIMILAR"),
+        ("Tried to allocate 2.00 GiB", "Tried to allocate 2.50 GiB", "SAME"),
+        ("Tried to allocate 2.00 GiB", "Tried to allocate 80.00 GiB", "SIMILAR"),
+        ("rank 3 lost 10.0.0.1:5352", "rank 0 lost 10.0.0.9:4000", "SAME"),
+        ("KeyError: 'dim'", "KeyError: 'out'", "DIFFERENT"),
+        ("not implemented for 'float16'", "not implemented for 'float64'", "DIFFERENT"),
+    ],
+)
+def test_values_may_differ_by_noise_and_no_more(one, other, expected):
+    assert match_lines(one, other).name == match_lines(other, one).name == expected

@@ -1,0 +1,231 @@
+"""What a CI job ran at one commit, and what failed. Absence from a log is not a pass."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.ci.job_keys import JobKey
+from bot.ci.matching import stable_id
+from bot.logs.account import Account, StepLog, ToolRun
+from bot.logs.failure import Failure
+
+
+class State(Enum):
+    """In the order in which a job's shards decide its own."""
+
+    RUNNING = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+    PASSED = auto()
+
+
+class Status(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    NOT_RUN = auto()
+    UNKNOWN = auto()
+
+
+class GapKind(Enum):
+    """Why a job is not known to have run all that it runs when it is green."""
+
+    MACHINE = auto()
+    STOPPED = auto()  # a test runner, or the build before it
+    NOT_LOADED = auto()  # some files, while the others ran
+    LATER_COMMANDS = auto()
+    LESS_THAN_GREEN = auto()
+    SKIPPED_STEP = auto()
+    SKIPPED_JOBS = auto()
+    PARTLY_READ = auto()  # it has too many failures to list, or a report is unreadable
+    UNCOMPARED = auto()  # only a green run could tell, and none has been found
+
+
+@dataclass(frozen=True)
+class Gap:
+    kind: GapKind
+    names: tuple[str, ...] = ()  # the tests, files, commands, steps or jobs that did not run
+    tests: int = 0  # how many, if that is known
+    quote: str = ""  # the log's own words for why
+
+
+class Coverage(Enum):
+    """How much ran of what runs when the job is green."""
+
+    COMPLETE = auto()
+    INCOMPLETE = auto()
+    UNKNOWN = auto()
+
+    @classmethod
+    def despite(cls, gaps: Iterable[Gap]) -> "Coverage":
+        kinds = {gap.kind for gap in gaps}
+        if kinds - {GapKind.UNCOMPARED, GapKind.PARTLY_READ}:
+            return cls.INCOMPLETE
+        return cls.UNKNOWN if kinds else cls.COMPLETE
+
+
+@dataclass(frozen=True, eq=False)
+class JobFailure:
+    """A failure, with what its job's other failures say about it."""
+
+    failure: Failure
+    cause: str | None
+    key: str | None  # its fingerprint, if it says anything at all
+    infrastructure: bool = False
+    may_be_machine: bool = False  # its cause can lie with the runner, whether or not it must
+    minor: bool = False  # a complaint beside its step's failures, which may or may not be one
+
+    @property
+    def test(self) -> str | None:
+        """The test that failed, unless it only happened to be running when the machine did."""
+        return None if self.infrastructure else self.failure.test
+
+    @property
+    def is_telling(self) -> bool:
+        return bool(self.key or self.cause or self.failure.test)
+
+
+@dataclass(frozen=True)
+class StepResult:
+    name: str
+    failures: tuple[JobFailure, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    log: StepLog | None = None  # of a step that failed
+
+    @property
+    def runs(self) -> tuple[ToolRun, ...]:
+        return self.log.runs if self.log else ()
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """A workflow's run."""
+
+    title: str
+    url: str
+    state: State
+    file: str
+    event: str
+    needs_approval: bool = False
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """One line in a commit's checks: a job's shard, a run with no jobs, or another system's."""
+
+    title: str
+    url: str
+    state: State
+    name: str = ""  # the title, less the workflow's name
+    device: str | None = None
+    machine: str | None = None  # the name of the Actions runner
+    unstable: bool = False
+    timed_out: bool = False
+    steps: tuple[StepResult, ...] = ()  # given if it failed
+    account: Account | None = None  # if its log was read
+    flaky_tests: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what could be read only in part
+    unread: str = ""  # why the log could not be read, in a sentence
+    provisional: bool = False  # something could not be fetched, and will be tried again
+    run: RunResult | None = None
+
+    @property
+    def failures(self) -> list[JobFailure]:
+        return [failure for step in self.steps for failure in step.failures]
+
+    @property
+    def has_result(self) -> bool:
+        """Whether it came to an end of its own, and all that failed in it is known."""
+        explained = self.failures and not (self.unread or self.timed_out)
+        return self.state is State.PASSED or (self.state is State.FAILED and bool(explained))
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """A job, with all its shards, in one run. A run that is going on may have none yet."""
+
+    key: JobKey
+    sha: str
+    run: RunResult
+    shards: tuple[CheckResult, ...] = ()
+    had_secrets: bool = True
+    skipped_jobs: tuple[str, ...] = ()  # that were waiting for it
+
+    @property
+    def state(self) -> State:
+        states = (shard.state for shard in self.shards)
+        return min(states, key=lambda state: state.value, default=State.RUNNING)
+
+    @property
+    def url(self) -> str:
+        """Of the shard that decides its state."""
+        return next((each.url for each in self.shards if each.state is self.state), self.run.url)
+
+    @property
+    def steps(self) -> list[StepResult]:
+        return [step for shard in self.shards for step in shard.steps]
+
+    @property
+    def failures(self) -> list[JobFailure]:
+        return [failure for shard in self.shards for failure in shard.failures]
+
+    @property
+    def has_result(self) -> bool:
+        return bool(self.shards) and all(shard.has_result for shard in self.shards)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        jobs = [Gap(GapKind.SKIPPED_JOBS, self.skipped_jobs)] if self.skipped_jobs else []
+        return list(dict.fromkeys([*(gap for step in self.steps for gap in step.gaps), *jobs]))
+
+    def steps_like(self, name: str | None) -> list[StepResult]:
+        """Those of that name; or, as the change may have renamed it, all."""
+        return [step for step in self.steps if step.name == name] or self.steps
+
+    def status_of(self, test: str, step: str | None = None) -> Status:
+        """A test that the commit does not have at all counts as passed."""
+        steps = self.steps_like(step)
+        for failure in (each for step in steps for each in step.failures):
+            if stable_id(failure.failure.test) == stable_id(test):
+                return Status.NOT_RUN if failure.infrastructure else Status.FAILED
+        runs = [run for step in steps for run in step.runs]
+        gaps = [gap for step in steps for gap in step.gaps]
+        if _is_within(test, (name for run in runs for name in run.not_loaded)):
+            return Status.NOT_RUN
+        if self._left_out(test):
+            return Status.NOT_RUN
+        if any(gap.kind is GapKind.PARTLY_READ for gap in gaps):
+            return Status.UNKNOWN
+        if any(_is_within(test, (*run.passed, *run.finished_files)) for run in runs):
+            return Status.PASSED
+        return self._status_despite([gap for gap in gaps if gap.kind is not GapKind.NOT_LOADED])
+
+    def status_of_step(self, name: str) -> Status:
+        steps = self.steps_like(name)
+        if any(step.failures for step in steps):
+            named = any(step.name == name for step in steps)
+            return Status.FAILED if named else Status.UNKNOWN
+        return self._status_despite([gap for step in steps for gap in step.gaps])
+
+    def _status_despite(self, gaps: Sequence[Gap]) -> Status:
+        coverage = Coverage.despite(gaps)
+        if coverage is Coverage.INCOMPLETE:
+            return Status.NOT_RUN
+        return (
+            Status.PASSED if self.has_result and coverage is Coverage.COMPLETE else Status.UNKNOWN
+        )
+
+    def _left_out(self, test: str) -> bool:
+        """Whether the logs list what ran, and show that this was skipped or never chosen."""
+        accounts = [shard.account for shard in self.shards]
+        runs = [run for each in accounts if each for step in each.steps for run in step.runs]
+        listing = [run for run in runs if run.tool == "pytest"]
+        if not (all(accounts) and listing and ".py" in test and all(r.files for r in listing)):
+            return False
+        begun = [run for run in listing if _is_within(test, run.files)]
+        return all(test in run.skipped for run in begun)
+
+
+def _is_within(test: str, names: Iterable[str]) -> bool:
+    """Whether one of these is the test itself, or its file, module or class."""
+    return any(test == name or test.startswith((f"{name}::", f"{name}.")) for name in names)

@@ -1,0 +1,52 @@
+"""What a CI job's log says that the job ran, step by step."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """One run of a test runner or a linter."""
+
+    tool: str
+    lines: tuple[int, int]  # the first and the last, numbered as a failure's is
+    failed: bool
+    tests: int | None = None  # how many got a result, if it says
+    stop: str = ""  # why it stopped with tests to go, in its own words if it had any
+    tests_left: int = 0  # how many those were, if it says
+    may_have_stopped: bool = False  # it ended on a failure, and does not say if tests were left
+    files: tuple[str, ...] = ()  # the test files that it began
+    finished_files: tuple[str, ...] = ()
+    not_loaded: tuple[str, ...] = ()  # files and classes none of whose tests could start
+    passed: tuple[str, ...] = ()  # of a run that stopped, those tests that it names
+    skipped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StepLog:
+    """One step's part of the log."""
+
+    name: str  # as GitHub's jobs API has it if the step failed, and otherwise the heading
+    heading: str = ""
+    failed: bool = False
+    script: str = ""  # of a `run` step, with its expressions filled in
+    blank_secrets: tuple[str, ...] = ()  # variables that are named like a secret, and empty
+    runs: tuple[ToolRun, ...] = ()
+    commands: tuple[str, ...] = ()  # checks that `make` or `set -x` echoed
+    stop: str = ""  # the line with which a build tool or a harness left the rest undone
+    failed_target: str = ""  # of `make`
+    kept_going: bool = False  # a harness says that it goes on after each failure
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A commit that a job checked out: its own, another repository's, or a leftover."""
+
+    commit: str  # abbreviated
+    merged: tuple[str, str] | None = None  # a pull request's head, and the base it was merged into
+
+
+@dataclass(frozen=True)
+class Account:
+    steps: tuple[StepLog, ...] = ()
+    checkouts: tuple[Checkout, ...] = ()
+    had_secrets: bool | None = None

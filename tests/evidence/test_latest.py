@@ -1,0 +1,70 @@
+"""Which runs and jobs speak for a commit. Each run is its event, its end, and its jobs' ends."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from bot.evidence.check_results import run_result
+from bot.evidence.latest import latest_jobs, worth_reading
+from bot.github.actions import CiJob, WorkflowRun
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+PULL, REVIEW = "pull_request", "pull_request_review"
+
+
+def listed(id, event, conclusion, jobs):
+    same = {"head_sha": "", "html_url": ""}
+    run = WorkflowRun(id=id, workflow_id=1, path="", event=event, conclusion=conclusion, **same)
+    same |= {"id": id, "run_id": id, "started_at": START + timedelta(minutes=id)}
+    return run, [CiJob(name=name, conclusion=end, **same) for name, end in jobs.items()]
+
+
+CASES = {
+    "a later run replaces an earlier": (
+        [(PULL, "failure", {"test": "failure"}), (PULL, "success", {"test": "success"})],
+        [(1, "PASSED", ["test"])],
+    ),
+    "but not a job that it skips": (
+        [(PULL, "failure", {"title": "success", "test": "failure"}), (PULL, "success", {"title": "success", "test": "skipped"})],
+        [(0, "FAILED", ["test"]), (1, "PASSED", ["title"])],
+    ),
+    "nor a matrix that it skips": (
+        [(PULL, "failure", {"test (3.12)": "failure"}), (PULL, "success", {"title": "success", "test": "skipped"})],
+        [(0, "FAILED", ["test (3.12)"]), (1, "PASSED", ["title"])],
+    ),
+    "what failed and has since passed no longer fails its run": (
+        [(PULL, "failure", {"title": "failure", "test": "success"}), (PULL, "success", {"title": "success", "test": "skipped"})],
+        [(0, "PASSED", ["test"]), (1, "PASSED", ["title"])],
+    ),
+    "a cancelled twin hides no pass": (
+        [(PULL, "success", {"test": "success"}), (REVIEW, "cancelled", {"test": "cancelled"})],
+        [(0, "PASSED", ["test"])],
+    ),
+    "and no failure": (
+        [(PULL, "failure", {"test": "failure"}), (PULL, "cancelled", {"test": "cancelled"})],
+        [(0, "FAILED", ["test"])],
+    ),
+    "a job that is only ever cancelled has no result": (
+        [(PULL, "cancelled", {"test": "cancelled"})],
+        [(0, "CANCELLED", ["test"])],
+    ),
+    "two events test two things": (
+        [(PULL, "failure", {"test": "failure"}), ("push", "success", {"test": "success"})],
+        [(0, "FAILED", ["test"]), (1, "PASSED", ["test"])],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("runs", "expected"), CASES.values(), ids=CASES)
+def test_each_jobs_newest_result_counts(runs, expected):
+    found = latest_jobs([listed(id, *each) for id, each in enumerate(runs)])
+    assert [
+        (each.run.id, run_result(each).state.name, [job.name for job in each.jobs])
+        for each in found
+    ] == expected
+
+
+def test_of_the_runs_that_pile_up_on_a_commit_only_the_newest_is_read():
+    events = [PULL, PULL, *["issue_comment"] * 50]
+    runs = [listed(id, event, "success", {})[0] for id, event in enumerate(events)]
+    assert [run.id for run in worth_reading(runs)] == [51, 1, 0]
