@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # Tests start hundreds of Pythons, each of which would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run demo test chaos lint lock
+.PHONY: install run demo test test-slow chaos lint lock
 
 install: .venv/installed
 
@@ -26,7 +27,10 @@ demo: install
 	$(BIN)/python -m tests.demo
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 chaos: install
 	$(BIN)/python -m tests.chaos

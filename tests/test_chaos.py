@@ -8,6 +8,8 @@ import pytest
 from tests.chaos import storm
 from tests.chaos.judge import Aftermath, Command, Comment, Made, faults, shortfalls
 
+pytestmark = pytest.mark.slow
+
 PULL, DISPATCH = Made("a/b", "pull request", "pick-1", number=7), Made("a/b", "dispatch", "abc")
 COMMANDS = (
     Command("a/b", 1, "!cherry-pick", "reply/1", "Created", (PULL,)),

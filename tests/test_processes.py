@@ -21,6 +21,8 @@ from tests.flows.lab import RELEASE, merged, sheriffs_pulls, with_release
 from tests.harness import MAINTAINER
 from tests.processes import BIN, running, serving, settings, wait_for
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 CONFIG = "repositories: [acme/lab]"
 

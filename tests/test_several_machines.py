@@ -12,7 +12,10 @@ from tests.flows.lab import RELEASE, merged, sheriffs_pulls, with_release
 from tests.harness import MAINTAINER
 from tests.processes import BIN, running, serving, settings, wait_for
 
-pytestmark = pytest.mark.skipif(not postgres.programs(), reason="PostgreSQL is not installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not postgres.programs(), reason="PostgreSQL is not installed"),
+]
 
 
 class Site:

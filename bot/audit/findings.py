@@ -17,7 +17,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Gap:
+class UncheckedFile:
     """Files whose tests could not be listed, for one reason."""
 
     files: tuple[str, ...]
@@ -45,13 +45,15 @@ class Findings:
     counts: tuple[Count, ...] = ()
     # What the change brought about:
     collisions: tuple[Collision, ...] = ()
-    broken: tuple[Gap, ...] = ()
+    broken: tuple[UncheckedFile, ...] = ()
     shadowed: tuple[Shadow, ...] = ()
     removed: tuple[Loss, ...] = ()
     newly_skipped: tuple[Loss, ...] = ()
     # What is unknown:
-    unchecked: tuple[Gap, ...] = ()  # at head, so anything may be wrong
-    uncompared: tuple[Gap, ...] = ()  # sound at head, but there is nothing to compare it with
+    unchecked: tuple[UncheckedFile, ...] = ()  # at head, so anything may be wrong
+    uncompared: tuple[
+        UncheckedFile, ...
+    ] = ()  # sound at head, but there is nothing to compare it with
 
     @property
     def breaks_tests(self) -> bool:
@@ -102,5 +104,5 @@ def ids_of(losses: tuple[Loss, ...]) -> list[str]:
     return [test_id for loss in losses for test_id in loss.ids]
 
 
-def _files(gaps: tuple[Gap, ...]) -> int:
+def _files(gaps: tuple[UncheckedFile, ...]) -> int:
     return sum(len(gap.files) for gap in gaps)

@@ -12,6 +12,8 @@ import pytest
 from tests.flows.gate.guarded import MERGE_BOT, checks, gate, ignoring
 from tests.flows.lab import merged, propose, sheriffs_pulls
 
+pytestmark = pytest.mark.slow
+
 RUNNER = "runners: [{name: cpu, device: cpu, framework: unittest, sandbox: none, jobs: test}]"
 POLICY = """
 diagnosis: {update_seconds: 0}

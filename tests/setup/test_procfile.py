@@ -10,6 +10,8 @@ from handlers.web.wsgi import load
 from tests.fake_github import FakeGitHub
 from tests.processes import BIN, free_port, running, settings, wait_for
 
+pytestmark = pytest.mark.slow
+
 SECRETS = ("GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", "GITHUB_WEBHOOK_SECRET")
 
 

@@ -37,6 +37,7 @@ def lab(sheriff):
     return Lab(sheriff, UNSERVED, UNDIAGNOSED, broken=False)
 
 
+@pytest.mark.slow
 def test_a_torch_regression_goes_from_webhook_to_comment_through_each_back_end(sheriff, tmp_path):
     if not find_spec("torch"):
         pytest.skip("torch is not installed")

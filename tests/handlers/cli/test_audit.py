@@ -11,6 +11,8 @@ from bot.errors import BadInput
 from handlers.cli.audit import audit
 from tests.confirm.projects import Project
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):

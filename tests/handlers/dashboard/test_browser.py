@@ -9,6 +9,7 @@ from tests.flows.diagnosis.ci import failing, on_pull, project, propose
 from tests.handlers.dashboard import sample, site
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.browser,
     pytest.mark.skipif(not site.CHROMIUM, reason="Chromium is not installed"),
 ]
