@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from bot.audit.findings import Count, Findings, Loss, UncheckedFile
+from bot.audit.findings import Count, Findings, Loss, UncheckedFiles
 from bot.audit.renames import WrittenTest, trace
 from bot.audit.scope import Scope
 from bot.confirm.probe.test_inventory.model import Family, Inventory, Site, running
@@ -159,8 +159,8 @@ def _count(device: str, before: Inventory, after: Inventory) -> Count:
     return Count(device, len(old), len(new), sum(old), sum(new))
 
 
-def _gaps(reasons: Mapping[str, str]) -> tuple[UncheckedFile, ...]:
+def _gaps(reasons: Mapping[str, str]) -> tuple[UncheckedFiles, ...]:
     files = defaultdict(list)
     for path, reason in sorted(reasons.items()):
         files[reason].append(path)
-    return tuple(UncheckedFile(tuple(paths), reason) for reason, paths in files.items())
+    return tuple(UncheckedFiles(tuple(paths), reason) for reason, paths in files.items())

@@ -17,7 +17,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class UncheckedFile:
+class UncheckedFiles:
     """Files whose tests could not be listed, for one reason."""
 
     files: tuple[str, ...]
@@ -45,14 +45,14 @@ class Findings:
     counts: tuple[Count, ...] = ()
     # What the change brought about:
     collisions: tuple[Collision, ...] = ()
-    broken: tuple[UncheckedFile, ...] = ()
+    broken: tuple[UncheckedFiles, ...] = ()
     shadowed: tuple[Shadow, ...] = ()
     removed: tuple[Loss, ...] = ()
     newly_skipped: tuple[Loss, ...] = ()
     # What is unknown:
-    unchecked: tuple[UncheckedFile, ...] = ()  # at head, so anything may be wrong
+    unchecked: tuple[UncheckedFiles, ...] = ()  # at head, so anything may be wrong
     uncompared: tuple[
-        UncheckedFile, ...
+        UncheckedFiles, ...
     ] = ()  # sound at head, but there is nothing to compare it with
 
     @property
@@ -104,5 +104,5 @@ def ids_of(losses: tuple[Loss, ...]) -> list[str]:
     return [test_id for loss in losses for test_id in loss.ids]
 
 
-def _files(gaps: tuple[UncheckedFile, ...]) -> int:
+def _files(gaps: tuple[UncheckedFiles, ...]) -> int:
     return sum(len(gap.files) for gap in gaps)

@@ -9,7 +9,7 @@ import click
 
 from bot.audit import run
 from bot.audit.compare import AuditPlan
-from bot.audit.findings import Findings, UncheckedFile, ids_of
+from bot.audit.findings import Findings, UncheckedFiles, ids_of
 from bot.audit.scope import MOST_FILES, scope_of
 from bot.config.runners import Runner
 from bot.confirm.probe.test_inventory.model import SIMULATED
@@ -89,7 +89,7 @@ def _devices(listed: str) -> tuple[str, ...]:
 
 
 def _as_json(findings: Findings) -> dict[str, object]:
-    def by_file(gaps: tuple[UncheckedFile, ...]) -> list[dict[str, str]]:
+    def by_file(gaps: tuple[UncheckedFiles, ...]) -> list[dict[str, str]]:
         return [{"file": file, "reason": gap.reason} for gap in gaps for file in gap.files]
 
     return {
@@ -131,7 +131,7 @@ def _for_a_person(findings: Findings) -> Iterator[str]:
 
 
 def _sections(findings: Findings) -> dict[str, list[str]]:
-    def by_file(gaps: tuple[UncheckedFile, ...]) -> list[str]:
+    def by_file(gaps: tuple[UncheckedFiles, ...]) -> list[str]:
         return [f"{file}  {gap.reason}" for gap in gaps for file in gap.files]
 
     skips = findings.newly_skipped

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.audit.compare import AuditPlan, compare
-from bot.audit.findings import UncheckedFile, ids_of
+from bot.audit.findings import UncheckedFiles, ids_of
 from bot.audit.run import read_report
 from bot.audit.scope import Scope
 from bot.confirm.probe.test_inventory.model import Collision, Family, Inventory, Shadow, Site
@@ -136,7 +136,7 @@ def test_a_file_that_was_not_read_is_never_clean(before, after, summary, is_prob
 def test_tests_may_have_moved_to_a_new_file_that_does_not_import():
     before = inventory("a.py::test_x", present=("a.py",))
     findings = compare(PLAN, before, inventory(present=("b.py",), broken={"b.py": "NameError"}))
-    assert (findings.removed, findings.broken) == ((), (UncheckedFile(("b.py",), "NameError"),))
+    assert (findings.removed, findings.broken) == ((), (UncheckedFiles(("b.py",), "NameError"),))
 
 
 @pytest.mark.parametrize(
