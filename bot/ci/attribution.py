@@ -14,10 +14,13 @@ from bot.logs.failure import Failure
 
 BlamedFile = Callable[[Failure], str | None]  # the changed file that a failure runs through
 
-_NEEDS_A_SECRET = re.compile(
-    r"environ|getenv|(?<!EOS)(?<!BOS)(?<!PAD)_(?:TOKEN|KEY|SECRET|PASSWORD)\b|\b40[13]\b"
-    r"|(?i:credential|api.?key|(?:access|auth\w*|invalid|missing|no) token|token (?:is )?required"
-    r"|unauthori[sz]ed|authenticat|forbidden|gated repo|\bsecret|password|\blog(?:ged)? ?in\b)"
+_READS_A_SECRET = re.compile(
+    r"environ|getenv|(?<!EOS)(?<!BOS)(?<!PAD)_(?:TOKEN|KEY|SECRET|PASSWORD)\b"
+)
+_LACKS_A_SECRET = re.compile(
+    r"(?i)\b40[13]\b|credential|api.?key|(?:access|auth\w*|invalid|missing|no) token"
+    r"|token (?:is )?required|unauthori[sz]ed|authenticat(?!\w*\()|forbidden|gated repo|\bsecret"
+    r"|password(?!\w*\()|\blog(?:ged)? in\b|login (?:fail|requir)"
 )
 _STRONGEST_FIRST = (Ground.SAME_ON_BASE, Ground.DIFFERS_ON_BASE, Ground.TOO_VAGUE)
 _SAYS_NOTHING = (
@@ -72,13 +75,18 @@ def attribute(
         if failure.may_be_machine:
             return replace(blame, ground=Ground.MAY_BE_MACHINE)
         if not head.had_secrets and (
-            any(map(_NEEDS_A_SECRET.search, (failure.failure.headline, *failure.failure.detail)))
+            _may_need_a_secret(failure.failure)
             or (blank_secrets and not blamed_file(failure.failure))
         ):
             return replace(blame, ground=Ground.NO_SECRETS)
         return replace(blame, ground=Ground.MAYBE_HARMLESS) if failure.minor else blame
 
     return {failure: verdict(failure) for failure in head.failures}
+
+
+def _may_need_a_secret(failure: Failure) -> bool:
+    text = "\n".join((failure.headline, *failure.detail))
+    return bool(_READS_A_SECRET.search(text) or _LACKS_A_SECRET.search(text))
 
 
 def _against_base(

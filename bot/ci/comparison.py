@@ -26,6 +26,7 @@ class Baseline:
     renames: Renames = field(default_factory=Renames)  # from the change's names to this commit's
     changed_since: frozenset[str] = frozenset()  # by the commits between it and the current one
     changed_files: frozenset[str] = frozenset()  # by the change itself
+    twins: tuple[JobResult, ...] = ()  # failed jobs whose names differ by a number: perhaps shards
 
     @property
     def witness(self) -> Witness:
@@ -43,18 +44,35 @@ class JobComparison:
         self._same = self._pair()
         paired = set(self._same.values())
         gone = [each for each in self._urls if each not in paired and not each.infrastructure]
-        self._gone = _index(gone, lambda failure: wording(failure.headline))
+        still = {_error_of(each) for each in self._as_there.values() if each.test}
+        vanished = [each for each in gone if _error_of(each.failure) not in still]
+        self._gone = _index(vanished, lambda failure: wording(failure.headline))
         self._gone_in = _index([each for each in gone if not each.minor], lambda each: each.step)
         self._by_test = _index(list(self._urls), lambda failure: stable_id(failure.test))
         self._paired = paired
+        self._of_twins = defaultdict(list)
+        for twin in baseline.twins:
+            for each in twin.failures:
+                self._of_twins[stable_id(each.test)].append((twin, each))
 
     def verdict(self, failure: JobFailure) -> Verdict:
         """What this one result shows, as if it were current and had landed."""
         if same := self._same.get(failure):
             return self._about(same, Ground.SAME_ON_BASE)
-        return self._failing_otherwise(failure) or Verdict(
-            self._ground(failure), self.baseline.witness
-        )
+        found = self._failing_otherwise(failure) or self._in_a_twin(failure)
+        return found or Verdict(self._ground(failure), self.baseline.witness)
+
+    def _in_a_twin(self, failure: JobFailure) -> Verdict | None:
+        """`test (1)` and `test (2)` may be shards, between which a failing test has moved."""
+        ours = self._as_there[failure]
+        if not ours.test or self._base.shows_run_of(ours.test):
+            return None
+        for twin, theirs in self._of_twins[stable_id(ours.test)]:
+            if match(ours, theirs.failure) is Match.SAME:
+                moved = self._base.status_of(ours.test, ours.step) is Status.NOT_RUN
+                ground = Ground.SAME_ON_BASE if moved else Ground.IN_A_TWIN
+                return Verdict(ground, Witness(twin.sha, twin.url))
+        return None
 
     def _pair(self) -> dict[JobFailure, JobFailure]:
         def key(failure: Failure) -> Hashable:
@@ -105,7 +123,9 @@ class JobComparison:
             base.status_of(ours.test, ours.step) if ours.test else base.status_of_step(ours.step)
         )
         if base.state is State.PASSED:
-            is_its_own = status is Status.PASSED or self._changes_file_of(failure)
+            is_its_own = status is Status.PASSED or (
+                self._changes_file_of(failure) and not base.passed_without(ours.step)
+            )
             return Ground.BASE_PASSES if is_its_own else Ground.NOT_RUN_ON_BASE
         if self._passed_in_failed_job(failure, status):
             return Ground.PASSES_IN_FAILED_JOB
@@ -156,6 +176,10 @@ def _index(
     for each in failures:
         index[key(each.failure)].append(each)
     return index
+
+
+def _error_of(failure: Failure) -> tuple[str | None, str]:
+    return stable_id(failure.test), wording(failure.headline)
 
 
 def _runs_in(step: StepResult) -> int:

@@ -7,7 +7,6 @@ from bot.ci.job_names import is_chore
 from bot.ci.results import Gap, GapKind, JobFailure
 from bot.logs.account import StepLog, ToolRun
 from bot.logs.scripts import Script, ShellCommand, parse
-from bot.logs.tools import TEST_RUNNERS
 
 # What these report ends the program, unless a test runner goes on to sum up.
 _FATAL_READERS = (
@@ -27,6 +26,9 @@ def gaps_in(step: StepLog, failures: Sequence[JobFailure]) -> tuple[Gap, ...]:
         return ()
     failures = [each for each in failures if not each.minor]
     not_loaded = tuple(name for run in step.runs for name in run.not_loaded)
+    # One test's broken fixture is a failure like any other. One that many share hides them all.
+    not_set_up = tuple(name for run in step.runs for name in run.not_set_up)
+    not_loaded += not_set_up if len(not_set_up) > 1 else ()
     stop = next(_stops(step, failures), None)
     partly = Gap(GapKind.NOT_LOADED, not_loaded) if not_loaded else None
     return tuple(filter(None, (stop, partly)))
@@ -48,7 +50,8 @@ def _stops(step: StepLog, failures: Sequence[JobFailure]) -> Iterator[Gap]:
     if step.kept_going:
         return
     if any(map(_is_fatal, cut_short)):
-        yield Gap(GapKind.STOPPED, tuple(each.text for each in unreached or ()))
+        began = any(each.failure.test for each in cut_short)  # the command that it died in
+        yield Gap(GapKind.STOPPED, tuple(each.text for each in (unreached or ())[began:]))
     if unreached:
         yield Gap(GapKind.LATER_COMMANDS, tuple(each.text for each in unreached))
     if unreached is None or may_fail_fast(script, step.runs):
@@ -85,7 +88,7 @@ def _unreached(
         return None
     if not rest or (last_run and last_run.failed and not script.handles_errors):
         return rest
-    if unheard := tuple(each for each in rest if each.tool and each.tool.name in TEST_RUNNERS):
+    if unheard := tuple(each for each in rest if each.runs_tests):
         return unheard
     if len(rest) == 1 and rest[0].tool and not script.handles_errors:
         return ()  # a linter or a compiler, which is what failed

@@ -31,7 +31,8 @@ _NOISE = _compiled(
     (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
     (r"\b0x[0-9a-fA-F]{6,}\b|(?<=\w@)[0-9a-f]{6,8}\b", "<address>"),
     (r"(?<!\d\.)\b(?=[a-f]*\d)[0-9a-f]{12,}\b", "<id>"),
-    (r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|(?<=localhost):\d+", "<host>"),
+    (r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+|', \d+)?|(?<=localhost):\d+", "<host>"),
+    (r"datetime\.datetime\((?:\d+, ){6}\d+", "<time>"),
     # Checkouts, environments and temporary folders move; a file's own name stays.
     (r"(?<![\w:/.>])(?:[A-Za-z]:)?(?:[/\\]+[\w.@+~-]+)+[/\\]+(?=[\w.])", ""),
     (r"\btmp[a-z0-9_]{6,}|\b[a-z0-9]{40,}", "<temporary>"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Self
 
@@ -10,6 +10,7 @@ from bot.ci.hardware import hardware_of
 from bot.ci.job_names import base_name
 
 _VERSION = re.compile(r"(?<![\d.])\d[\d.]*(?:(?:a|b|rc|\.?dev)\d+)?")
+_BARE_NUMBER = re.compile(r"(?<=[( ])\d{1,2}(?=[,)]|$)")
 _WORD = re.compile(r"[^\s,()=/]+")
 
 
@@ -28,6 +29,12 @@ class JobKey:
     def is_like(self, other: "JobKey") -> bool:
         """Whether it is the same job on the same hardware, in whichever workflow."""
         return (self.name, self.hardware) == (other.name, other.hardware)
+
+
+def may_be_shards(one: JobKey, other: JobKey) -> bool:
+    """Whether two jobs' names differ only by a bare number, as `test (1)` and `test (2)`."""
+    unnumbered = {replace(key, name=_BARE_NUMBER.sub("", key.name)) for key in (one, other)}
+    return one != other and len(unnumbered) == 1
 
 
 def counterpart(key: JobKey, there: Collection[JobKey], here: Collection[JobKey]) -> JobKey | None:

@@ -15,16 +15,24 @@ _SHARD = re.compile(
 )
 _UNSTABLE = re.compile(r"[(,] ?(?:unstable|rerun_disabled_tests)[,)]|^unstable / ", re.IGNORECASE)
 _SUMMARY = re.compile(
-    r"(?i)(?:\b|_)(?:green|required|pass(?:ed)?|success|status|results?|summary|conclusion|gate)"
-    r"(?:\b|_)|^check$"
+    r"(?i)(?:\b|_)(?:green|required|pass(?:ed)?|success|status|results?|summary|conclusion|gate"
+    r"|ok|done)(?:\b|_)|^check$"
 )
-_CHORE = re.compile(
-    r"(?i)(?:.* / )?(?:Run (?:[\w.-]+/)*)?(?:post|complete job|upload|publish|deploy|release|push"
-    r"|codecov|coveralls|cache|save|store|archive|collect|clean|tear ?down|stop|remove|notify"
-    r"|report|summari[sz]e|comment|print|show|dump|chown|(?:generate|combine|merge) (?:\w+ )?"
-    r"(?:coverage|report|summary)|coverage (?:report|xml|html))(?:up|s)?(?![a-z])"
-    r"(?!.*\b(?:tests?|checks?)$(?<!after tests))"
+_NAME_STARTS = r"(?i)(?:.* / )?(?:Run (?:[\w.-]+/)*)?"
+_SENDS = re.compile(
+    rf"{_NAME_STARTS}(?:post|complete job|upload|publish|deploy|send|submit|notify|codecov"
+    r"|coveralls|archive|(?:generate|combine|merge) (?:\w+ )?(?:coverage|report|summary)"
+    r"|coverage (?:report|xml|html))s?(?![a-z])"
 )
+# These may also name what is built or tested, as in "Release build".
+_TIDIES = re.compile(
+    rf"{_NAME_STARTS}(?:release|push|cache|save|store|collect|clean|tear ?down|stop|remove|report"
+    r"|summari[sz]e|comment|print|show|dump|chown)(?:up|s)?(?![a-z])"
+)
+_ITS_OWN = r"(?i)(?<!after )(?<!for )(?<!of )(?<![a-z])(?:{})s?(?![a-z])"
+_RESULTS = r"(?!.*(?:result|report|log|artifact|stat|summary|output|cache|env|dir|folder|file))"
+_TESTS = re.compile(_ITS_OWN.format("test|check") + _RESULTS)
+_BUILDS = re.compile(_ITS_OWN.format("build|lint|benchmark") + _RESULTS)
 _DEVICES = {
     kind: re.compile(rf"(?<![a-z0-9])(?:{words})(?![a-z])", re.IGNORECASE)
     for kind, words in {
@@ -66,7 +74,9 @@ def is_named(names: Collection[str], globs: Iterable[str]) -> bool:
 
 def is_chore(name: str) -> bool:
     """Whether a step or a job only handles results, so that skipping it leaves nothing untested."""
-    return bool(_CHORE.match(name))
+    is_tidying = _TIDIES.match(name) and not _BUILDS.search(name)
+    is_githubs = name.startswith("Post ")  # each action's own clean-up
+    return is_githubs or bool((_SENDS.match(name) or is_tidying) and not _TESTS.search(name))
 
 
 def is_unstable(name: str) -> bool:

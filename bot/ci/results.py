@@ -122,6 +122,7 @@ class CheckResult:
     unstable: bool = False
     timed_out: bool = False
     steps: tuple[StepResult, ...] = ()  # given if it failed
+    skipped_steps: tuple[str, ...] = ()
     account: Account | None = None  # if its log was read
     flaky_tests: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what could be read only in part
@@ -182,6 +183,20 @@ class JobResult:
         """Those of that name; or, as the change may have renamed it, all."""
         return [step for step in self.steps if step.name == name] or self.steps
 
+    def passed_without(self, step: str | None) -> bool:
+        """Whether it is green only because it skipped that step, or left it before its tests."""
+
+        def left_out(shard: CheckResult) -> bool:
+            steps = shard.account.steps if shard.account else ()
+            idle = any(each.left_early for each in steps) and not any(each.runs for each in steps)
+            return idle or step in shard.skipped_steps
+
+        return self.state is State.PASSED and all(map(left_out, self.shards))
+
+    def shows_run_of(self, test: str) -> bool:
+        """Whether a log names the test's file among those that ran."""
+        return any(_is_within(test, run.files) for run in self._logged_runs)
+
     def status_of(self, test: str, step: str | None = None) -> Status:
         """A test that the commit does not have at all counts as passed."""
         steps = self.steps_like(step)
@@ -192,7 +207,7 @@ class JobResult:
         gaps = [gap for step in steps for gap in step.gaps]
         if _is_within(test, (name for run in runs for name in run.not_loaded)):
             return Status.NOT_RUN
-        if self._left_out(test):
+        if self._left_out(test) or self.passed_without(step):
             return Status.NOT_RUN
         if any(gap.kind is GapKind.PARTLY_READ for gap in gaps):
             return Status.UNKNOWN
@@ -201,6 +216,8 @@ class JobResult:
         return self._status_despite([gap for gap in gaps if gap.kind is not GapKind.NOT_LOADED])
 
     def status_of_step(self, name: str) -> Status:
+        if self.passed_without(name):
+            return Status.NOT_RUN
         steps = self.steps_like(name)
         if any(step.failures for step in steps):
             named = any(step.name == name for step in steps)
@@ -217,13 +234,17 @@ class JobResult:
 
     def _left_out(self, test: str) -> bool:
         """Whether the logs list what ran, and show that this was skipped or never chosen."""
-        accounts = [shard.account for shard in self.shards]
-        runs = [run for each in accounts if each for step in each.steps for run in step.runs]
-        listing = [run for run in runs if run.tool == "pytest"]
-        if not (all(accounts) and listing and ".py" in test and all(r.files for r in listing)):
+        listing = [run for run in self._logged_runs if run.tool == "pytest"]
+        all_read = all(shard.account for shard in self.shards)
+        if not (all_read and listing and ".py" in test and all(run.files for run in listing)):
             return False
         begun = [run for run in listing if _is_within(test, run.files)]
-        return all(test in run.skipped for run in begun)
+        return all(_is_within(test, run.skipped) for run in begun)
+
+    @property
+    def _logged_runs(self) -> list[ToolRun]:
+        accounts = (shard.account for shard in self.shards if shard.account)
+        return [run for each in accounts for step in each.steps for run in step.runs]
 
 
 def _is_within(test: str, names: Iterable[str]) -> bool:

@@ -30,6 +30,7 @@ class _Workload:
     files: frozenset[str]  # as the repository names them
     tests: int
     lists_files: bool = True
+    inputs: tuple[str, ...] = ()
 
 
 class _Paths:
@@ -146,6 +147,7 @@ def _workload(steps: Sequence[StepLog], paths: _Paths) -> _Workload:
         files=frozenset(path for name in names for path in paths.find(name)),
         tests=sum(run.tests or 0 for run in runs),
         lists_files=all(run.files or run.tests == len(run.not_loaded) for run in testing),
+        inputs=tuple(name for step in steps for name in step.inputs),
     )
 
 
@@ -169,5 +171,16 @@ def _missing(ran: _Workload, expected: _Workload) -> Gap | None:
     # Where each file is accounted for, fewer tests are only fewer parameters.
     if ran.lists_files and not expected.tools - ran.tools and not files:
         fewer = 0
-    names = tuple(dict.fromkeys([*files, *scripts, *tools]))
+    names = tuple(dict.fromkeys([*files, *scripts, *tools, *_later_inputs(ran, expected)]))
     return Gap(GapKind.LESS_THAN_GREEN, names, fewer) if names or fewer else None
+
+
+def _later_inputs(ran: _Workload, expected: _Workload) -> list[str]:
+    """A script that names each file as it goes has stopped if it never names the last ones."""
+    named, left = set(ran.inputs), list[str]()
+    for name in reversed(expected.inputs):
+        if name in named:
+            kind = posixpath.splitext(name)[1]
+            return [each for each in reversed(left) if each.endswith(kind)]
+        left.append(name)
+    return []

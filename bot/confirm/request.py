@@ -9,8 +9,9 @@ from bot.config.runners import Runner
 from bot.confirm.probe.model import MAX_TESTS, Recipe, Request
 from bot.errors import BadInput
 from bot.git.repository import Repository
-from bot.history.renames import renames_between
+from bot.history.renames import renames_between, thinned_test_files
 
+_MOST_EDITED = 10
 _MAX_NAME = 1000
 
 
@@ -20,13 +21,19 @@ def prepare(repository: Repository, request: Request, runner: Runner) -> Request
     if base == head:
         raise BadInput(f"The base and the head are both {head[:7]}. Name two different commits.")
     start, tests = request.merge_base or base, _names(request.tests)
+    merge_base = request.merge_base
     if request.bisect:
         commits = _path(repository, start, head)
+        if repository.commit(commits[0]).parents[0] != start:  # it came in by a merge
+            own = repository.log("--first-parent", "--reverse", f"{start}..{head}")
+            commits, merge_base = tuple(commit.sha for commit in own), start
     else:
         commits = (head,) if repository.commit(head).parents[:1] == (start,) else ()
     return replace(
         request,
         renames=tuple(_renames(repository, (start, *(commits or (head,))), tests)),
+        edited_tests=thinned_test_files(repository, start, head)[:_MOST_EDITED],
+        merge_base=merge_base,
         base=base,
         head=head,
         tests=tests,

@@ -34,7 +34,7 @@ def failed_steps(
         own += _other_failures(log, own, [each for each in others if each.step == log.name], rules)
         if by_machine:  # what fails namelessly after it, fails in its wake
             own = [each for each in own if each.cause or each.failure.test]
-        unread = (Gap(GapKind.PARTLY_READ),) if cut else ()
+        unread = (Gap(GapKind.PARTLY_READ),) if cut or _has_unnamed_failures(log, own) else ()
         return StepResult(log.name, tuple(own), (*gaps_in(log, own), *unread), log)
 
     lost = [name for name in names[1:] if name not in {log.name for log in logs}]
@@ -43,6 +43,12 @@ def failed_steps(
 
 def is_machines(reading: Reading, rules: Sequence[Cause] = ()) -> bool:
     return any(each.infrastructure for each in _classified([reading.failures], rules))
+
+
+def _has_unnamed_failures(log: StepLog, failures: Sequence[JobFailure]) -> bool:
+    """With some options pytest counts more failures than it reports on."""
+    counted = max((run.failures for run in log.runs), default=0)
+    return counted > len(failures) and not any(each.failure.test for each in failures)
 
 
 def _telling(failures: list[JobFailure]) -> list[JobFailure]:
@@ -79,8 +85,11 @@ def _other_failures(
 ) -> list[JobFailure]:
     """A linter's faults are failures, and so is a step's own error. The rest may be nothing."""
     script = parse(log.script)
-    if is_chore(log.name) or (own and script.stops_at_first_failure):
+    if is_chore(log.name):
         return []
+    if own and script.stops_at_first_failure:  # though a plugin may add a fault to pytest's report
+        runs = (range(*run.lines) for run in log.runs if run.tool == "pytest")
+        others = [e for lines in runs for e in others if e.reader == "lint" and e.line in lines]
     listed = [each for each in others if each.reader in LISTS and not script.tolerates_errors]
     certain = [
         each

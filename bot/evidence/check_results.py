@@ -53,6 +53,7 @@ def check_result(job: CiJob, run: RunResult) -> CheckResult:
         device=device_kind(job.name, job.labels),
         machine=job.runner_name,
         timed_out=job.conclusion == "timed_out",
+        skipped_steps=job.skipped_steps,
         run=run,
     )
 

@@ -1,11 +1,11 @@
 """The one reader of CI: what each job did at a commit, and along a branch."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 
-from bot.ci.job_keys import JobKey, counterpart
+from bot.ci.job_keys import JobKey, counterpart, may_be_shards
 from bot.ci.results import CheckResult, GapKind, JobResult, State
 from bot.ci.workload import GreenRun, TestCounts, compared
 from bot.errors import BadInput
@@ -28,6 +28,8 @@ _TESTS_ITS_COMMIT = ("push", "schedule", "merge_group")
 _MOST_RUNS = 100  # of a workflow on a branch: one call
 _MOST_LOGS = 20  # of jobs that passed, to learn what one job runs
 
+_Pass = tuple[RunJobs, list[CiJob]]  # a run, and the job's shards in it
+
 
 class CiHistory:
     """CI on one branch. Nothing is fetched until it is wanted, and then only once.
@@ -41,7 +43,7 @@ class CiHistory:
         self._context, self._branch, self._pull = context, branch, pull
         self._reader, self._unstable = Reader(context), UnstableJobs(context)
         self._results: dict[tuple[int, JobKey], JobResult] = {}
-        self._passes: dict[tuple[JobKey, str], tuple[RunJobs, list[CiJob]] | Exception | None] = {}
+        self._passes: dict[Hashable, _Pass | Exception | None] = {}
         self.on_branch = cache(self._list_runs)
         self.tests_at = cache(lambda sha: count_tests(context.mirror.repository, self._here(sha)))
 
@@ -57,6 +59,13 @@ class CiHistory:
             for each in listed
             if each.shards(key) or each.run.conclusion is None
         ]
+
+    def failed_twins(self, result: JobResult) -> tuple[JobResult, ...]:
+        """The failed jobs of its run that may be its other shards."""
+        listed = self.in_run(self.runs.run(result.run.id))
+        twins = (key for key in listed.by_key if may_be_shards(key, result.key))
+        failed = (key for key in twins if any(job.failed for job in listed.shards(key)))
+        return tuple(self.result(listed, key) for key in islice(failed, _MOST_LOGS))
 
     def before(self, sha: str) -> list[str]:
         """The commit and those of its ancestors whose results may speak for it, nearest first."""
@@ -134,7 +143,8 @@ class CiHistory:
         result = replace(result, shards=tuple(shards))
         if is_lone_pass:
             return result
-        green = self._green_run(*(last_pass or (result.key, result.sha)))
+        failed = frozenset(step.name for step in result.steps if step.log)
+        green = self._green_run(*(last_pass or (result.key, result.sha)), failed)
         unsure = not green and any(gap.kind is GapKind.UNCOMPARED for gap in result.gaps)
         others = self._on_its_hardware(result) if unsure else []
         return compared(
@@ -170,30 +180,31 @@ class CiHistory:
         return list(filter(None, accounts))
 
     def _passing_twin(self, job: CiJob, key: JobKey, sha: str) -> CiJob | None:
-        _, shards = self._last_pass(key, sha) or (None, [])
+        steps = frozenset(step.name for step in job.failed_steps)
+        _, shards = self._last_pass(key, sha, steps) or (None, [])
         return max(shards, key=lambda each: each.name == job.name, default=None)
 
-    def _green_run(self, key: JobKey, sha: str) -> GreenRun | None:
-        if (found := self._last_pass(key, sha)) is None:
+    def _green_run(self, key: JobKey, sha: str, failed: frozenset[str]) -> GreenRun | None:
+        if (found := self._last_pass(key, sha, failed)) is None:
             return None
         listed, shards = found
         accounts = [self._reader.passed(job).account for job in shards[:_MOST_LOGS]]
         if not all(accounts):
             return None
-        steps = set.intersection(*({step.name for step in job.steps} for job in shards))
+        steps = set.intersection(*(set(job.skipped_steps) for job in shards))
         # In a run that failed, a job may have been skipped for that very reason.
         jobs = (job.name for job in listed.skipped if listed.run.conclusion == "success")
         tests = self.tests_at(listed.run.head_sha)
         return GreenRun(list(filter(None, accounts)), frozenset({*steps, *jobs}), tests)
 
-    def _last_pass(self, key: JobKey, sha: str) -> tuple[RunJobs, list[CiJob]] | None:
-        """A lookup that has failed is not tried again for each shard."""
-        if (key, sha) not in self._passes:
+    def _last_pass(self, key: JobKey, sha: str, steps: frozenset[str]) -> _Pass | None:
+        """One that ran those steps. A lookup that has failed is not tried again for each shard."""
+        if (asked := (key, sha, steps)) not in self._passes:
             try:
-                self._passes[key, sha] = _first_pass(self._candidates(key, sha), key)
+                self._passes[asked] = _first_pass(self._candidates(key, sha), key, steps)
             except Exception as error:
-                self._passes[key, sha] = error
-        if isinstance(found := self._passes[key, sha], Exception):
+                self._passes[asked] = error
+        if isinstance(found := self._passes[asked], Exception):
             raise found
         return found
 
@@ -231,9 +242,10 @@ class CiHistory:
         raise BadInput(f"GitHub no longer has the commit {sha[:7]}.")
 
 
-def _first_pass(runs: Iterable[RunJobs], key: JobKey) -> tuple[RunJobs, list[CiJob]] | None:
+def _first_pass(runs: Iterable[RunJobs], key: JobKey, steps: frozenset[str]) -> _Pass | None:
     for listed in runs:
         shards = listed.shards(key)
-        if shards and all(job.conclusion == "success" for job in shards):
+        ran_them = any(steps.isdisjoint(job.skipped_steps) for job in shards)
+        if ran_them and all(job.conclusion == "success" for job in shards):
             return listed, shards
     return None

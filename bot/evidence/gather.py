@@ -100,7 +100,12 @@ class Gatherer:
         history = failure_history(change, result, executions)
         # On a green base a plain failure is new, and then it is no matter what else ran.
         is_plain = result.has_result and not any(each.may_be_machine for each in result.failures)
-        on_green = found and found[0].current and found[0].result.state is State.PASSED
+        on_green = (
+            len(found) == 1
+            and found[0].current
+            and not found[0].twins
+            and found[0].result.state is State.PASSED
+        )
         if result.gaps and not (is_plain and on_green and not history.flakes):
             last_pass = on_base, revisions.tested_base
             result = ci.with_coverage(result, last_pass, self._tests_of(revisions))

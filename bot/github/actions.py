@@ -56,6 +56,10 @@ class CiJob(Model):
         return self.conclusion in ("failure", "timed_out")
 
     @property
+    def skipped_steps(self) -> tuple[str, ...]:
+        return tuple(step.name for step in self.steps if step.conclusion == "skipped")
+
+    @property
     def failed_steps(self) -> list[JobStep]:
         """A step that runs out of time is marked as cancelled."""
         ended = ("failure", "timed_out", "cancelled")

@@ -51,6 +51,20 @@ def renames_between(
     return Renames(files, dict(_pairs(gone, new, moved)))
 
 
+def thinned_test_files(repository: Repository, before: str, after: str) -> tuple[str, ...]:
+    """The files that have lost a test function, which no rename accounts for."""
+    paths = [path for path, _ in _changes(repository, before, after) if path]
+    renamed = renames_between(repository, before, after)
+    left = _tests_in(repository, after, [renamed.files.get(path, path) for path in paths])
+    lost = (
+        test[0]
+        for test in _tests_in(repository, before, paths)
+        if test not in renamed.tests
+        and (renamed.files.get(test[0], test[0]), *test[1:]) not in left
+    )
+    return tuple(dict.fromkeys(lost))
+
+
 def count_tests(repository: Repository, sha: str) -> dict[str, int]:
     """How many test functions each of a commit's Python test files defines."""
     query = ("-c", "-z", "-I", "-E", r"^\s*(async )?def test", sha, "--", "*.py")

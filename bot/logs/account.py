@@ -10,15 +10,17 @@ class ToolRun:
     tool: str
     lines: tuple[int, int]  # the first and the last, numbered as a failure's is
     failed: bool
-    tests: int | None = None  # how many got a result, if it says
+    tests: int | None = None  # how many got a result or were deselected, if it says
+    failures: int = 0  # how many of those failed, if it says
     stop: str = ""  # why it stopped with tests to go, in its own words if it had any
     tests_left: int = 0  # how many those were, if it says
     may_have_stopped: bool = False  # it ended on a failure, and does not say if tests were left
     files: tuple[str, ...] = ()  # the test files that it began
     finished_files: tuple[str, ...] = ()
     not_loaded: tuple[str, ...] = ()  # files and classes none of whose tests could start
+    not_set_up: tuple[str, ...] = ()  # tests that a fixture or `setUp` kept from starting
     passed: tuple[str, ...] = ()  # of a run that stopped, those tests that it names
-    skipped: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()  # tests, and files in which all were
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ class StepLog:
     blank_secrets: tuple[str, ...] = ()  # variables that are named like a secret, and empty
     runs: tuple[ToolRun, ...] = ()
     commands: tuple[str, ...] = ()  # checks that `make` or `set -x` echoed
+    inputs: tuple[str, ...] = ()  # the files named by a script that runs no known tool
     stop: str = ""  # the line with which a build tool or a harness left the rest undone
     failed_target: str = ""  # of `make`
+    left_early: bool = False  # its script may exit before its tests, and none ran
     kept_going: bool = False  # a harness says that it goes on after each failure
 
 

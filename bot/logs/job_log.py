@@ -17,6 +17,7 @@ from bot.logs.failure import Failure, Reading
 from bot.logs.outline import Outline
 from bot.logs.read import Hints, Suspects, block_filter, suspects_in
 from bot.logs.scan import Block, Scan, scan
+from bot.logs.scripts import parse
 from bot.logs.selection import LISTS
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.step_logs import step_log
@@ -105,10 +106,14 @@ def _account(log: Log, outline: Log, layout: Layout) -> Account:
     steps |= {lines: read(lines, layout.headings.get(lines.start, Heading())) for lines in passed}
     secrets = next((found["source"] for _, found in outline.find(_SECRET_SOURCE)), None)
     return Account(
-        steps=tuple(step for step in steps.values() if step.failed or step.runs or step.commands),
+        steps=tuple(step for step in steps.values() if _says_anything(step)),
         checkouts=tuple(_checkout(found) for _, found in outline.find(_CHECKOUT))[:_MOST_CHECKOUTS],
         had_secrets=None if secrets is None else secrets == "Actions",
     )
+
+
+def _says_anything(step: StepLog) -> bool:
+    return bool(step.failed or step.runs or step.commands or step.inputs or step.left_early)
 
 
 def _heading_of(log: Log, part: range, layout: Layout) -> tuple[int, Heading]:
@@ -133,12 +138,20 @@ def _others(suspects: Suspects, part: range, step: StepLog) -> Iterator[Sighting
     rest = [each for each in ranked if each.at not in chosen]
     yield from (each for each in rest if each.reader in (*LISTS, "hook") or each is ranked[0])
     tests_end = max((run.lines[1] for run in step.runs), default=0)
+    script = parse(step.script)
+    # A check of the project's own, which goes on after a failure, may complain in any words.
+    is_free = script.handles_errors and any(not each.tool for each in script.checks)
+    after_tests = Weight.LAST_WORDS if is_free and step.runs else Weight.HINT
     complaints = []
     for each in rest:
         line = log.numbers[each.at]
-        weight = weigh(log[each.at]) if each.reader == "general" else Weight.ERROR
+        weight = (
+            max(weigh(log[each.at]), Weight.LAST_WORDS)
+            if each.reader == "general"
+            else Weight.ERROR
+        )
         # The step outlived what came before its tests, so there only a marked error counts.
-        least = Weight.HINT if line > tests_end else Weight.ERROR
+        least = after_tests if line > tests_end else Weight.ERROR
         in_a_run = any(run.lines[0] <= line <= run.lines[1] for run in step.runs)
         if weight >= least and not in_a_run and each.reader not in (*LISTS, "hook"):
             complaints.append(each)

@@ -14,6 +14,7 @@ _START = re.compile(r"=+ test session starts")
 _END = re.compile(r"(?:=+ )?(?:no tests ran|\d+ \w+(?: \w+)?(?:, \d+ \w+(?: \w+)?)*) in [\d.]+s")
 _QUIET_START = re.compile(r"[.sxXFER]+(?: +\[.*\])?$|\S+\.py::|bringing up nodes")
 _COUNT = re.compile(r"(\d+) (passed|failed|skipped|xfailed|xpassed|errors?)\b")
+_DESELECTED = re.compile(r"(\d+) deselected")
 _REPORTS = re.compile(r"=+ (?:FAILURES|ERRORS|warnings summary|short test summary info)")
 _COLLECTED = re.compile(
     r"(?:.*collected (?P<all>\d+) items?(?:.* (?P<selected>\d+) selected)?"
@@ -27,6 +28,11 @@ _PROGRESS = re.compile(
 )
 _NOT_COLLECTED = re.compile(r"_* ?ERROR collecting (\S+)|ERROR (\S+\.py)(?: - .*)?$")
 
+_ALL_SKIPPED = re.compile(r"(\S+\.py) s+ +\[[^]]*\]$")
+_NOT_SET_UP = re.compile(r"_+ ERROR at setup of (.+?) _+$")
+
+_IN_SET_UP = re.compile(r'  File ".*", line \d+, in (?:asyncS|s)etUp$')
+_ERROR = re.compile(r"(?:ERROR|FAIL): (\w+) \(")
 _RAN = re.compile(r"Ran (?P<tests>\d+) tests? in ")
 _FAILED = re.compile(r"FAILED \((?P<counts>.*)\)")
 _FAULTS = re.compile(r"(?<!expected )(?:failures|errors)=(\d+)")
@@ -55,6 +61,7 @@ def pytest_runs(log: Log, part: range) -> Iterator[ToolRun]:
 def _session(log: Log, lines: range, reports: int) -> ToolRun:
     ended = _END.match(log[lines[-1]])
     counts = {kind: int(count) for count, kind in _COUNT.findall(ended[0] if ended else "")}
+    deselected = sum(map(int, _DESELECTED.findall(ended[0] if ended else "")))
     progress = [found for _, found in log.find(_PROGRESS, lines.start, reports)]
     files = [file for file, _ in groupby(found["file"] for found in progress)]
     unloaded = log.find(_NOT_COLLECTED, lines.start, lines.stop)
@@ -71,7 +78,8 @@ def _session(log: Log, lines: range, reports: int) -> ToolRun:
         tool="pytest",
         lines=(log.numbers[lines[0]], log.numbers[lines[-1]]),
         failed=not ended or bool(counts.keys() & {"failed", "error", "errors"}),
-        tests=sum(counts.values()) if ended else None,
+        tests=sum(counts.values()) + deselected if ended else None,
+        failures=counts.get("failed", 0),
         stop=stop,
         tests_left=left if stop and ended else 0,
         may_have_stopped=stop.startswith("stopping after") and not (left or not_loaded),
@@ -79,8 +87,13 @@ def _session(log: Log, lines: range, reports: int) -> ToolRun:
         finished_files=tuple(dict.fromkeys(finished)),
         not_loaded=not_loaded,
         passed=_named(progress, "PASSED") if stop else (),
-        skipped=_named(progress, "SKIPPED"),
+        not_set_up=_captured(_NOT_SET_UP, log, lines),
+        skipped=_named(progress, "SKIPPED") + _captured(_ALL_SKIPPED, log, lines),
     )
+
+
+def _captured(pattern: re.Pattern[str], log: Log, lines: range) -> tuple[str, ...]:
+    return tuple(found[1] for _, found in log.find(pattern, lines.start, lines.stop))[:_MOST_NAMES]
 
 
 def _collected(log: Log, lines: range) -> int:
@@ -125,9 +138,17 @@ def unittest_runs(log: Log, part: range) -> Iterator[ToolRun]:
             tests=int(ran["tests"]),
             may_have_stopped=may_have_stopped,
             not_loaded=tuple(found[1] or found[2] for _, found in log.find(_NOT_LOADED, start, at)),
+            not_set_up=tuple(_failed_in_set_up(log, start, at))[:_MOST_NAMES],
             passed=tuple(passed)[:_MOST_NAMES] if may_have_stopped else (),
         )
         start = at + 1
+
+
+def _failed_in_set_up(log: Log, start: int, stop: int) -> Iterator[str]:
+    """The first frame follows the heading, a rule and the word Traceback."""
+    for at, found in log.find(_ERROR, start, stop):
+        if any(log.find(_IN_SET_UP, at, min(at + 5, stop))):
+            yield found[1]
 
 
 def _id(outcome: re.Match[str]) -> str:

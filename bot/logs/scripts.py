@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.logs.tools import Tool, tool_of
+from bot.logs.tools import TEST_RUNNERS, Tool, tool_of
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\$\([^()]*\)""")
 _HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)['"]?(.*)\n(?:.*\n)*?\s*\1$""", re.MULTILINE)
@@ -29,6 +29,7 @@ _WRAPPER = re.compile(
 )
 _LOOP = re.compile(r"(?m)(?:^|[;&|(]|\bdo|\bthen)\s*(?:for|while|until)\b")
 _HANDLES_ERRORS = re.compile(r"\|\|(?!\s*exit\b)|\$\?|\bset \+\w*e|(?:^|[;\n])\s*if\b|&\s*$")
+_MAY_EXIT = re.compile(r"\bexit 0\b|(?:^|[;\n])\s*(?:if|case)\b")
 _TOLERATES = re.compile(r"\|\|\s*(?:true|:|echo)(?:\s|;|$)|--exit-zero")
 _ECHOED = re.compile(
     r"(?:\++ )?(?P<program>(?:\S*python[\d.]*|bash|sh) \S+\.(?:py|sh)|\./\S+)(?: |$)"
@@ -50,6 +51,10 @@ class ShellCommand:
         return self.text.partition(" ")[0] in ("make", "gmake")
 
     @property
+    def runs_tests(self) -> bool:
+        return bool(self.tool and self.tool.name in TEST_RUNNERS)
+
+    @property
     def fails_fast(self) -> bool:
         options = self.tool and self.tool.fail_fast
         return any(options and re.fullmatch(options, word) for word in self.text.split())
@@ -61,6 +66,7 @@ class Script:
     loops: bool
     handles_errors: bool  # so that a command's failure need not be the end
     tolerates_errors: bool  # or even fail the step
+    may_exit_early: bool
 
     @property
     def stops_at_first_failure(self) -> bool:
@@ -77,6 +83,7 @@ def parse(script: str) -> Script:
         checks=tuple(each for each in commands if not _CHORE.match(each.text)),
         loops=bool(_LOOP.search(bare)),
         handles_errors=bool(_HANDLES_ERRORS.search(bare)),
+        may_exit_early=bool(_MAY_EXIT.search(bare)),
         tolerates_errors=bool(_TOLERATES.search(bare)),
     )
 

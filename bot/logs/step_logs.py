@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.logs.account import StepLog, ToolRun
 from bot.logs.python_runs import pytest_runs, unittest_runs
-from bot.logs.scripts import echoed_check
+from bot.logs.scripts import echoed_check, parse
 from bot.logs.steps import Heading
 from bot.logs.text import Log
 from bot.logs.tools import TOOLS
@@ -17,12 +17,16 @@ _STOP = re.compile(
     r"|g?make\S*: Target .* not remade because|.*errors prevented further checking"
     r"|\[INFO\] .* \.+ ?SKIPPED$|\S+ +NO STATUS$|.*\*\*\*Not Run (?!\(Disabled)"
     r"|FAIL\t\S+ \[\w+ failed"
+    # A compiler or a linter reads no further in a file after these.
+    r"|\S+:\d+:\d+: (?:fatal error: |E999 )|fatal error: too many errors|(?:\S+ )?invalid-syntax: "
 )
 _FAILED_TARGET = re.compile(r"g?make: \*\*\* \[(?:.*: )?(\S+)\] Error")
 _GOES_ON = re.compile(r".*continuing with the rest of the tests(?P<always> due to continue-thr)?")
 _RETRY = re.compile(r"Retrying single test|Got exit code -?\d+, retrying|Retrying\.\.\.$")
 # Without --no-fail-fast, cargo leaves out the test programs after one that failed.
 _CARGO_WENT_ON = re.compile(r"error: \d+ targets? failed")
+_NAMES_A_FILE = re.compile(r"(?:.*?\s)??(\w[\w/-]*\.[a-z]\w{0,4})(?:[\s:]|$)")
+_MOST_INPUTS = 1000
 _COMMAND_LIKE = re.compile(r"[+.a-z/]")
 
 
@@ -35,6 +39,9 @@ def step_log(log: Log, lines: range, heading: Heading, failed_as: str | None = N
     # PyTorch's harness runs pytest with -x, and starts it again after each failure.
     runs = tuple(_resumed(run) if run.stop and run.lines[0] < resumed_at else run for run in runs)
     echoed = (echoed_check(log[at]) for at, _ in log.find(_COMMAND_LIKE, lines.start, lines.stop))
+    script = parse(heading.script)
+    is_opaque = not runs and any(not each.tool for each in script.checks)
+    named = log.find(_NAMES_A_FILE, lines.start, lines.stop) if is_opaque else ()
     return StepLog(
         name=heading.title if failed_as is None else failed_as,
         heading=heading.title,
@@ -43,6 +50,8 @@ def step_log(log: Log, lines: range, heading: Heading, failed_as: str | None = N
         blank_secrets=heading.blank_secrets,
         runs=tuple(sorted(runs, key=lambda run: run.lines[1])),
         commands=tuple(dict.fromkeys(filter(None, echoed))),
+        inputs=tuple(dict.fromkeys(found[1] for _, found in named))[:_MOST_INPUTS],
+        left_early=script.may_exit_early and not runs and any(e.runs_tests for e in script.checks),
         stop=next((log[at] for at, _ in log.find(_STOP, lines.start, lines.stop)), ""),
         failed_target=next(
             (m[1] for _, m in log.find(_FAILED_TARGET, lines.start, lines.stop)), ""

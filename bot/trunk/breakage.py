@@ -53,7 +53,8 @@ class Breakage:
     @property
     def followed(self) -> tuple[Followed, str]:
         """What has to stop failing, and the commit at which it has that name."""
-        return Followed(self.identity, self.test), self.named_at or self.first.sha
+        step = self.finding.failures[0].step
+        return Followed(self.identity, self.test, step), self.named_at or self.first.sha
 
     @property
     def steady(self) -> bool:

@@ -65,10 +65,11 @@ class Followed:
 
     identity: str
     test: str | None
+    step: str = ""
 
     @classmethod
-    def of_test(cls, test: str) -> "Followed":
-        return cls(f"test {stable_id(test)}", test)
+    def of_test(cls, test: str, step: str = "") -> "Followed":
+        return cls(f"test {stable_id(test)}", test, step)
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ class TrunkFailure:
     @property
     def followed(self) -> Followed:
         if self.seen.test:
-            return Followed.of_test(self.seen.test)
+            return Followed.of_test(self.seen.test, self.seen.failure.step)
         machine, step = f"machine {self.seen.cause}", f"step {self.seen.key or self.cause}"
-        return Followed(machine if self.seen.infrastructure else step, None)
+        return Followed(machine if self.seen.infrastructure else step, None, self.seen.failure.step)
 
     @property
     def cause(self) -> str:
@@ -105,6 +106,8 @@ def sample(result: JobResult, failures: Sequence[TrunkFailure], followed: Follow
     failure = next((e for e in failures if e.followed.identity == followed.identity), None)
     if failure:
         status = Status.FAILED
+    elif result.passed_without(followed.step):
+        status = Status.NOT_RUN
     elif followed.test:
         status = result.status_of(followed.test)
     else:  # a job that broke in some other way before its tests may not have come to this

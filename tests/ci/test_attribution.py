@@ -10,7 +10,7 @@ from bot.ci.comparison import Baseline
 from bot.ci.renames import Renames
 from bot.ci.results import State
 from bot.ci.verdicts import Witness
-from tests.actions import EXIT
+from tests.actions import EXIT, Ended, printed
 from tests.ci.jobs import DRIVER, PASS, baseline, pytest_log, result, settled, shard
 
 THERE = Witness("0" * 40, "runs/0/job/0")
@@ -23,6 +23,10 @@ DISK = pytest_log(test_a="OSError: [Errno 28] No space left on device")
 MOCKED = pytest_log(test_a="requests.exceptions.HTTPError: 503 Server Error: Service Unavailable for url: https://example.com/v1")  # fmt: skip
 PASSES = baseline(PASS)
 RUNNING = Baseline(result(replace(shard(PASS), state=State.RUNNING), sha="base"))
+
+
+def listing(progress):
+    return f"=== test session starts ===\n{progress}   [100%]\n{PASS}"
 
 
 def older(log, *changed):
@@ -48,6 +52,12 @@ CASES = {
     "a count that varies": (pytest_log(test_a="assert 2048 == 0"), [baseline(pytest_log(test_a="assert 1536 == 0"))], "DIFFERS_ON_BASE"),
     "an id that shifts": (ROWS, [baseline(ROWS.replace("test_a ", "test_z "))], "OTHER_TEST_ON_BASE"),
     "a renamed file": (ROWS, [baseline(ROWS.replace("test_all", "test_old"), renames=Renames({"test_all.py": "test_old.py"}))], "SAME_ON_BASE"),
+    "the base skipped the step": (ROWS, [baseline([Ended("Test", "skipped")])], "NOT_RUN_ON_BASE"),
+    "the base left the step early": (ROWS, [baseline([printed("Only docs\n", "if docs; then exit 0; fi\npytest")])], "NOT_RUN_ON_BASE"),
+    "the base skipped the file's tests": (ROWS, [baseline(listing("test_all.py ss"))], "NOT_RUN_ON_BASE"),
+    "a numbered job had the file, and the failure": (ROWS, [baseline(listing("test_io.py ."), twins=(result(ROWS),))], "SAME_ON_BASE"),
+    "a numbered job had the failure": (ROWS, [baseline(PASS, twins=(result(ROWS),))], "IN_A_TWIN"),
+    "so did it, but this one ran the file too": (ROWS, [baseline(listing("test_all.py ."), twins=(result(ROWS),))], "BASE_PASSES"),
     "an older pass": (ROWS, [older(PASS)], "BASE_OUTDATED"),
     "an older failure": (ROWS, [older(ROWS, "other.py")], "SAME_ON_BASE"),
     "an older failure, in a file that has changed": (ROWS, [older(ROWS, "test_all.py")], "SAME_BEFORE_A_FIX"),
@@ -111,6 +121,7 @@ def test_what_unrelated_changes_meet_too_is_an_outage():
     [
         ("KeyError: 'HUB_TOKEN'", False, "NO_SECRETS"),
         ("KeyError: 'HUB_TOKEN'", True, "BASE_PASSES"),
+        ("assert login('kim')", False, "BASE_PASSES"),
         ("assert 6 == 4", False, "BASE_PASSES"),
     ],
 )

@@ -18,6 +18,7 @@ GREEN = {
     "test_b.py": source("B", "pass"),
     "test_c.py": source("C", "pass"),
     "Makefile": "all: test lint\ntest:\n\tpytest\nlint:\n\truff check -n --select F .\n",
+    "each.sh": "set -e\nfor file in test_*.py; do echo Loading $file; python $file; done\n",
     "ci.sh": "set -e\nfor file in test_*.py; do python -m unittest $file; done\n",
 }
 COUNTS = {"test_a.py": 2, "test_b.py": 1, "test_c.py": 1}
@@ -58,6 +59,8 @@ def gaps(job):
         ("pytest && ruff check -n --select F .", "last", [("LATER_COMMANDS", "ruff check -n --select F .")]),
         ("bash ci.sh", "middle", [("LESS_THAN_GREEN",)]),
         ("bash ci.sh", "last", []),
+        ("bash each.sh", "import", [("STOPPED",)]),
+        ("bash each.sh 2>/dev/null", "import", [("LESS_THAN_GREEN", "test_c.py")]),
         ("make", "last", [("LESS_THAN_GREEN", "ruff")]),
         ("make test", "last", []),
     ],

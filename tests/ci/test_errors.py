@@ -93,6 +93,7 @@ def test_a_generic_line_has_no_signature(headline):
         ("Tried to allocate 2.00 GiB", "Tried to allocate 2.50 GiB", "SAME"),
         ("Tried to allocate 2.00 GiB", "Tried to allocate 80.00 GiB", "SIMILAR"),
         ("rank 3 lost 10.0.0.1:5352", "rank 0 lost 10.0.0.9:4000", "SAME"),
+        ("no reply from ('127.0.0.1', 42385)", "no reply from ('127.0.0.1', 51002)", "SAME"),
         ("KeyError: 'dim'", "KeyError: 'out'", "DIFFERENT"),
         ("not implemented for 'float16'", "not implemented for 'float64'", "DIFFERENT"),
     ],

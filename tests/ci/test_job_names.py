@@ -49,11 +49,31 @@ def test_only_a_flag_marks_a_job_unstable():
 
 
 def test_a_chore_only_handles_results():
-    chores = ["Upload test results", "Post Checkout", "Run codecov/codecov-action@v4", "deploy"]
+    chores = [
+        "Upload test results",
+        "Post Build",
+        "Send coverage",
+        "Print test logs",
+        "Clean up after tests",
+        "Run codecov/codecov-action@v4",
+        "deploy",
+    ]
     assert all(map(is_chore, chores))
-    assert not any(map(is_chore, ["Test", "Lint", "Release tests", "Post-install check", "printf"]))
+    assert not any(
+        map(
+            is_chore,
+            [
+                "Test",
+                "Release build",
+                "release-tests (linux)",
+                "Cache tests (redis)",
+                "Post-install check",
+                "printf",
+            ],
+        )
+    )
 
 
 def test_summary_jobs():
-    assert all(map(sounds_like_summary, ["all-green", "CI status", "ci_success", "check"]))
+    assert all(map(sounds_like_summary, ["all-green", "CI status", "ci-ok", "ci_success", "check"]))
     assert not any(map(sounds_like_summary, ["test", "type check", "compass", "greenlet"]))

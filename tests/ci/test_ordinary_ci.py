@@ -3,7 +3,7 @@
 import pytest
 
 from tests.actions import EXIT, Step, execute, printed
-from tests.ci.jobs import assessed, baseline, failed_job
+from tests.ci.jobs import assessed, baseline, failed_job, pytest_log
 
 RED = {
     "ops.py": "def scale(x: int) -> int:\n    return x * 2\n",
@@ -31,6 +31,18 @@ BOTH_STEPS = [Step("Old", "pytest test_a.py"), Step("Ops", "pytest test_ops.py",
 MYPY_FIRST = "mypy --cache-dir=/dev/null ops.py || bad=1\npytest || bad=1\nexit $bad"
 RUFF_LAST = "pytest || bad=1\nruff check -n --select F ops.py || bad=1\nexit $bad"
 
+USES_DB = "def test_one(db): pass\ndef test_two(db): pass\n"
+FIXTURE = {
+    "test_db.py": f"import pytest\n@pytest.fixture\ndef db(): raise KeyError('schema')\n{USES_DB}"
+}
+SET_UP = {
+    "test_db.py": "import unittest\nclass T(unittest.TestCase):\n  def setUp(self): open('gone.csv')\n"
+    "  def test_one(self): pass\n  def test_two(self): pass\n"
+}
+NO_HEADER = {"a.c": '#include "x.h"\nint f(void) { return n; }\n'}
+BUDGET = RED | {"size.py": "if len(open('ops.py').read()) > 60: exit('ops.py is over its budget')"}
+OWN_CHECK = "pytest || bad=1\npython size.py || bad=1\nexit $bad"
+
 CASES = {
     "only trunk's failure": ("pytest", RED, {}, "cleared"),
     "a new failure beside it": ("pytest", RED, BAD, "blamed"),
@@ -45,6 +57,13 @@ CASES = {
     "one behind a wrapper": (HIDDEN_BUILD, C_FILES, BAD_C, "unknown"),
     "a stop at trunk's failure": ("pytest -x", RED, BAD, "untested"),
     "a file that trunk cannot import": ("pytest", RED | {"test_a.py": "import gone\n"}, BAD, "untested"),
+    "a fixture that many tests need": ("pytest", FIXTURE, {}, "untested"),
+    "a setUp that many tests need": ("python -m unittest", SET_UP, {}, "untested"),
+    "failures that pytest only counts": ("pytest --tb=line -rN", RED, BAD, "untested"),
+    "a check that complains in its own words": (OWN_CHECK, BUDGET, {"ops.py": RED["ops.py"] + "#" * 60}, "unknown"),
+    "a missing header": ("gcc -c a.c", NO_HEADER, {}, "untested"),
+    "a header that uncovers an old error": ("gcc -c a.c", NO_HEADER, {"x.h": ""}, "unknown"),
+    "a syntax error": ("ruff check -n --select F .", {"a.py": "def f(:\n"}, {}, "untested"),
     "a fix that uncovers trunk's next failure": ("pytest -x", RED | BAD, {"test_a.py": ""}, "unknown"),
 }  # fmt: skip
 
@@ -81,3 +100,19 @@ def test_a_bazel_target_says_too_little_to_be_excused():
     log = f"//lab:all_test     FAILED in 0.4s\n\nExecuted 1 out of 1 test: 1 fails locally.\n{EXIT}"
     steps = [printed(log, "bazel test //...")]
     assert answer(steps, steps) == "unknown"
+
+
+def test_a_coverage_floor_is_not_hidden_by_trunks_failing_test():
+    floor = "FAIL Required test coverage of 90% not reached. Total coverage: 61.00%\n"
+    log = pytest_log(test_a="KeyError: 'x'")
+    start = "=== test session starts ===\n=== tests coverage ===\n"
+    assert answer(start + floor + log, start + log) == "blamed"
+
+
+def test_a_package_that_pip_could_not_reach_is_not_blamed_on_the_change():
+    log = (
+        "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by "
+        "'ConnectionResetError(104)': /simple/lab/\n"
+        f"ERROR: Could not find a version that satisfies the requirement lab (from versions: none)\n{EXIT}"
+    )
+    assert answer([printed(log, "pip install lab")], [printed("Installed\n")]) == "unknown"

@@ -49,7 +49,7 @@ def test_a_commit_is_asked_for_a_test_by_the_name_that_it_had_then():
     def behave(run, test):
         name = "old.py::test_a[1]" if run.commit in ("base", "a", "b") else "new.py::test_a[1]"
         if test != name:
-            return Result(test, "missing")
+            return Result(test, "absent")
         is_good = run.commit in ("base", "a")
         return Result(test, "passed") if is_good else Result(test, "failed", "KeyError: 'x'")
 
@@ -63,6 +63,24 @@ def test_a_commit_is_asked_for_a_test_by_the_name_that_it_had_then():
     )
     conclusion = play(request, behave, decide=judge)[0]
     assert (conclusion.verdict, conclusion.culprit) == ("regression", "b")
+
+
+@pytest.mark.parametrize(
+    ("test", "failed_before", "verdict"),
+    [
+        ("new.py::test_a[two]", "new.py::test_a", "inconclusive"),
+        ("new.py::test_a", "old.py", "inconclusive"),
+        ("new.py::test_a[two]", None, "new-test-fails"),
+    ],
+)
+def test_a_new_test_is_not_blamed_if_it_may_be_an_old_failure(test, failed_before, verdict):
+    def behave(run, name):
+        if run.commit == "head" or name == failed_before:
+            return Result(name, "failed", "assert 6 == 4")
+        return Result(name, "absent" if name == test else "passed")
+
+    request = Request("base", "head", (test,), edited_tests=("old.py",))
+    assert play(request, behave, decide=judge)[0].verdict == verdict
 
 
 GOOD = Observation(Run("compare", "head", ("a",)), 1.5, (Result("a", "passed"),))

@@ -126,3 +126,14 @@ def test_one_run_at_a_time_per_gpu(tmp_path, monkeypatch, held, wanted, waits):
         first.enter_context(hold_gpus(held, on_wait=pytest.fail))
         with hold_gpus(wanted, wait):
             assert len(calls) == 3 * waits
+
+
+def test_bisection_looks_past_a_merge_of_the_base_into_the_branch(project):
+    project.commit({"lab.py": RIGHT, "test_lab.py": CHECK})
+    project.git("switch", "--create", "topic")
+    culprit = project.commit({"lab.py": WRONG})
+    project.git("switch", "main")
+    project.commit({"later": ""})
+    project.git("switch", "topic")
+    project.git("merge", "--no-edit", "main")
+    assert project.confirm(Request("main", "topic", (TEST,), bisect=True)).culprit == culprit

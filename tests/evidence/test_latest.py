@@ -6,7 +6,7 @@ import pytest
 
 from bot.evidence.check_results import run_result
 from bot.evidence.latest import latest_jobs, worth_reading
-from bot.github.actions import CiJob, WorkflowRun
+from bot.github.actions import CiJob, JobStep, WorkflowRun
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 PULL, REVIEW = "pull_request", "pull_request_review"
@@ -68,3 +68,12 @@ def test_of_the_runs_that_pile_up_on_a_commit_only_the_newest_is_read():
     events = [PULL, PULL, *["issue_comment"] * 50]
     runs = [listed(id, event, "success", {})[0] for id, event in enumerate(events)]
     assert [run.id for run in worth_reading(runs)] == [51, 1, 0]
+
+
+def test_a_later_pass_that_skips_the_failed_step_hides_nothing():
+    def run(id, conclusion, step):
+        run, [job] = listed(id, PULL, conclusion, {"test": conclusion})
+        return run, [job.model_copy(update={"steps": (JobStep(name="Test", conclusion=step),)})]
+
+    found = latest_jobs([run(0, "failure", "failure"), run(1, "success", "skipped")])
+    assert [(each.run.id, run_result(each).state.name) for each in found] == [(0, "FAILED")]

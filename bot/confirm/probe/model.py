@@ -19,7 +19,7 @@ Verdict = Literal[
 ]
 DeviceKind = Literal["cpu", "cuda", "rocm", "xpu", "mps"]
 Framework = Literal["pytest", "unittest", "cargo", "ctest", "gtest", "maven"]
-Purpose = Literal["device", "discover", "compare", "bisect", "cpu", "reproduce"]
+Purpose = Literal["device", "discover", "compare", "bisect", "former", "cpu", "reproduce"]
 # What runs: just the tests, their whole files in order, or only the import of those files.
 Scope = Literal["alone", "file", "import"]
 Status = Literal[
@@ -57,6 +57,7 @@ class Request:
     merge_base: str | None = None
     # Tests that have been renamed: the commit, a name from then on, and the name before it.
     renames: Sequence[Sequence[str]] = ()
+    edited_tests: tuple[str, ...] = ()  # the files that tests may have moved out of
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:

@@ -66,7 +66,9 @@ class BreakageFinder:
             self._save(replace(same[0], spots=(*same[0].spots, spot)))
         elif not related and (failure.seen.infrastructure or not is_crowded(onset, known)):
             alike = (
-                e for e in failures if e.cause == first.cause and e.followed != failure.followed
+                e
+                for e in failures
+                if e.cause == first.cause and e.followed.identity != failure.followed.identity
             )
             self._save(self._new(spot, first, onset, [each.seen.test for each in alike]))
 

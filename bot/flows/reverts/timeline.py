@@ -69,7 +69,7 @@ class Timeline:
         if not followed.test or sha == named_at or len(repository.commits([named_at, sha])) < 2:
             return followed
         test = renames_between(repository, named_at, sha, [followed.test]).of_test(followed.test)
-        return followed if test == followed.test else Followed.of_test(test)
+        return followed if test == followed.test else Followed.of_test(test, followed.step)
 
     def _samples(
         self, shard: FailedShard, followed: Followed, named_at: str, earlier: bool

@@ -28,6 +28,7 @@ _REFUSAL = re.compile(
 _ONLY_A_HEADING = re.compile(r"(?:dependencies|caused by):$")
 # pip installs the packages in spite of this.
 _CONFLICT_NOTICE = re.compile(r"\s*ERROR: pip's dependency resolver does not currently take")
+_GAVE_UP = re.compile(r"\s*WARNING: Retrying \(Retry\(total=0,.* after connection broken")
 _NOT_A_CONFLICT = re.compile(r"(?!.* requires )")
 _END = re.compile(r"##\[|\+ |\s*(?:To fix this|\[notice\])")
 
@@ -39,4 +40,7 @@ def read(log: Log) -> Iterator[Sighting]:
         report = range(at, log.until(_END, at + 1, 8))
         headline = at + 1 if _ONLY_A_HEADING.search(log[at]) and log[at + 1] else at
         evidence = log.filled(at, report.stop)
+        if at and _GAVE_UP.match(log[at - 1]):  # pip then says that the package does not exist
+            headline, report = at - 1, range(at - 1, report.stop)
+            evidence = [headline, *evidence]
         yield Sighting(headline, report, Weight.FATAL, "installer", None, evidence, lead_in=8)

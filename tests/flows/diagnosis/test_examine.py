@@ -13,6 +13,7 @@ from bot.flows.pull_checks.pruning import PruneHistory
 from bot.flows.pull_checks.review import examine
 from bot.github import pulls
 from bot.store import failures
+from tests.actions import Ended, as_job, printed
 from tests.flows.diagnosis.ci import (
     BROKEN_SOURCE,
     CPU,
@@ -92,6 +93,20 @@ def test_the_base_is_the_tip_that_ci_merged_with_though_the_pull_request_is_olde
     on_pull(pull, checkout + UNRELATED)
     repo.commit("main", {"tables.py": "fixed"})
     on_base(repo, PASS)
+    assert grounds(assessed(pull)) == [Ground.SAME_ON_BASE]
+
+
+def test_a_docs_commit_that_skipped_the_tests_is_no_pass_of_trunks_failure(repo, assessed):
+    def run_ci(run, *steps):
+        run.add_job(CUDA, *as_job(steps))
+        run.complete()
+
+    run_ci(repo.add_run("main", "ci"), printed(UNRELATED))
+    run_ci(
+        repo.add_run(repo.commit("main", {"README.md": "Words"}), "ci"), Ended("Test", "skipped")
+    )
+    pull = propose(repo)
+    run_ci(pull.add_run("ci"), printed(UNRELATED))
     assert grounds(assessed(pull)) == [Ground.SAME_ON_BASE]
 
 

@@ -1,4 +1,4 @@
-"""What is worth finding out once the verdict stands. None of it changes the verdict."""
+"""What is worth finding out once the comparison has given its verdict."""
 
 from __future__ import annotations
 
@@ -65,6 +65,27 @@ def _our_results(
 
 def _not_run(evidence: Evidence) -> int:
     return sum(result.status in ("absent", "skipped") for result in evidence.missed)
+
+
+def check_former_ids(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
+    """A new test that fails may be an old one, with other parameters or in another place."""
+    request, failure = case.request, conclusion.failure
+    if conclusion.verdict != "new-test-fails" or not failure:
+        return conclusion
+    function, has_parameters, _ = conclusion.tests[0].partition("[")
+    former = (*([function] if has_parameters else []), *request.edited_tests)
+    line = (request.base, *request.commits)
+    parent = line[line.index(conclusion.culprit) - 1] if conclusion.culprit else request.base
+    if former and not case.seen("former"):
+        return Run("former", parent, former)
+    for result in (result for seen in case.seen("former") for result in seen.results):
+        if result.failing and (len(result.ids) > 1 or case.same(failure.headline, result.headline)):
+            reason = (
+                f"The base lacks the test, but {(*result.ids, result.test)[0]} already fails at "
+                f"{parent[:7]}, and may be the same test under another id."
+            )
+            return replace(conclusion, verdict="inconclusive", culprit=None, reasons=(reason,))
+    return conclusion
 
 
 def try_cpu(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:

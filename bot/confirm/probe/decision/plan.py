@@ -10,7 +10,7 @@ from ..model import BLAMING, MAX_TESTS, SUITE, Conclusion, Observation, Request,
 from .case import ExperimentState
 from .comparison import PATIENCE, Comparison, Judgement, names_accelerator
 from .evidence import SameFailure
-from .follow_up import bisect, reproduce, try_cpu
+from .follow_up import bisect, check_former_ids, reproduce, try_cpu
 from .renames import as_named_at_head, as_named_then
 
 _SUITE_SECONDS = 60  # a green suite is repeated for this long, in case it holds a flaky test
@@ -36,7 +36,7 @@ def _next_step(case: ExperimentState) -> Run | Conclusion:
         step = _conclude(case, {}, Judgement("inconclusive", f"Stopped at {case.spent}."))
     # A device that ran no test is not named, lest it be taken for the one that was asked for.
     conclusion = replace(step, device=case.device) if len(case.observations) > 1 else step
-    for follow_up in (bisect, try_cpu, reproduce):
+    for follow_up in (bisect, check_former_ids, try_cpu, reproduce):
         step = follow_up(case, conclusion)
         if isinstance(step, Conclusion):
             conclusion = step
