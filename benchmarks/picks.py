@@ -21,12 +21,14 @@ from bot.git.repository import Repository
 from bot.picking.apply import read_changes
 from bot.picking.pick import pick
 from bot.picking.sync.backlog import backlog
+from bot.picking.sync.reverts import reverted_on_trunk
 
 FILES, COMMITS, DIFFERING = 20_000, 100_000, 4_000
 SINCE_BRANCHING = 2_000  # trunk's commits, each to two files that no other of them changes
 BACKPORTS = 200
 STRIDE = SINCE_BRANCHING // BACKPORTS - 1  # one in so many later commits meets a backport's edit
-PICKS, CLONES, BACKLOG = 10, 3, 500
+PICKS, CLONES = 10, 3
+PLAN_LENGTHS, MARK_EVERY, REVERT_EVERY = (500, 2_000), 4, 20
 ITSELF, CHECKED, WARM, FRESH = "the pick itself", "with all checks", "warm work tree", "fresh clone"
 TARGETS = ((ITSELF, WARM, 20), (CHECKED, WARM, 3), (CHECKED, FRESH, 20))
 ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -154,11 +156,38 @@ def measure(cache: Path, bare: Path) -> dict[str, float]:
     return {name: statistics.median(times) for name, times in seconds.items()}
 
 
-def time_backlog(bare: Path) -> float:
-    commits = git(bare, "rev-list", "release..main").split()[:: SINCE_BRANCHING // BACKLOG]
+def with_reverts(bare: Path, length: int) -> str:
+    """Trunk's first commits since the branching, and then a revert of every twentieth."""
+    branch = f"reverts-{length}"
+    if not git(bare, "branch", "--list", branch):
+        shas = git(bare, "rev-list", "--reverse", "release..main").split()[:length]
+        files = random.Random(0).sample(range(FILES), DIFFERING)
+        stream = [f"reset refs/heads/{branch}\nfrom {shas[-1]}\n"]
+        for n in range(0, length, REVERT_EVERY):
+            restored = module(files[2 * n]) + module(files[2 * n + 1])
+            stream.append(
+                commit(
+                    branch, COMMITS + BACKPORTS + n, restored, f"This reverts commit {shas[n]}.\n"
+                )
+            )
+        fast_import(bare, iter(stream))
+    return branch
+
+
+def time_plan(bare: Path, length: int) -> tuple[float, float]:
+    """A sync's reverts and its backlog, with a quarter of trunk marked; and a plain `git log`."""
+    trunk, repository = with_reverts(bare, length), Repository(bare)
+    marked = git(bare, "rev-list", "--reverse", f"release..{trunk}").split()[:length:MARK_EVERY]
     started = time.perf_counter()
-    backlog(Repository(bare), {n: [sha] for n, sha in enumerate(commits)}, "release", trunk="main")
-    return time.perf_counter() - started
+    reverted_on_trunk(repository, "release", trunk=trunk, doubtful=True)
+    entries = backlog(
+        repository, {n: [sha] for n, sha in enumerate(marked)}, "release", trunk=trunk
+    )
+    planned = time.perf_counter()
+    git(bare, "log", f"release..{trunk}")
+    if not {entry.standing for entry in entries} >= {"missing", "there", "reverted-on-trunk"}:
+        raise click.ClickException("The plan does not have every kind of entry.")
+    return planned - started, time.perf_counter() - planned
 
 
 @click.command(help=__doc__)
@@ -176,13 +205,21 @@ def main(cache: Path) -> None:
     medians = measure(cache, bare)
     for name, median in medians.items():
         click.echo(f"{name:<16} {median * 1000:8.0f} ms")
-    click.echo(f"a backlog of {BACKLOG} {time_backlog(bare) * 1000:8.0f} ms")
+    plans = {length: time_plan(bare, length) for length in PLAN_LENGTHS}
+    for length, (plan, log) in plans.items():
+        click.echo(
+            f"a sync's plan over {length:,} commits: {plan:.1f} s, {plan / log:.0f} times `git log`"
+        )
+    (short, (least, _)), (long, (most, _)) = plans.items()
+    click.echo(f"{long // short} times the history takes {most / least:.1f} times as long")
     ratios = [
         (ours, theirs, medians[theirs] / medians[ours], goal) for ours, theirs, goal in TARGETS
     ]
     for ours, theirs, ratio, goal in ratios:
         click.echo(f"{ours}: {ratio:.1f} times faster than a {theirs} (the goal is {goal})")
-    raise SystemExit(any(ratio < goal for *_, ratio, goal in ratios))
+    raise SystemExit(
+        most / least > 1.1 * long / short or any(ratio < goal for *_, ratio, goal in ratios)
+    )
 
 
 if __name__ == "__main__":

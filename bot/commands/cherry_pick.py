@@ -7,10 +7,10 @@ _CLASSES = ("regression", "critical", "fixnewfeature", "docs", "release")
 
 class CherryPick(Command):
     """Opens a pull request with this change on each branch; `release/*` names several.
-    Before the merge, it waits for it."""
+    Before the merge, it waits for it. `URL` names another pull request or a commit."""
 
     word = "cherry-pick"
-    source: Annotated[str | None, Arg("UPSTREAM_PR_URL", shape=r"https?://\S+")] = None
+    source: Annotated[str | None, Arg("URL", shape=r"https?://\S+")] = None
     onto: Annotated[
         tuple[str, ...], Arg("BRANCH", ("--onto", "--into"), shape="(?!https?://).+", commas=True)
     ]

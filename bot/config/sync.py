@@ -9,7 +9,7 @@ from bot.config.section import BranchName, RepositoryName, Section, Several
 
 
 class Upstream(Section):
-    """Written as owner/name:branch."""
+    """Written as owner/name:branch. A tag may stand for the branch."""
 
     repo: RepositoryName
     branch: BranchName
@@ -21,7 +21,7 @@ class Upstream(Section):
             return given
         repo, colon, branch = given.partition(":")
         if not colon:
-            raise ValueError("name the branch too, as in owner/name:branch")
+            raise ValueError("name the branch or tag too, as in owner/name:branch")
         return {"repo": repo, "branch": branch}
 
     def __str__(self) -> str:
@@ -42,7 +42,12 @@ class BranchSync(Section):
     upstream: Upstream | None = None
     carry: CarrySettings | None = None
     max_open_prs: int = Field(5, ge=1)
+    max_open_drafts: int | None = Field(None, ge=0)  # conflicted ones; as many, unless given
     frozen: bool = False
+
+    def places(self, conflicted: bool) -> int:
+        apart = conflicted and self.max_open_drafts is not None
+        return (self.max_open_drafts or 0) if apart else self.max_open_prs
 
     @field_validator("schedule")
     @classmethod

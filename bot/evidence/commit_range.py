@@ -7,7 +7,7 @@ from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.errors import BadInput
 from bot.evidence.change import Change
-from bot.evidence.landings import SourcePull, fetch_source, fetch_trunk
+from bot.evidence.landings import SourcePull, fetch_source
 from bot.git.repository import Repository
 from bot.github.model import Pull
 from bot.jobs.asked import Asked
@@ -25,11 +25,14 @@ class CommitRange:
 def find_range(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> CommitRange:
     repository, trunk = context.mirror.repository, context.github.repo.default_branch
     if not asked.on_pull:
-        tip = fetch_trunk(context, context.github)
-        if head := _within(repository, command.sha or tip, tip):
-            return _landed(repository, (head,), trunk)
+        for branch in (trunk, *(context.policy.sync if command.sha else ())):
+            tip = context.mirror.fetch_branch(branch)
+            if tip and (head := _within(repository, command.sha or tip, tip)):
+                return _landed(repository, (head,), branch)
+        others = " or on a branch under `sync`" if context.policy.sync else ""
         raise BadInput(
-            f"`{command.sha}` is not on `{trunk}`. To test a pull request's commit, ask there."
+            f"`{command.sha}` is not on `{trunk}`{others}. "
+            "To test a pull request's commit, ask there."
         )
     source = fetch_source(context, asked.number)
     branch = trunk if source.pull.base.ref.startswith("gh/") else source.pull.base.ref

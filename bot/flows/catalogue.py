@@ -5,11 +5,12 @@ from bot.experiments.experiments import CancelOutdated
 from bot.experiments.local import KeepDeadline, TakeTurn
 from bot.flows.audit.show import MarkOutdated, ShowAudit
 from bot.flows.audit.start import AuditPush
+from bot.flows.backports.landed import CheckMerged, ReviewLanded
 from bot.flows.backports.markers import CheckMarkers
 from bot.flows.backports.picked_tests import ShowPickedTests, TryPickedTests
 from bot.flows.backports.pull_states import NotePullState, RefreshPullStates
 from bot.flows.backports.repick import BranchMoved, PickAgain
-from bot.flows.backports.sync.run import SyncBranches
+from bot.flows.backports.sync.run import FillPlace, SyncBranches
 from bot.flows.backports.triggers import PickByLabel, PickWaiting
 from bot.flows.commands import AnswerCommand
 from bot.flows.confirm.reply import ShowExperiment
@@ -36,8 +37,10 @@ _KINDS: tuple[type[Job], ...] = (
     BranchMoved,
     CancelOutdated,
     CheckMarkers,
+    CheckMerged,
     CheckOverride,
     DiagnoseRevert,
+    FillPlace,
     FollowBreakage,
     FollowRun,
     HearOfRun,
@@ -62,6 +65,7 @@ _KINDS: tuple[type[Job], ...] = (
     ReportOnQueue,
     RevertPull,
     ReviewCommit,
+    ReviewLanded,
     ShowAudit,
     ShowExperiment,
     ShowPickedTests,

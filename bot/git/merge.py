@@ -4,13 +4,15 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 
 from bot.errors import BadInput
-from bot.git.objects import RawCommit, read_objects, write_commits
+from bot.git.objects import RawCommit, read_objects, without_files, write_commits
 from bot.git.repository import GitFailed, Repository
 
 _NOBODY = b"Sheriff <sheriff@localhost> 0 +0000"
@@ -22,10 +24,24 @@ class Unmergeable(BadInput):
     """git failed one of its own assertions. That is this merge's doing, not the clone's."""
 
 
+class ConflictKind(StrEnum):
+    """What conflicts in a file, and so what the merged tree holds of it."""
+
+    LINES = "lines"  # both sides, between markers
+    BINARY = "binary"  # or a link, a submodule, or marked `-merge`: the target's version
+    MISSING = "missing"  # the target lacks the file, and so does the merge
+    DELETED = "deleted"  # by the incoming side, and changed by the target, whose version stays
+    PLACE = "place"  # the sides moved it apart, or have different kinds of thing there
+
+
 @dataclass(frozen=True)
 class Merge:
     tree: str
-    conflicts: tuple[str, ...]
+    kinds: Mapping[str, ConflictKind] = field(default_factory=dict)
+
+    @property
+    def conflicts(self) -> tuple[str, ...]:
+        return tuple(sorted(self.kinds))
 
 
 def merge_trees(repository: Repository, base: str | None, ours: str, theirs: str) -> Merge:
@@ -44,7 +60,8 @@ def merge_commits(repository: Repository, ours: str, theirs: str) -> Merge:
         # Attributes bear only on files that both sides changed, so most merges need no second go.
         if _lay_out_attributes(folder, repository, ours, blended):
             merge, _ = _merge_in(folder, repository, ours, theirs)
-    return merge
+    missing = [path for path, kind in merge.kinds.items() if kind is ConflictKind.MISSING]
+    return replace(merge, tree=without_files(repository, merge.tree, missing)) if missing else merge
 
 
 def _merge_in(
@@ -52,7 +69,8 @@ def _merge_in(
 ) -> tuple[Merge, list[str]]:
     """The merge, and the paths that git had something to say about."""
     done = repository.run(
-        *("merge-tree", "--write-tree", "-z", "--name-only", "--messages"),
+        *("-c", "merge.directoryRenames=true"),  # a new file follows its folder
+        *("merge-tree", "--write-tree", "-z", "--messages"),
         "--allow-unrelated-histories",
         # Spelt as `git describe` would, so that each conflict marker names its side.
         *(f"target-0-g{ours}", f"incoming-0-g{theirs}"),
@@ -68,18 +86,37 @@ def _merge_in(
     # Before 2.45, git takes a tree that it can't read for an empty one, and carries on.
     if not (tree := next(fields)) or "error: Could not read" in done.errors:
         raise GitFailed(f"git merge-tree exited {done.status}: {done.errors}")
-    unmerged = list(takewhile(bool, fields))
-    mentioned = list(_mentioned_paths(fields))
-    if done.status and not unmerged:  # a folder split by renames conflicts in no one file
-        unmerged = mentioned
-    conflicts = sorted({_MOVED_ASIDE.sub("", path) for path in unmerged})
-    return Merge(tree, tuple(conflicts)), mentioned
+    stages = defaultdict(list)
+    for entry in takewhile(bool, fields):
+        about, _, path = entry.partition("\t")
+        stages[path].append((about[-1], about[:3]))
+    said = list(_messages(fields))
+    binary = {path for kind, path in said if kind == "CONFLICT (binary)"}
+    kinds = {
+        _MOVED_ASIDE.sub("", path): _kind(path, dict(each), path in binary)
+        for path, each in stages.items()
+    }
+    if done.status and not kinds:  # a folder split by renames conflicts in no one file
+        kinds = dict.fromkeys((path for _, path in said), ConflictKind.PLACE)
+    return Merge(tree, kinds), [path for _, path in said]
 
 
-def _mentioned_paths(fields: Iterator[str]) -> Iterator[str]:
-    """Each message is a count, that many paths, a kind and a sentence."""
+def _kind(path: str, modes: dict[str, str], is_binary: bool) -> ConflictKind:
+    """`modes` are by stage: 1 is the base, 2 the target and 3 the incoming side."""
+    if _MOVED_ASIDE.search(path):
+        return ConflictKind.PLACE
+    if modes.keys() >= {"2", "3"}:
+        are_text = modes["2"] == modes["3"] == "100" and not is_binary
+        return ConflictKind.LINES if are_text else ConflictKind.BINARY
+    lone = {"13": ConflictKind.MISSING, "12": ConflictKind.DELETED}
+    return lone.get("".join(sorted(modes)), ConflictKind.PLACE)
+
+
+def _messages(fields: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Each is a count, that many paths, a kind and a sentence. Gives the kind with each path."""
     while (count := next(fields, "")).isdigit():
-        yield from list(islice(fields, int(count) + 2))[:-2]
+        *paths, kind, _ = islice(fields, int(count) + 2)
+        yield from ((kind, path) for path in paths)
 
 
 def _lay_out_attributes(

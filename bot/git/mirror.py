@@ -58,6 +58,10 @@ class Mirror:
             return None
         return self._fetch(f"refs/heads/{name}", url)
 
+    def fetch_tag(self, name: str, url: str | None = None) -> str | None:
+        """The commit that it names, or None if there is no such tag."""
+        return self._fetch(f"refs/tags/{name}", url) if self._can_be_a_branch(name) else None
+
     def fetch_pull(self, number: int, url: str | None = None) -> str | None:
         return self._fetch(f"refs/pull/{number}/head", url)
 
@@ -110,6 +114,11 @@ class Mirror:
             fetched = self._read("fetch", "--quiet", "--no-tags", "--", url, f"+{source}:{local}")
             if fetched.status and _ABSENT.search(fetched.errors):
                 return None
+            if "shallow roots are not allowed" in fetched.errors:  # though git exits with 0
+                raise BadInput(
+                    f"The repository at `{url}` is shallow, so Sheriff can't see its history. "
+                    "Name a full copy of it, or push the rest after `git fetch --unshallow`."
+                )
             _check(fetched)
             # Not from FETCH_HEAD: a killed worker's git lives on, and may be writing there too.
             return self.repository.run("rev-parse", "--verify", f"{local}^{{commit}}").text

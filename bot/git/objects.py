@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +90,23 @@ def write_commit(
     signed = author.now()
     text = os.fsencode(message.strip().replace("\0", "") + "\n")
     return write_commits(repository, RawCommit(tree, parents, signed, signed, text))[0]
+
+
+def without_files(repository: Repository, tree: str, paths: Sequence[str]) -> str:
+    """The tree less those files, and less any folder that they leave empty."""
+    within = defaultdict(list)
+    for path in paths:
+        name, _, rest = path.partition("/")
+        within[name].append(rest)
+    entries = []
+    for entry in filter(None, repository.run("ls-tree", "-z", tree).text.split("\0")):
+        about, _, name = entry.partition("\t")
+        mode, kind, id = about.split()
+        if name in within and kind == "tree":
+            id = without_files(repository, id, within[name])
+        if name not in within or (kind == "tree" and id != repository.run("mktree").text):
+            entries.append(f"{mode} {kind} {id}\t{name}\0")
+    return repository.run("mktree", "-z", "--missing", stdin=os.fsencode("".join(entries))).text
 
 
 def _serialise(commit: RawCommit) -> bytes:

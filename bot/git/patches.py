@@ -26,9 +26,18 @@ class Patch:
     added: frozenset[tuple[bytes, bytes]]
     removed: frozenset[tuple[bytes, bytes]]
 
+    @property
+    def net(self) -> "Patch":
+        """Less the lines that it only moves."""
+        return Patch(self.id, self.added - self.removed, self.removed - self.added)
 
-def read_patches(repository: Repository, commits: Collection[Commit]) -> dict[str, Patch]:
-    diffs = _diff_each(repository, commits, "--patch", "--full-index")
+
+def read_patches(
+    repository: Repository, commits: Collection[Commit], among: Collection[str] = ()
+) -> dict[str, Patch]:
+    """Naming the paths of interest may leave out the others."""
+    pathspecs = among if len(among) <= _MOST_PATHSPECS else ()
+    diffs = _diff_each(repository, commits, "--patch", "--full-index", "--", *pathspecs)
     pieces = re.split(rb"(?m)^([0-9a-f]{40,64})\n", diffs)[1:]
     return {sha.decode(): _patch(diff) for sha, diff in zip(pieces[::2], pieces[1::2], strict=True)}
 

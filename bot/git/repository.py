@@ -48,6 +48,10 @@ class Commit:
     authored: str = ""  # address and time, which a rebase or a cherry-pick keeps
 
     @property
+    def authored_at(self) -> int:
+        return int(self.authored.rpartition(" ")[2] or 0)
+
+    @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
 
@@ -135,6 +139,12 @@ class Repository:
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.run("merge-base", one, other, allow=(0, 1)).text or None
+
+    def are_unrelated(self, one: str, other: str) -> bool:
+        """Whether they share no history. A shallow clone can't tell."""
+        if self.merge_base(one, other):
+            return False
+        return self.run("rev-parse", "--is-shallow-repository").text == "false"
 
     def diff(self, base: str, head: str) -> str:
         """A unified diff, which plumbing keeps free of the user's diff settings."""

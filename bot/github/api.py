@@ -1,4 +1,4 @@
-"""Calls to GitHub's REST API, with its failures sorted into "later" and "no"."""
+"""Calls to GitHub's API, with its failures sorted into "later" and "no"."""
 
 import time
 from collections.abc import Iterator
@@ -72,6 +72,14 @@ class Api:
 
     def delete(self, path: str) -> None:
         self._call("DELETE", path)
+
+    def mutate(self, mutation: str, **variables: Any) -> None:
+        """For what only GraphQL can do. It answers 200 even when it says no."""
+        answer = self.post(self._requester.graphql_url, query=mutation, variables=variables)
+        for error in answer.get("errors", ()):
+            if error.get("type") == "RATE_LIMITED":
+                raise RateLimited(60, stated=False)
+            raise Refused(403 if error.get("type") == "FORBIDDEN" else 422, error["message"])
 
     def pages(self, path: str, within: str | None = None, **query: Any) -> Iterator[Any]:
         """Every item of a list, fetched as it is read. `within` is the key that wraps the items."""

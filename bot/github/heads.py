@@ -9,8 +9,9 @@ from bot.github.client import GitHub
 from bot.github.model import Pull
 
 
-def is_trunks(github: GitHub, run: WorkflowRun) -> bool:
-    return run.event in ("push", "schedule") and run.head_branch == github.repo.default_branch
+def branch_tested_by(run: WorkflowRun) -> str | None:
+    """Runs for other events bear a branch's name while they test something else."""
+    return run.head_branch if run.event in ("push", "schedule") else None
 
 
 def pulls_at(github: GitHub, sha: str, runs: Sequence[WorkflowRun]) -> list[Pull]:
@@ -22,7 +23,7 @@ def pulls_at(github: GitHub, sha: str, runs: Sequence[WorkflowRun]) -> list[Pull
         if run.head_branch and run.head_repo
     }
     found = [pull for branch in sorted(branches) for pull in pulls.from_branch(github, *branch)]
-    if not found and not any(is_trunks(github, run) for run in runs):
+    if not found and github.repo.default_branch not in map(branch_tested_by, runs):
         found = _associated(github, sha)
     headed = [pull for pull in found if pull.head.sha == sha]
     return [pull for pull in headed if pull.state == "open"] or headed[:1]

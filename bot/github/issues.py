@@ -48,6 +48,10 @@ def put(github: GitHub, purpose: str, title: str, text: str, last_seen: int | No
     return Issue.model_validate(github.patch(f"/issues/{existing.number}", body=body))
 
 
+def close(github: GitHub, number: int) -> None:
+    github.patch(f"/issues/{number}", state="closed", state_reason="completed")
+
+
 def _ours(github: GitHub, purpose: str, last_seen: int | None) -> Issue | None:
     if last_seen:
         with suppress(NotFound):  # someone deleted it

@@ -1,4 +1,4 @@
-"""Links to jobs, runs and pull requests. They are parsed for ids, and never fetched."""
+"""Links to jobs, runs, pull requests and commits. They are parsed for ids, and never fetched."""
 
 import re
 from dataclasses import dataclass
@@ -7,25 +7,41 @@ from typing import Literal, cast
 Kind = Literal["job", "run", "pull"]
 
 _ID = r"[0-9]{1,18}"
+_REPOSITORY = r"https?://(?:www\.)?(?P<host>[\w.:-]+)/(?P<repo>\w[\w-]*/(?!\.+/)[\w.-]+)"
 _LINK = re.compile(
-    r"https?://(?:www\.)?(?P<host>[\w.:-]+)/(?P<repo>\w[\w-]*/(?!\.+/)[\w.-]+)/(?:"
+    rf"{_REPOSITORY}/(?:"
     rf"(?:actions/runs/{_ID}/job/|runs/|pull/{_ID}/checks\?check_run_id=)(?P<job>{_ID})"
     rf"|actions/runs/(?P<run>{_ID})(?!/job)"
     rf"|pull/(?P<pull>{_ID})"
     r")\b",
     re.ASCII | re.IGNORECASE,
 )
+_COMMIT = re.compile(rf"{_REPOSITORY}/commit/(?P<sha>[0-9a-f]{{7,40}})\b", re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Link:
+class _Address:
     host: str
     repo: str
-    kind: Kind
-    id: int  # a pull request's number
 
     def belongs_to(self, repo_url: str) -> bool:
         return repo_url.lower().partition("://")[2] == f"{self.host}/{self.repo}"
+
+
+@dataclass(frozen=True)
+class CommitLink(_Address):
+    sha: str  # perhaps abbreviated
+
+
+@dataclass(frozen=True)
+class Link(_Address):
+    kind: Kind
+    id: int  # a pull request's number
+
+
+def parse_commit(url: str) -> CommitLink | None:
+    found = _COMMIT.match(url)
+    return found and CommitLink(*(part.lower() for part in found.groups()))
 
 
 def parse(url: str) -> Link | None:

@@ -51,6 +51,7 @@ class Issue(Model):
     html_url: str
     author: str = Field("ghost", validation_alias=AliasPath("user", "login"))
     labels: tuple[Label, ...] = ()
+    assignee: str | None = Field(None, validation_alias=AliasPath("assignee", "login"))
     milestone: str | None = Field(None, validation_alias=AliasPath("milestone", "title"))
     pull_url: str | None = Field(None, validation_alias=AliasPath("pull_request", "url"))
 
@@ -66,6 +67,7 @@ class Branch(Model):
 class Pull(Issue):
     head: Branch
     base: Branch
+    node_id: str = ""  # its name in GraphQL
     draft: bool = False
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None  # only a test merge, until `merged_at` is set

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from pydantic import AliasPath, Field
+
 from bot.github.actions import WorkflowRun
 from bot.github.client import GitHub
+from bot.github.model import Model, Pull
 
 
 def runs_on(github: GitHub, workflow_id: int, branch: str) -> Iterator[WorkflowRun]:
@@ -20,6 +23,16 @@ def last_push_before(github: GitHub, branch: str, run: WorkflowRun) -> str | Non
     return earlier[max(earlier)] if earlier else None
 
 
-def pull_that_landed(github: GitHub, sha: str) -> int | None:
+def pull_that_landed(github: GitHub, sha: str) -> Pull | None:
     merged = (each for each in github.get(f"/commits/{sha}/pulls") if each["merged_at"])
-    return next((each["number"] for each in merged), None)
+    return next(map(Pull.model_validate, merged), None)
+
+
+class NamedCommit(Model):
+    sha: str
+    author: str | None = Field(None, validation_alias=AliasPath("author", "login"))
+
+
+def commit_named(github: GitHub, sha: str) -> NamedCommit:
+    """By an id that may be abbreviated. GitHub also answers for the commits of forks."""
+    return NamedCommit.model_validate(github.get(f"/commits/{sha}"))

@@ -8,6 +8,9 @@ from bot.github.client import GitHub
 from bot.github.model import Pull
 
 _VERDICTS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+_MARK_READY = """mutation($id: ID!) {
+  markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } }
+}"""
 
 
 def get(github: GitHub, number: int) -> Pull:
@@ -39,6 +42,17 @@ def create(
 
 def edit(github: GitHub, number: int, **fields: str) -> Pull:
     return Pull.model_validate(github.patch(f"/pulls/{number}", **fields))
+
+
+def mark_ready(github: GitHub, pull: Pull) -> None:
+    github.mutate(_MARK_READY, id=pull.node_id)
+
+
+def assign(github: GitHub, number: int, logins: Iterable[str]) -> None:
+    """To the first who can be assigned. GitHub ignores the others without a word."""
+    for login in logins:
+        if github.post(f"/issues/{number}/assignees", assignees=[login]).get("assignees", True):
+            return
 
 
 def add_labels(github: GitHub, number: int, labels: Iterable[str]) -> None:

@@ -58,6 +58,11 @@ class Wording:
             case "POST", "issues", number, "labels":
                 summary = f"Label #{number}: {', '.join(body['labels'])}"
                 self._on_thread(int(number), subject, summary)
+            case "POST", "issues", number, "assignees":
+                summary = f"Assign #{number} to {', '.join(body['assignees'])}"
+                self._on_thread(int(number), subject, summary)
+            case "POST", *_, "graphql":
+                self.dry_store.withhold(subject, "Mark a draft as ready for review")
             case "POST", "pulls", number, "requested_reviewers":
                 summary = f"Ask {', '.join(body['reviewers'])} to review #{number}"
                 self._on_thread(int(number), subject, summary)

@@ -1,121 +1,143 @@
-"""Which changes a branch holds, and which it has reverted. Its log is read once for them all."""
+"""How changes stand on a branch: what its messages claim, checked against its files."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
-from bot.history.log import BranchLog, Key
+from bot.history.copies import Copies
+from bot.history.effects import TELLING_LINES, Effect, adds_nothing, effect_at
+from bot.history.landing import Landing, LandingStatus, Presence
+from bot.history.log import BranchLog
 from bot.history.reversals import Reversals
 
 
 class BranchHistory:
-    """Answers for `sources` only, of which there is at least one."""
+    """Answers for `sources`, of which there is at least one. Its log is read once for them all."""
 
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
+        self.repository, self.tip = repository, tip
         self._log = BranchLog(repository, tip, sources)
-        self._lineage = self._log.lineage
-        self._reversals = Reversals(self._log)
+        self._copies, self._reversals = Copies(self._log), Reversals(self._log)
+        self.holder = cache(self._holder)
 
-    def holder(self, source: Commit) -> Commit | None:
-        """The commit by which the branch holds `source`, unless it was reverted since."""
-        return next((copy for copy in self._copies(source) if not self._reversals.of(copy)), None)
+    @property
+    def may_be_unrelated(self) -> bool:
+        """Whether its log went back to a first commit without meeting the sources' history."""
+        return any(not commit.parents for commit in self._log.commits)
 
-    def reverter(self, source: Commit) -> Commit | None:
-        """The commit that reverted `source`, unless the very same change has come back."""
-        revert = self._reversals.of(source)
-        if revert is None:
+    def status(self, landing: Landing) -> LandingStatus:
+        holders = {commit: self.holder(commit) for commit in landing.net}
+        if lacking := [commit for commit, holder in holders.items() if holder is None]:
+            return self._status_without(lacking, landing)
+        held = self.in_order(filter(None, holders.values()))
+        source, effect = landing.net[-1], self.effect(held)
+        if undoer := self.undoer(held):
+            again = self._landed_again(held[-1], undoer)
+            if again and not self.undoer([again]):
+                return self._relanded(source, undoer, again)
+            if effect is not Effect.PRESENT:
+                return LandingStatus(Presence.REVERTED, revert=undoer)
+        if effect is Effect.UNDONE:
+            return LandingStatus(Presence.REVERTED)
+        for source, holder in holders.items():
+            if holder and (revert := self.earlier_revert(source)):
+                return self._relanded(source, revert, holder)
+        return LandingStatus(Presence.PRESENT, held[-1])
+
+    def withdrawal(self, landing: Landing) -> LandingStatus | None:
+        """Its status, if the branch says that it was reverted and it has not come back as it was.
+
+        Code that a later change merely deleted has not been withdrawn.
+        """
+        reverts = ((each, self._reversals.of(each)) for each in landing.net)
+        source, revert = next((pair for pair in reverts if pair[1]), (None, None))
+        if not (source and revert):
             return None
-        rivals = self._log.rivals(source)
-        again = (copy for copy in rivals if likeness.is_same(*self._log.patches(copy, source)))
-        return None if self._standing_after(revert, again) else revert
+        later = (
+            e for e in self._copies.of(source) if self.position(e.sha) > self.position(revert.sha)
+        )
+        if again := self._standing(later) or self._landed_again(source, revert):
+            status = self._relanded(source, revert, again)
+            return status if status.corrected else None
+        is_back = self.effect([source]) is Effect.PRESENT
+        return None if is_back else LandingStatus(Presence.REVERTED, revert=revert)
 
-    def copy_reverter(self, source: Commit) -> Commit | None:
-        """The commit that reverted `source`, or the branch's own copy of it."""
-        return next(filter(None, map(self._reversals.of, (source, *self._copies(source)))), None)
+    def carrier(self, source: Commit) -> Commit | None:
+        """A commit that brought the source's lines, though it does not say so."""
+        [patch] = self._log.patches(source)
+        is_telling = len(patch.added) + len(patch.removed) >= TELLING_LINES
+        return self._standing(self._copies.by_lines(source)) if is_telling else None
 
-    def relanding(self, source: Commit, revert: Commit) -> Commit | None:
-        """A corrected `source` that landed after its revert."""
-        return self._standing_after(revert, self._by_likeness(source))
+    def earlier_revert(self, source: Commit) -> Commit | None:
+        """A revert of the source or of a copy, even if it has been undone since."""
+        if not self._reversals.exist:
+            return None
+        return next(filter(None, map(self._reversals.ever, self._copies.of(source))), None)
+
+    def undoer(self, held: Sequence[Commit]) -> Commit | None:
+        """The last commit to take the lines of these out again, whatever its message says."""
+        patches = self._log.patches_in_files_of(held[-1], self.position(held[-1].sha))
+        for later in reversed(patches):
+            theirs, ours = patches[later], patches[held[-1]]
+            if likeness.is_reverse(theirs, ours):
+                is_exact = (
+                    len(held) == 1 and ours.added <= theirs.removed and theirs.added == ours.removed
+                )
+                if is_exact or effect_at(self.repository, held, later.sha) is Effect.UNDONE:
+                    return later
+        return None
+
+    def to_undo(self, source: Commit, holder: Commit) -> Commit:
+        """The branch's copy may have been edited, so undo that, unless it holds other work too."""
+        own, held = self._log.patches(source, holder)
+        does_more = likeness.is_within(own, held) and not likeness.is_within(held, own)
+        is_wider = does_more and likeness.files_of(held) > likeness.files_of(own)
+        return source if is_wider or len(messages.origins(holder.message)) > 1 else holder
+
+    def effect(self, commits: Sequence[Commit]) -> Effect:
+        return effect_at(self.repository, commits, self.tip)
 
     def position(self, sha: str) -> int:
         """Sorts commits into the branch's order, with those that aren't on it last."""
         return self._log.position.get(sha, len(self._log.commits))
 
-    def _standing_after(self, revert: Commit, copies: Iterable[Commit]) -> Commit | None:
-        later = (copy for copy in copies if self.position(copy.sha) > self.position(revert.sha))
-        return next((copy for copy in later if not self._reversals.of(copy)), None)
+    def in_order(self, commits: Iterable[Commit]) -> list[Commit]:
+        return sorted(dict.fromkeys(commits), key=lambda commit: self.position(commit.sha))
 
-    def _copies(self, source: Commit) -> Iterator[Commit]:
-        """The strongest evidence first: ancestry, trailers, number and title, then the patch."""
-        if source.sha in self._log.position:
-            yield source
-        yield from self._naming(source.sha, source)
-        for find in (self._by_common_origin, self._by_likeness, self._by_patch):
-            # The source's own past is no copy of it, however alike: think of a second landing.
-            yield from (copy for copy in find(source) if not self._log.precedes(copy, source))
+    def _holder(self, source: Commit) -> Commit | None:
+        """The commit by which the branch claims to hold `source`: a copy that nothing reverts."""
+        return self._standing(self._copies.of(source))
 
-    def _naming(self, sha: str, source: Commit) -> list[Commit]:
-        """The commits that go by that id, less any revert that only quotes a pick's trailer."""
-        return [copy for copy in self._by_name.get(sha, []) if not self._reverts(copy, source)]
+    def _standing(self, copies: Iterable[Commit]) -> Commit | None:
+        return next((copy for copy in copies if not self._reversals.of(copy)), None)
 
-    def _reverts(self, copy: Commit, source: Commit) -> bool:
-        claim = messages.reversal(copy.message)
-        reverted = self._lineage.known(claim.commits) if claim else []
-        return any(source.sha in self._lineage.names(commit) for commit in reverted)
+    def _status_without(self, lacking: Sequence[Commit], landing: Landing) -> LandingStatus:
+        """No message says that the branch holds these commits now."""
+        reverts = ((each, self._revert_of(each)) for each in lacking)
+        source, revert = next((pair for pair in reverts if pair[1]), (lacking[0], None))
+        if revert and (again := self._landed_again(source, revert)):
+            return self._relanded(source, revert, again)
+        whole = landing.commits if len(lacking) == len(landing.net) else lacking
+        is_back = revert and self.effect(lacking) is Effect.PRESENT
+        if is_back or adds_nothing(self.repository, whole, self.tip):
+            return LandingStatus(Presence.RELANDED if revert else Presence.PRESENT, revert=revert)
+        return LandingStatus(Presence.REVERTED if revert else Presence.ABSENT, revert=revert)
 
-    def _by_common_origin(self, source: Commit) -> list[Commit]:
-        """If the source is a squash of several picks, the branch must hold every one."""
-        copies: list[Commit] = []
-        for part in messages.origins(source.message):
-            named = (
-                c for sha in sorted(self._lineage.trace(part)) for c in self._naming(sha, source)
-            )
-            if not (copies := [c for c in named if not self._is_picked_from_another(c, source)]):
-                break
-        return copies
+    def _revert_of(self, source: Commit) -> Commit | None:
+        versions = (source, *self._copies.of(source))
+        return next(filter(None, map(self._reversals.of, versions)), None)
 
-    def _by_likeness(self, source: Commit) -> Iterator[Commit]:
-        keys = filter(None, _keys(source, likeness.pulls_of(source)))
-        for copy in dict.fromkeys(copy for key in keys for copy in self._by_key.get(key, [])):
-            alike = likeness.is_copy(copy, source, *self._log.patches(copy, source))
-            if alike and not self._is_picked_from_another(copy, source):
-                yield copy
+    def _landed_again(self, source: Commit, revert: Commit) -> Commit | None:
+        later = self._copies.by_lines(source, after=self.position(revert.sha))
+        whole = (e for e in later if effect_at(self.repository, [source], e.sha) is Effect.PRESENT)
+        return self._standing(whole)
 
-    def _by_patch(self, source: Commit) -> Iterator[Commit]:
-        for rival in self._log.rivals(source):
-            theirs, own = self._log.patches(rival, source)
-            if theirs.id == own.id:
-                yield rival
-
-    def _is_picked_from_another(self, copy: Commit, source: Commit) -> bool:
-        """Its trailer names a commit before or after the source, in the source's own history."""
-        log = self._log
-        return any(
-            log.precedes(origin, source) or log.precedes(source, origin)
-            for origin in self._lineage.known_origins(copy)
-            if origin not in log.merged_by(source) and source not in log.merged_by(origin)
-        )
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Commit]]:
-        self._lineage.learn(self._log.commits)
-        index = defaultdict(list)
-        for commit in self._log.commits:
-            for sha in self._lineage.names(commit):
-                index[sha].append(commit)
-        return index
-
-    @cached_property
-    def _by_key(self) -> dict[Key, list[Commit]]:
-        index = defaultdict(list)
-        for commit in self._log.commits:
-            for key in _keys(commit, messages.cited_pulls(commit.message)):
-                index[key].append(commit)
-        return index
+    def _relanded(self, source: Commit, revert: Commit, holder: Commit) -> LandingStatus:
+        corrected = source != holder and not likeness.is_same(*self._log.patches(source, holder))
+        return LandingStatus(Presence.RELANDED, holder, revert, corrected)
 
 
-def _keys(commit: Commit, pulls: Iterable[messages.PullRef]) -> list[Key]:
-    numbers = (pull.number for pull in pulls)
-    return [*numbers, messages.change_id(commit.message), messages.title(commit.message)]
+def status_on(repository: Repository, tip: str, commits: Sequence[Commit]) -> LandingStatus:
+    """For a single question. Share a `BranchHistory` between many."""
+    return BranchHistory(repository, tip, commits).status(Landing(tuple(commits)))

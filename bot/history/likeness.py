@@ -9,9 +9,8 @@ from collections.abc import Iterable, Set
 from bot.git.patches import Patch
 from bot.git.repository import Commit
 from bot.history import messages
+from bot.history.effects import TELLING_LINES
 from bot.history.messages import PullRef, Reversal
-
-_TELLING_LINES = 3  # two changes of one title may well add the same line or two
 
 
 def is_copy(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
@@ -19,26 +18,35 @@ def is_copy(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
     if gerrit and gerrit == messages.change_id(copy.message):
         return True
     same_title = messages.title(copy.message) == messages.title(source.message) != ""
-    if _cites(messages.backported_pulls(copy.message), source) and _files(copied) & _files(patch):
+    if _cites(messages.backported_pulls(copy.message), source) and files_of(copied) & files_of(
+        patch
+    ):
         return True
-    same_content = _mostly_within(patch, copied.added, copied.removed)
+    same_content = is_within(patch, copied)
     if _cites(messages.cited_pulls(copy.message), source):
         return same_title or same_content
     shared = len(patch.added & copied.added) + len(patch.removed & copied.removed)
     if copy.authored == source.authored:
         return same_title and shared > 0
-    return same_title and same_content and shared >= _TELLING_LINES
+    return same_title and same_content and shared >= TELLING_LINES
 
 
 def signs_of_reversal(claim: Reversal, source: Commit) -> int:
     """How many of the source's title and number the claim gives."""
-    return (claim.title == messages.title(source.message)) + _cites(claim.pulls, source)
+    numbers = messages.cited_pulls(source.message)  # a backport also goes by its original's
+    is_cited = any(pull.may_be(own) for pull in claim.pulls for own in numbers)
+    return (claim.title == messages.title(source.message)) + is_cited
 
 
 def is_same(one: Patch, other: Patch) -> bool:
     """They change the same lines, whatever lies around them."""
     lines = (one.added, one.removed)
     return one.id == other.id or (any(lines) and lines == (other.added, other.removed))
+
+
+def is_within(patch: Patch, other: Patch) -> bool:
+    """Whether the other makes most of this one's change."""
+    return _mostly_within(patch, other.added, other.removed)
 
 
 def is_reverse(reverse: Patch, patch: Patch) -> bool:
@@ -61,5 +69,5 @@ def _mostly_within(patch: Patch, added: Set[object], removed: Set[object]) -> bo
     return 2 * len(lines & others) > len(lines)
 
 
-def _files(patch: Patch) -> set[bytes]:
+def files_of(patch: Patch) -> set[bytes]:
     return {name for name, _ in patch.added | patch.removed}

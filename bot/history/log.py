@@ -1,10 +1,13 @@
 """A branch's commits, read once, and what is worth remembering about them."""
 
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from bot.git.patches import Patch, changed_paths, read_patches
 from bot.git.repository import Commit, Repository
+from bot.history.effects import deciding_paths
 from bot.history.lineage import Lineage
 
 Key = str | int | None  # an id, a title, a Change-Id or a pull request's number
@@ -14,7 +17,7 @@ class BranchLog:
     """The branch at `tip`, oldest first, just far enough back to answer for `sources`."""
 
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
-        self._repository = repository
+        self.repository = repository
         self._sources = sources
         self._is_ancestor = cache(repository.is_ancestor)
         self._patches: dict[str, Patch] = {}
@@ -26,38 +29,81 @@ class BranchLog:
         self.lineage.learn(sources)
 
     def precedes(self, older: Commit, newer: Commit) -> bool:
+        """Asks git only where the log itself does not show it."""
+        first, second = self.position.get(older.sha), self.position.get(newer.sha)
+        on_one_line = {older.sha, newer.sha} <= self._first_parents
+        if first is not None and second is not None and (first >= second or on_one_line):
+            return first <= second
         return self._is_ancestor(older.sha, newer.sha)
 
     def merged_by(self, commit: Commit) -> list[Commit]:
         """What a merge brought in."""
         if len(commit.parents) > 1 and commit.sha not in self._merged:
-            self._merged[commit.sha] = self._repository.merged_by(commit)
+            self._merged[commit.sha] = self.repository.merged_by(commit)
         return self._merged.get(commit.sha, [])
 
     def patches(self, *commits: Commit) -> list[Patch]:
         unread = {commit for commit in commits if commit.sha not in self._patches}
-        self._patches |= read_patches(self._repository, unread)
+        self._patches |= read_patches(self.repository, unread)
         return [self._patches[commit.sha] for commit in commits]
 
     def rivals(self, source: Commit) -> list[Commit]:
         """The commits that change just the files that `source` does: no other is worth a diff."""
-        rivals = self._by_paths.get(self._source_paths[source.sha], [])
+        rivals = self._by_paths.get(self._source_paths.get(source.sha), [])
         if rivals:
             self.patches(source, *rivals)  # in one call, as each is about to be asked for
         return rivals
 
-    @cached_property
-    def _source_paths(self) -> dict[str, frozenset[str]]:
-        return changed_paths(self._repository, self._sources)
+    def patches_in_files_of(self, commit: Commit, after: int) -> dict[Commit, Patch]:
+        """What it, and each commit past a position, did to files named like its deciding ones.
+
+        Empty if there is no such commit. Lines that only moved are left out.
+        """
+        own = self._paths.get(commit.sha) or self._source_paths.get(commit.sha, frozenset())
+        names = set(map(posixpath.basename, paths := deciding_paths(own)))
+        places = {place for name in names for place in self._by_name.get(name, ()) if place > after}
+        others = [self.commits[place] for place in sorted(places)]
+        paths += (p for e in others for p in self._paths[e.sha] if posixpath.basename(p) in names)
+        wanted = dict.fromkeys([commit, *others] if others else ())
+        found = read_patches(self.repository, wanted, among=set(paths))
+        return {each: found[each.sha].net for each in wanted}
 
     @cached_property
-    def _by_paths(self) -> dict[frozenset[str], list[Commit]]:
+    def _first_parents(self) -> set[str]:
+        line, place = set(), len(self.commits) - 1
+        while place >= 0:
+            line.add((commit := self.commits[place]).sha)
+            place = self.position.get(next(iter(commit.parents), ""), -1)
+        return line
+
+    @cached_property
+    def _source_paths(self) -> dict[str, frozenset[str]]:
+        return changed_paths(self.repository, self._sources)
+
+    @cached_property
+    def _plain(self) -> list[Commit]:
+        return [commit for commit in self.commits if len(commit.parents) == 1]
+
+    @cached_property
+    def _paths(self) -> dict[str, frozenset[str]]:
+        return changed_paths(self.repository, self._plain)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        """Positions by the name of a changed file, less its folder, which may have moved."""
+        index = defaultdict(list)
+        for sha, paths in self._paths.items():
+            for path in paths:
+                index[posixpath.basename(path)].append(self.position[sha])
+        return index
+
+    @cached_property
+    def _by_paths(self) -> dict[frozenset[str] | None, list[Commit]]:
         wanted = frozenset[str]().union(*self._source_paths.values())
-        plain = [commit for commit in self.commits if len(commit.parents) == 1]
-        touched = changed_paths(self._repository, plain, among=wanted)
-        near = [commit for commit in plain if touched[commit.sha] & wanted]
-        paths = changed_paths(self._repository, near)
-        index: dict[frozenset[str], list[Commit]] = {}
+        touched = changed_paths(self.repository, self._plain, among=wanted)
+        near = [commit for commit in self._plain if touched[commit.sha] & wanted]
+        paths = changed_paths(self.repository, near)
+        index: dict[frozenset[str] | None, list[Commit]] = {}
         for commit in near:
             index.setdefault(paths[commit.sha], []).append(commit)
         return index

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from bot.git.repository import Commit
+
 _SHA = r"[0-9a-f]{7,64}\b"
 _PULL_URL = r"https?://[^/\s]+/(?P<repository>[\w.-]+/[\w.-]+)/pull/"
 _PULL = rf"(?:{_PULL_URL}|(?P<short>[\w.-]+/[\w.-]+)?#)(?P<number>\d{{1,9}})\b"
@@ -14,6 +16,7 @@ _RESOLVED = re.compile(
 _MERGED = re.compile(r"Merge pull request #(\d{1,9}) ")
 _SQUASHED = re.compile(r"\(#(\d{1,9})\)\.?\s*$")
 _LABELS = re.compile(r"(?:\[[^\]]*\]:? *|Backport (?:of )?(?:PR )?#\d+[^:]{0,40}: *)*", re.I)
+_BRACKETED_TITLE = re.compile(r"Backport PR #\d+ on branch \S+ \((.*)\)$")
 _NUMBER = re.compile(r"\((?:#|GH-)\d+\)")
 _BACKPORT_OF = re.compile(
     rf"^(?:\[[^\]\n]*\] *+)*[ *]*(?:This is an? )?(?:manual |automatic )?"
@@ -37,9 +40,12 @@ _REVERTS_COMMITS = re.compile(
     _FLAGS,
 )
 _REVERTS_PULL = re.compile(rf"^[ *]*(?:This )?revert(?:s|ed)? (?:PR )?{_PULL}", _FLAGS)
-_REVERTS_TITLE = re.compile(r'(?:Revert|Back out) "(.*)"', re.IGNORECASE)
+_REVERTS_TITLE = re.compile(r"""(?:Revert|Back out):? (?:["'`“](.*)["'`”]|(.+))""", re.IGNORECASE)
+_REVERTED_NUMBER = re.compile(r'\(#(\d{1,9})\)"|(?i:\brevert(?: of)?(?: PR)?) #(\d{1,9})\b')
 _TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""")
 _SQUASHED_COMMITS = re.compile(r"\n(?:\* (?!This reverts)|Squashed commit of the following)")
+_STACKED_ON = re.compile(r"ghstack dependencies: #[#\d, ]+")
+_STACK = re.compile(r"Stack from.*ghstack.*\n((?:\* #\d+\s*\n)*)\* __->__")
 _IN_PART = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
 
 
@@ -64,13 +70,25 @@ class Reversal:
     title: str | None
     announced: bool
 
+    def names(self, commit: Commit) -> bool:
+        """By its id or its title. Only the diff can bear that out."""
+        return commit.sha.startswith(self.commits) or self.title == title(commit.message)
+
 
 def title(message: str) -> str:
     """The title less what backporting adds: `[1.2] Fix it (#3) (#4)` gives `Fix it`."""
     headline = _headline(message)
+    if bracketed := headline.startswith("Backport") and _BRACKETED_TITLE.match(
+        unnumbered(headline)
+    ):
+        headline = bracketed[1]
     if labels := _LABELS.match(headline):
         headline = headline[labels.end() :]
-    return " ".join(_NUMBER.sub("", headline).split()).rstrip(". ")
+    return unnumbered(headline).rstrip(". ")
+
+
+def unnumbered(subject: str) -> str:
+    return " ".join(_NUMBER.sub("", subject).split())
 
 
 def _headline(message: str) -> str:
@@ -87,12 +105,34 @@ def resolved_pull(message: str) -> PullRef | None:
 def own_pull(message: str) -> PullRef | None:
     """The pull request that landed this commit. A backport keeps its original's trailer, so a
     different number at the end of the subject outranks it."""
-    subject = message.partition("\n")[0]
-    resolved = resolved_pull(message)
-    numbered = _SQUASHED.search(subject) or _MERGED.match(subject)
-    if numbered and not (resolved and resolved.number == int(numbered[1])):
-        return PullRef(None, int(numbered[1]))
+    resolved, number = resolved_pull(message), number_in(message.partition("\n")[0])
+    if number and not (resolved and resolved.number == number):
+        return PullRef(None, number)
     return resolved
+
+
+def number_in(subject: str) -> int | None:
+    """The pull request's, as GitHub's merge button writes it."""
+    found = _SQUASHED.search(subject) or _MERGED.match(subject)
+    return int(found[1]) if found else None
+
+
+def merged_title(message: str) -> str | None:
+    """The pull request's title and number, from the message that GitHub gives its merge."""
+    found = _MERGED.match(message)
+    return f"{_headline(message)} (#{found[1]})" if found and _headline(message) else None
+
+
+def stacked_on(message: str) -> list[int]:
+    """The pull requests below this commit's in its ghstack, as a merge bot lists them."""
+    listed = _lines(_STACKED_ON, message)
+    return [int(number) for number in re.findall(r"\d{1,9}", listed[-1][0])] if listed else []
+
+
+def stacked_above(body: str) -> list[int]:
+    """The pull requests above this one, as ghstack lists them in its description."""
+    stack = _STACK.search(body)
+    return [int(number) for number in re.findall(r"\d{1,9}", stack[1])] if stack else []
 
 
 def cited_pulls(message: str) -> list[PullRef]:
@@ -157,12 +197,17 @@ def reversal(message: str) -> Reversal | None:
         for sha in re.findall(_SHA, listed.lower())
     ]
     pulls = [_pull(found) for found in _REVERTS_PULL.finditer(message)]
-    if not pulls and (numbers := re.findall(r'\(#(\d{1,9})\)"', _headline(message))):
-        pulls = [PullRef(None, int(numbers[-1]))]
+    if not pulls and (numbers := _REVERTED_NUMBER.findall(_headline(message))):
+        pulls = [PullRef(None, int("".join(numbers[-1])))]
     if not (commits or pulls or quoted):
         return None
     announced = headline.lower().startswith(("revert", "reapply", "back out"))
-    return Reversal(tuple(commits), tuple(pulls), title(quoted[1]) if quoted else None, announced)
+    return Reversal(
+        tuple(commits),
+        tuple(pulls),
+        title(quoted[1] or quoted[2] or "") if quoted else None,
+        announced,
+    )
 
 
 def is_revert(message: str) -> bool:

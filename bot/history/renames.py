@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from pathlib import PurePosixPath
@@ -10,6 +9,7 @@ from pathlib import PurePosixPath
 from bot.ci.renames import Definition, Renames
 from bot.git.objects import read_objects
 from bot.git.repository import Repository
+from bot.history.python_source import parse
 
 _MOST_FILES = 200
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
@@ -31,7 +31,7 @@ def renames_between(
 ) -> Renames:
     """From the names at `here` to those at `there`. Give `tests` if only those matter."""
     changes = list(_changes(repository, here, there))
-    files = {ours: theirs for ours, theirs in changes if ours and theirs and ours != theirs}
+    files = _moved(changes)
     words = None if tests is None else set(re.findall(r"[\w-]+", " ".join(tests)))
     wanted = [
         path for path, _ in changes if path and (words is None or PurePosixPath(path).stem in words)
@@ -49,6 +49,11 @@ def renames_between(
     kept = set(map(moved, (*ours, *staying)))
     new = {test: body for test, body in theirs.items() if test not in kept}
     return Renames(files, dict(_pairs(gone, new, moved)))
+
+
+def moved_files(repository: Repository, here: str, there: str) -> dict[str, str]:
+    """From each renamed file's path at `here` to its path at `there`."""
+    return _moved(_changes(repository, here, there))
 
 
 def thinned_test_files(repository: Repository, before: str, after: str) -> tuple[str, ...]:
@@ -83,6 +88,10 @@ def _changes(repository: Repository, here: str, there: str) -> Iterator[tuple[st
         yield "" if status == "A" else path, "" if status == "D" else other
 
 
+def _moved(changes: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {ours: theirs for ours, theirs in changes if ours and theirs and ours != theirs}
+
+
 def _pairs(
     gone: _Bodies, new: _Bodies, moved: Callable[[Definition], Definition]
 ) -> Iterator[tuple[Definition, Definition]]:
@@ -110,12 +119,7 @@ def _tests_in(repository: Repository, sha: str, paths: Iterable[str]) -> _Bodies
 
 
 def _functions(source: bytes) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    for node in module.body:
+    for node in parse(source).body:
         owner, members = (node.name, node.body) if isinstance(node, ast.ClassDef) else ("", [node])
         for each in members:
             if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef) and each.name[:4] == "test":

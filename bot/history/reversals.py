@@ -1,10 +1,11 @@
 """Which commit of a branch reverted which, through any number of reverts of reverts."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from bot.git.repository import Commit
 from bot.history import likeness, messages
+from bot.history.effects import Effect, effect_at
 from bot.history.log import BranchLog, Key
 from bot.history.messages import Reversal
 
@@ -12,18 +13,28 @@ from bot.history.messages import Reversal
 class Reversals:
     def __init__(self, log: BranchLog) -> None:
         self._log = log
+        self._of = cache(self._reverts_of)
+
+    @property
+    def exist(self) -> bool:
+        return bool(self._claims)
 
     def of(self, commit: Commit) -> Commit | None:
         """The latest revert of `commit` that has not itself been reverted."""
+        return next((revert for revert in self._of(commit) if not self.of(revert)), None)
+
+    def ever(self, commit: Commit) -> Commit | None:
+        return next(iter(self._of(commit)), None)
+
+    def _reverts_of(self, commit: Commit) -> list[Commit]:
+        """The latest first."""
         position = self._log.position
         keys: list[Key] = [*self._log.lineage.names(commit), messages.title(commit.message)]
-        keys += [pull.number for pull in likeness.pulls_of(commit)]
+        keys += [pull.number for pull in messages.cited_pulls(commit.message)]
         claims = dict(claim for key in keys for claim in self._claims.get(key, []))
         later = (each for each in claims if position[each.sha] > position.get(commit.sha, -1))
-        for revert in sorted(later, key=lambda each: -position[each.sha]):
-            if self._undoes(revert, claims[revert], commit) and not self.of(revert):
-                return revert
-        return None
+        latest_first = sorted(later, key=lambda each: -position[each.sha])
+        return [each for each in latest_first if self._undoes(each, claims[each], commit)]
 
     @cached_property
     def _claims(self) -> dict[Key, list[tuple[Commit, Reversal]]]:
@@ -32,7 +43,9 @@ class Reversals:
         self._log.lineage.look_up(sha for _, claim in found for sha in claim.commits)
         index: dict[Key, list[tuple[Commit, Reversal]]] = defaultdict(list)
         for revert, claim in found:
-            for key in (*self._named_by(claim), *(p.number for p in claim.pulls), claim.title):
+            named = self._log.lineage.known(claim.commits)
+            titles = (claim.title, *(messages.title(each.message) for each in named))
+            for key in (*self._named_by(claim), *(p.number for p in claim.pulls), *titles):
                 index[key].append((revert, claim))
         return index
 
@@ -45,8 +58,10 @@ class Reversals:
     def _undoes(self, revert: Commit, claim: Reversal, commit: Commit) -> bool:
         """Two signs must agree. Where the message gives only one, the diff may be the other."""
         log = self._log
-        if named := self._named_by(claim):
-            signs = 1 + claim.announced if named & log.lineage.names(commit) else 0
+        if (named := self._named_by(claim)) & log.lineage.names(commit):
+            signs = 1 + claim.announced
+        elif named:  # after a rebase, it names the commit that this one was made from
+            signs = 2 * any(self._is_rebased(commit, each) for each in log.lineage.known(named))
         else:
             signs = likeness.signs_of_reversal(claim, commit)
         if not signs or (signs == 1 and not likeness.is_reverse(*log.patches(revert, commit))):
@@ -55,4 +70,12 @@ class Reversals:
             return False  # a merge only repeats the title of the revert inside it
         # A pick made after the revert, or of a later landing, is not what was reverted.
         versions = [] if commit.sha in named else [commit, *log.lineage.known_origins(commit)]
-        return not any(log.precedes(revert, version) for version in versions)
+        if any(log.precedes(revert, version) for version in versions):
+            return False
+        done, undone = log.patches(commit, revert)
+        is_borne_out = likeness.is_reverse(undone, done)
+        return is_borne_out or effect_at(log.repository, [commit], revert.sha) is not Effect.PRESENT
+
+    def _is_rebased(self, commit: Commit, named: Commit) -> bool:
+        is_twin = (commit.authored, commit.subject) == (named.authored, named.subject)
+        return is_twin and named.sha not in self._log.position

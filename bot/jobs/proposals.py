@@ -1,5 +1,7 @@
 """Sheriff's own branches and pull requests: for picks, reverts and merges alike."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -13,6 +15,7 @@ from bot.jobs import writes
 from bot.jobs.job import Context
 from bot.store import proposals
 
+log = logging.getLogger(__name__)
 CONFLICTS_CHECK = "Sheriff / conflicts"
 
 
@@ -56,8 +59,9 @@ def propose(context: Context, proposal: Proposal, existing: Pull | None = None) 
         pull = existing
     else:
         pull = pulls.edit(context.github, existing.number, body=proposal.body)
-    if proposal.conflicts or (existing and existing.draft):
-        report_markers(context, sha, proposal.conflicts)
+    record = record_of(context, existing) if existing else None
+    if proposal.conflicts or (record and record.conflicts):
+        report_conflicts(context, pull, sha, proposal.conflicts)
     return pull
 
 
@@ -95,6 +99,20 @@ def _open(context: Context, proposal: Proposal, sha: str) -> Pull:
         raise
 
 
-def report_markers(context: Context, sha: str, places: tuple[str, ...]) -> None:
-    title, _, summary = render("picking/conflicts_check", places=places).partition("\n\n")
-    writes.check(context, sha, CONFLICTS_CHECK, "failure" if places else "success", title, summary)
+def report_conflicts(
+    context: Context, pull: Pull, sha: str, places: Sequence[str], unmarked: Sequence[str] = ()
+) -> None:
+    """Write the check, and make a draft ready once nothing is left. `unmarked` have no markers."""
+    text = render("picking/conflicts_check", places=places, unmarked=unmarked)
+    title, _, summary = text.partition("\n\n")
+    is_clean = not (places or unmarked)
+    writes.check(
+        context, sha, CONFLICTS_CHECK, "success" if is_clean else "failure", title, summary
+    )
+    done = f"marked-ready/{pull.number}"  # only once: a person may make it a draft again
+    if is_clean and pull.draft and not context.state.get(done, bool):
+        try:
+            pulls.mark_ready(context.github, pull)
+        except Refused as refusal:
+            log.warning("%s: #%s stays a draft: %s", context.cause, pull.number, refusal)
+        context.state.put(done, bool, True)

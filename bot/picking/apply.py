@@ -8,7 +8,7 @@ from bot.errors import BadInput
 from bot.git.merge import Merge, merge_trees
 from bot.git.objects import Identity, RawCommit, read_commits, write_commits
 from bot.git.repository import Commit, Repository
-from bot.history.messages import with_origin
+from bot.history.messages import merged_title, with_origin
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,20 @@ class CommitDiff:
             message=message,
         )
         return Tip(write_commits(repository, copy)[0], tree)
+
+
+def as_one_commit(repository: Repository, change: CommitDiff, title: str | None) -> CommitDiff:
+    """A merge's pick is by the author of what it merged, under the pull request's title."""
+    if len(change.stored.parents) < 2:
+        return change
+    merge = repository.commit(change.sha)
+    own = [each.sha for each in repository.merged_by(merge) if len(each.parents) < 2]
+    [first] = read_commits(repository, own[-1:]) or [None]
+    stored = replace(change.stored, author=first.author) if first else change.stored
+    if subject := merged_title(merge.message) or (merge.subject.startswith("Merge ") and title):
+        rest = merge.message.split("\n", 3)[3:] if merged_title(merge.message) else []
+        stored = replace(stored, message="\n".join([subject, *rest]).encode(), encoding=b"")
+    return replace(change, stored=stored)
 
 
 def resolve_all(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bot.git.patches import written_files
 from bot.git.repository import Repository
+from bot.history.python_source import parse
 
 _TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
 # PyTorch renames such a file's tests as it imports them.
@@ -24,10 +25,7 @@ def changed_tests(repository: Repository, base: str, head: str) -> list[str]:
 
 
 def _tests(source: bytes) -> dict[str, str]:
-    try:
-        return dict(_within(ast.parse(source).body, ""))
-    except (SyntaxError, ValueError, RecursionError):
-        return {}
+    return dict(_within(parse(source).body, ""))
 
 
 def _within(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, str]]:

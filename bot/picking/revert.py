@@ -1,13 +1,14 @@
 """Takes commits back out of a branch. Like a pick, it writes objects but never a ref."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from bot.git.merge import ConflictKind
 from bot.git.objects import SHERIFF, Identity, write_commit
 from bot.git.repository import Commit, Repository
-from bot.history import messages
 from bot.history.branch import BranchHistory
+from bot.history.landing import Landing
 from bot.picking.apply import Tip, read_changes, resolve_all
 
 
@@ -32,6 +33,7 @@ class RevertResult:
     conflicts: tuple[str, ...] = ()
     undone: tuple[str, ...] = ()
     evidence: str | None = None
+    kinds: Mapping[str, ConflictKind] = field(default_factory=dict)  # of the conflicts
 
 
 def revert(
@@ -45,29 +47,38 @@ def revert(
     """Undo `commits`, given oldest first, or the picks of them that `onto` holds."""
     sources, [start] = resolve_all(repository, commits, onto)
     history = BranchHistory(repository, start, sources)
-    held = list(dict.fromkeys(filter(None, (_to_undo(history, s) for s in reversed(sources)))))
-    changes, tip = read_changes(repository, [commit.sha for commit in held], start)
-    undone, conflicts = [], set[str]()
-    for commit, change in zip(held, changes, strict=True):
+    own = Landing(tuple(sources)).net
+    held = [history.to_undo(each, holder) for each in own if (holder := history.holder(each))]
+    if result := undo(repository, held, start, reason=reason, committer=committer):
+        return result
+    status = history.status(Landing(tuple(sources)))
+    if status.revert or held:
+        evidence = status.revert.sha if status.revert else start
+        return RevertResult(RevertOutcome.ALREADY_REVERTED, evidence=evidence)
+    return RevertResult(RevertOutcome.NOT_THERE)
+
+
+def undo(
+    repository: Repository,
+    commits: Sequence[Commit],
+    onto: str,
+    *,
+    reason: str,
+    committer: Identity,
+) -> RevertResult | None:
+    """Undo just these commits, given oldest first. None if that changes nothing."""
+    newest_first = list(dict.fromkeys(reversed(commits)))
+    changes, tip = read_changes(repository, [commit.sha for commit in newest_first], onto)
+    undone, kinds = [], dict[str, ConflictKind]()
+    for commit, change in zip(newest_first, changes, strict=True):
         merge = change.undo(repository, tip.tree)
         if not tip.is_unchanged_by(merge):
             message = f'Revert "{commit.subject}"\n\nThis reverts commit {commit.sha}.\n\n{reason}'
             made = write_commit(repository, merge.tree, (tip.commit,), message, committer)
-            tip = Tip(made, merge.tree)
+            tip, kinds = Tip(made, merge.tree), {**merge.kinds, **kinds}
             undone.append(commit.sha)
-            conflicts.update(merge.conflicts)
-    if undone:
-        outcome = RevertOutcome.CONFLICT if conflicts else RevertOutcome.REVERTED
-        return RevertResult(outcome, tip.commit, tip.tree, tuple(sorted(conflicts)), tuple(undone))
-    earlier = next(filter(None, map(history.copy_reverter, sources)), None)
-    if earlier or held:
-        return RevertResult(
-            RevertOutcome.ALREADY_REVERTED, evidence=earlier.sha if earlier else start
-        )
-    return RevertResult(RevertOutcome.NOT_THERE)
-
-
-def _to_undo(history: BranchHistory, source: Commit) -> Commit | None:
-    """The branch's copy may have been edited, so undo that, unless it holds other picks too."""
-    holder = history.holder(source)
-    return source if holder and len(messages.origins(holder.message)) > 1 else holder
+    if not undone:
+        return None
+    outcome = RevertOutcome.CONFLICT if kinds else RevertOutcome.REVERTED
+    conflicts = tuple(sorted(kinds))
+    return RevertResult(outcome, tip.commit, tip.tree, conflicts, tuple(undone), kinds=kinds)

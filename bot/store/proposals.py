@@ -38,7 +38,7 @@ class ProposalRecord:
     conflicts: list[str]
     basis: str  # while a fresh attempt has the same one, there is nothing to push
     order: dict[str, Any] | None = None  # of a pick that is tried again when the target moves
-    landing: str | None = None  # the last of trunk's commits that it brings to the target
+    landing: str | None = None  # the id of the change that it brings to the target
 
 
 def note_push(database: Database, repo: str, branch: str, sha: str, cause: str) -> None:
@@ -49,6 +49,10 @@ def cause_of_push(database: Database, repo: str, branch: str, sha: str) -> str |
     """None if it was not Sheriff that put this commit on the branch."""
     rows = database.select(_pushes, repo=repo.lower(), branch=branch, sha=sha)
     return rows[0].cause if rows else None
+
+
+def pushed_to(database: Database, repo: str, branch: str) -> list[str]:
+    return [row.sha for row in database.select(_pushes, repo=repo.lower(), branch=branch)]
 
 
 def save(database: Database, repo: str, record: ProposalRecord) -> None:

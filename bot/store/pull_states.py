@@ -31,10 +31,11 @@ class PullState:
     base: str
     branch: str
     head: str
-    state: Literal["open", "landed", "closed"]  # a merge bot lands what GitHub calls closed
+    # A merge bot lands what GitHub calls closed. What has landed may be undone on its branch.
+    state: Literal["open", "landed", "undone", "closed"]
     closed_at: float | None
     seen_at: float  # 0 if only a webhook has told of it
-    # Once a person has pushed to a conflicted pick: the files that still hold markers.
+    # Once a person has pushed to a conflicted pick, or merged it: the files that are unresolved.
     markers: list[str] | None = None
     # The branches that each waiting request means, by the purpose of its reply.
     targets: dict[str, list[str]] = field(default_factory=dict)

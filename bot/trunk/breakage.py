@@ -44,6 +44,7 @@ class Breakage:
     issue: int | None = None  # `_OPENING` until it has a number
     former_issue: int | None = None  # from when it last came and went; it is reopened
     recovered: str | None = None  # the commit at which it passed again
+    branch: str | None = None  # a release branch; None for trunk
     named_at: str | None = None  # the commit whose name for the test this uses, if not `first`'s
 
     @property

@@ -2,18 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
 import click
 
 from bot.errors import BadInput
 from bot.git.branches import configured_identity, create_branch
-from bot.git.merge import Unmergeable
+from bot.git.merge import ConflictKind, Unmergeable
 from bot.git.repository import GitFailed, Repository
 from bot.picking import pick as picking
 from bot.picking.pick import Pick, PickOutcome
+
+_KINDS = {
+    ConflictKind.BINARY: " (can't be merged by lines; left as it was)",
+    ConflictKind.MISSING: " (not on the target; left out)",
+    ConflictKind.DELETED: " (deleted by the change; left as it was)",
+}
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ def _as_json(result: _Result) -> dict[str, object]:
         "prerequisites": made.prerequisites,
         "undefined_names": [vars(name) for name in made.undefined_names],
         "evidence": made.evidence,
+        "reverted_on_trunk": made.missing_revert and made.missing_revert.revert,
     }
 
 
@@ -116,21 +124,32 @@ def _describe(repository: Repository, result: _Result) -> Iterator[str]:
 
     made = result.pick
     if made.evidence:
-        reverted = made.outcome == PickOutcome.REVERTED
-        verdict = "not picked, as trunk reverted it in" if reverted else "already there, as of"
-        yield f"{result.onto}: {verdict} {named(made.evidence)}"
-        if reverted:
-            yield "  Pass --force to pick it anyway."
+        yield from _why_not(made, made.evidence, result.onto, named)
         return
     where = f"on {result.branch}" if result.branch else "(dry run, no branch)"
     yield f"{result.onto}: {made.outcome} {where}"
     for step in made.steps:
         yield f"  {step.outcome:<13} {named(step.source)}"
-        yield from (f"    {path}" for path in step.conflicts)
+        yield from (f"    {path}{_KINDS.get(made.kinds[path], '')}" for path in step.conflicts)
     for name in made.undefined_names:
         yield f"  Warning: {name.path}:{name.line} uses {name.name}, which is undefined here."
+        if name.added_by:
+            yield f"    It was added by {named(name.added_by)}"
     if made.prerequisites:
         yield "  It applies cleanly if these are picked first:"
         yield from (f"    {named(sha)}" for sha in made.prerequisites)
     if made.conflicts and result.branch:
         yield f"  The conflicts are committed. To resolve them: git switch {result.branch}"
+
+
+def _why_not(made: Pick, evidence: str, onto: str, named: Callable[[str], str]) -> Iterator[str]:
+    if made.outcome == PickOutcome.REVERTED:
+        yield f"{onto}: not picked, as trunk reverted it in {named(evidence)}"
+        if made.relanded:
+            yield f"  It landed again, corrected, in {named(made.relanded)}"
+        yield "  Pass --force to pick it anyway."
+        return
+    yield f"{onto}: already there, as of {named(evidence)}"
+    if missing := made.missing_revert:
+        yield f"  Trunk has since reverted it, in {named(missing.revert)}"
+        yield f"  To take it out: sheriff pick {missing.revert[:12]} --onto {quote(onto)}"

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
 from bot.config.policy import Policy
+from bot.flows.backports.landed import CheckMerged
 from bot.flows.backports.markers import CheckMarkers
 from bot.flows.backports.repick import BranchMoved
+from bot.flows.backports.sync.run import FillPlace
 from bot.flows.backports.triggers import PickByLabel, PickWaiting
 from bot.history.messages import resolved_pull
 from bot.jobs.job import Job
@@ -24,6 +26,15 @@ def read_label(event: PullEvent, policy: Policy) -> Iterator[Job]:
 @on(PullEvent, "closed")
 def pick_on_merge(event: PullEvent, policy: Policy) -> Iterator[Job]:
     yield PickWaiting(repo=event.repo, number=event.pull.number)
+
+
+@on(PullEvent, "closed")
+def follow_a_backport(event: PullEvent, policy: Policy) -> Iterator[Job]:
+    pull, branch = event.pull, event.pull.base.ref
+    if pull.merged_at and policy.may_be_backport(pull.head.ref, branch):
+        yield CheckMerged(repo=event.repo, branch=branch, number=pull.number)
+    if branch in policy.sync:
+        yield FillPlace(repo=event.repo, branch=branch)
 
 
 @on(PushEvent)

@@ -29,12 +29,12 @@ class _RunEvent(_CiEvent):
 def notice_trunks_job(event: _JobEvent, policy: Policy) -> Iterator[Job]:
     """A run may go on for hours after its first failure."""
     job = event.workflow_job
-    if policy.trunk.watch and event.branch == event.trunk and job.failed:
+    if policy.watches(event.branch, event.trunk) and job.failed:
         yield NoticeTrunkRun(repo=event.repo, run_id=job.run_id, failed=True)
 
 
 @on(_RunEvent, "completed")
 def notice_trunks_run(event: _RunEvent, policy: Policy) -> Iterator[Job]:
     run = event.workflow_run
-    if policy.trunk.watch and run.head_branch == event.trunk and not run.is_sheriffs:
+    if policy.watches(run.head_branch, event.trunk) and not run.is_sheriffs:
         yield NoticeTrunkRun(repo=event.repo, run_id=run.id, failed=run.conclusion != "success")

@@ -5,7 +5,7 @@ from bot.commands.lines import command_lines
 from bot.commands.parser import parse
 from bot.errors import BadInput
 
-USAGE = "Usage: `!cherry-pick [UPSTREAM_PR_URL] --onto BRANCH… [-c CLASS] [--fixes URL] [--with-prerequisites] [--force]`"
+USAGE = "Usage: `!cherry-pick [URL] --onto BRANCH… [-c CLASS] [--fixes URL] [--with-prerequisites] [--force]`"
 
 
 def commands(comment):

@@ -23,7 +23,7 @@ OPERATORS = Policy.model_validate(
 # Sheriff believe nobody new. Otherwise it goes in OPERATORS_KEYS or ONE_WAY_KEYS.
 REPOSITORYS_KEYS = {
     "cherry_pick": "targets label branch title body on_conflict copy_labels copy_reviewers pytorchbot",
-    "sync.*": "schedule labels milestones reverts carry.skip max_open_prs frozen",
+    "sync.*": "schedule labels milestones reverts carry.skip max_open_prs max_open_drafts frozen",
     "diagnosis": "automatic comment update_seconds baseline_commits reports unstable_jobs flaky_days",
     "audit": "devices fail_on_lost_tests",
     "gate": "enabled required required_in_queue ignore quiet_seconds start_minutes stall_hours "

@@ -10,7 +10,7 @@ from pathlib import Path
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Request, Response
 
-from tests.fake_github import api, auth, git_http, manifest, routes, storage  # noqa: F401
+from tests.fake_github import api, auth, git_http, graphql, manifest, routes, storage  # noqa: F401
 from tests.fake_github.contract import shared_contract
 from tests.fake_github.faults import Fault, Faults
 from tests.fake_github.refusals import Refusal, not_found
@@ -158,6 +158,8 @@ class FakeGitHub:
                     return self.storage.serve(request)
             if request.path.startswith(api.PREFIX):
                 return api.serve(self, request)
+            if (request.method, request.path) == ("POST", graphql.PATH):
+                return graphql.serve(self, request)
             if request.method == "POST" and manifest.PATH.fullmatch(request.path):
                 return manifest.register(self, request)
             if git_http.PATH.fullmatch(request.path):

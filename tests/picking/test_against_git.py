@@ -103,7 +103,7 @@ def test_the_same_tree_or_the_same_conflicts(tmp_path, seed):
     git(work, "fetch")
 
     for commit in commits:
-        git(work, "cherry-pick", "-x", commit, check=False)
+        git(work, "-c", "merge.directoryRenames=true", "cherry-pick", "-x", commit, check=False)
         if (work / ".git/index.lock").exists():
             pytest.skip("git cherry-pick itself crashes on this history")
         made = project.pick(commit)

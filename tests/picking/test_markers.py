@@ -1,4 +1,6 @@
-from bot.picking.markers import Marker, leftover_markers
+import pytest
+
+from bot.picking.markers import Marker, leftover_markers, untouched_conflicts
 from tests.picking.histories import lines
 
 
@@ -29,3 +31,49 @@ def test_headings_banners_binaries_and_old_fixtures_are_no_markers(project):
         },
     )
     assert leftover_markers(project.repository, "release", "pick") == ()
+
+
+def drafted(project, trunk, release):
+    """Sheriff's conflicted pick, on the branch `pick`."""
+    fix = project.commit("main", "Fix", trunk)
+    project.commit("release", "Own", release)
+    project.branch("pick", (made := project.pick(fix)).commit)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("resolved", "line"),
+    [("Title\n=======\nours\n=======\ntheirs\n", 4), ("Title\n=======\nboth\n", None)],
+)
+def test_a_lone_divider_is_a_marker_in_a_file_that_conflicted(project, resolved, line):
+    trunk, release = ({"doc": f"Title\n=======\n{side}\n"} for side in ("theirs", "ours"))
+    draft = drafted(project, trunk, release).commit
+    project.commit("pick", "Resolve", {"doc": resolved})
+    found = leftover_markers(project.repository, "release", "pick", drafts=[draft])
+    assert found == ((Marker("doc", line),) if line else ())
+
+
+@pytest.mark.parametrize(
+    ("message", "files", "resolved"),
+    [
+        ("Resolve the conflicts", {"other": "x"}, False),
+        ("Run CI again", {}, False),
+        ("Keep bin.old", {}, False),
+        ("Keep bin", {}, True),
+        ("Resolve the conflicts", {}, True),
+        ("Take trunk's", {"bin": b"\0trunk"}, True),
+        ("Drop it", {"bin": None}, True),
+    ],
+)
+def test_a_conflict_without_markers_stands_until_someone_decides(project, message, files, resolved):
+    draft = drafted(project, {"bin": b"\0trunk"}, {"bin": b"\0release"}).commit
+    head = project.commit("pick", message, files)
+    left = untouched_conflicts(project.repository, project.tips["release"], head, [draft], ["bin"])
+    assert left == ([] if resolved else ["bin"])
+
+
+def test_merging_the_base_in_resolves_nothing(project):
+    draft = drafted(project, {"bin": b"\0trunk"}, {"bin": b"\0release"}).commit
+    base = project.commit("release", "Regenerate", {"bin": b"\0newer"})
+    head = project.commit("pick", "Merge branch 'release'", {"bin": b"\0newer"}, merge=base)
+    assert untouched_conflicts(project.repository, base, head, [draft], ["bin"]) == ["bin"]

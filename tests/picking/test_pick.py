@@ -76,7 +76,7 @@ def test_a_merge_is_picked_against_its_first_parent(project):
 
 def test_a_root_commit_is_picked_as_all_new_files(project):
     root = project.commit("orphan", "Other start", {"b": "b"})
-    assert project.git("ls-tree", "--name-only", project.pick(root).tree) == "a\nb"
+    assert project.git("ls-tree", "--name-only", project.pick(root, force=True).tree) == "a\nb"
 
 
 @pytest.mark.parametrize(("holder", "outcome"), [("release", "conflict"), ("main", "picked")])
@@ -91,10 +91,13 @@ def test_only_the_targets_attributes_count(tmp_path, holder, outcome):
 def test_names_that_only_the_pick_leaves_undefined_are_reported(tmp_path):
     body = "\n\n\ndef one():\n    return injected\n\n\ndef two():\n    return {}\n"
     project = Project(tmp_path / "p.git", {"m.py": "import os" + body.format("os")})
-    project.commit("main", "Import sys", {"m.py": "import os, sys" + body.format("os")})
+    needed = project.commit("main", "Import sys", {"m.py": "import os, sys" + body.format("os")})
     fix = project.commit("main", "Use sys", {"m.py": "import os, sys" + body.format("sys")})
     made = project.pick(fix)
-    assert (made.outcome, made.undefined_names) == ("picked", (UndefinedName("m.py", 9, "sys"),))
+    assert (made.outcome, made.undefined_names) == (
+        "picked",
+        (UndefinedName("m.py", 9, "sys", needed),),
+    )
 
 
 def test_a_shallow_clone_picks_what_it_can_and_explains_what_it_cannot(project, tmp_path):
@@ -153,3 +156,65 @@ def test_a_tree_that_the_clone_has_lost_is_not_merged_as_an_empty_one(project):
     (project.folder / "objects" / tree[:2] / tree[2:]).unlink()
     with pytest.raises(GitFailed):
         merge_commits(project.repository, project.commit("release", "Add c", {"c": "c"}), theirs)
+
+
+def test_each_conflict_has_its_kind_and_a_missing_file_stays_out(tmp_path):
+    start = {"text": "1\n", "bin": b"\0", "lib/missing": "2\n", "deleted": "3\n"}
+    project = Project(tmp_path / "p.git", start)
+    theirs = {"text": "a\n", "bin": b"\0a", "lib/missing": "a2\n", "deleted": None}
+    ours = {"text": "b\n", "bin": b"\0b", "lib/missing": None, "deleted": "b3\n"}
+    project.commit("release", "Own", ours)
+    made = project.pick(project.commit("main", "Fix", theirs))
+    assert made.kinds == {
+        "text": "lines",
+        "bin": "binary",
+        "lib/missing": "missing",
+        "deleted": "deleted",
+    }
+    assert project.git("ls-tree", "--name-only", made.tree).split() == ["bin", "deleted", "text"]
+
+
+def test_a_new_file_follows_its_renamed_folder(tmp_path):
+    project = Project(tmp_path / "p.git", {"old/a": lines()})
+    project.commit("main", "Move", {"old/a": None, "new/a": lines()})
+    made = project.pick(project.commit("main", "Add", {"new/b": "b\n"}))
+    assert (made.outcome, project.read(made.commit, "old/b")) == ("picked", "b\n")
+
+
+def test_a_merges_pick_has_the_author_and_title_of_what_it_merged(project):
+    project.branch("topic", project.root)
+    topic = project.commit("topic", "Work", {"b": "b"}, authored=1234)
+    merge = project.commit(
+        "main", "Merge pull request #3 from x/y\n\nAdd b", {"b": "b"}, merge=topic
+    )
+    assert (
+        project.git("log", "-1", "--format=%at %s", project.pick(merge).commit) == "1234 Add b (#3)"
+    )
+
+
+def test_a_branch_with_no_common_history_is_refused(project):
+    project.commit("pages", "Start anew", {"index.html": ""})
+    with pytest.raises(BadInput, match="shares no history"):
+        pick(project.repository, [project.commit("main", "Add", {"b": "b"})], "pages", trunk="main")
+
+
+@pytest.mark.parametrize(
+    ("code", "missing"),
+    [
+        ("from lab.util import clamp", "lab.util.clamp"),
+        ("from .util import clamp", "util.clamp"),
+        ("from . import fresh", "fresh"),
+        ("import lab.fresh", "lab.fresh"),
+        ("from lab import util\nutil.clamp(1)", "lab.util.clamp"),
+        ("from lab.util import OLD\nimport numpy", None),
+        ("try:\n    import lab.fresh\nexcept ImportError:\n    pass", None),
+    ],
+)
+def test_an_import_of_what_only_trunk_has_is_reported_with_its_commit(tmp_path, code, missing):
+    start = {"src/lab/__init__.py": "", "src/lab/util.py": "OLD = 1\n", "src/lab/m.py": ""}
+    project = Project(tmp_path / "p.git", start)
+    helpers = {"src/lab/util.py": "OLD = 1\ndef clamp(x): pass\n", "src/lab/fresh.py": "X = 1\n"}
+    needed = project.commit("main", "Add helpers", helpers)
+    made = project.pick(project.commit("main", "Use them", {"src/lab/m.py": f"{code}\n"}))
+    found = [(each.name, each.added_by) for each in made.undefined_names]
+    assert found == ([(missing, needed)] if missing else [])

@@ -2,9 +2,10 @@ import pytest
 
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from bot.history.missing_reverts import Doubt, MissingRevert
 from bot.picking.sync.backlog import backlog
 from bot.picking.sync.carry import carry
-from bot.picking.sync.reverts import MissingRevert, reverted_on_trunk
+from bot.picking.sync.reverts import reverted_on_trunk
 from bot.picking.sync.upstream import merge_upstream
 from tests.picking.histories import TANGLE, crashes_git, lines
 
@@ -86,11 +87,11 @@ def test_a_corrected_landing_is_named_and_settles_it_once_picked(project):
     project.branch("release", first)
     revert = project.revert("main", first, {"b": None})
     again = project.commit("main", "Fix (#7)", {"b": "b\n", "c": "c\n"})
-    assert reverted_on_trunk(project.repository, "release", trunk="main") == (
-        MissingRevert(first, first, revert, again),
+    assert reverted_on_trunk(project.repository, "release", trunk="main", doubtful=True) == (
+        MissingRevert(first, first, revert, again, Doubt.CORRECTED),
     )
     project.backport(again)
-    assert reverted_on_trunk(project.repository, "release", trunk="main") == ()
+    assert reverted_on_trunk(project.repository, "release", trunk="main", doubtful=True) == ()
 
 
 def test_a_feature_that_trunk_restores_is_not_pressed_on_the_branch(project):
@@ -184,7 +185,10 @@ def test_a_backport_that_resembles_both_landings_is_told_by_its_lines(project, b
     project.revert("main", project.commit("main", "Fix (#7)", versions["wrong"]), {"b": None})
     project.commit("main", "Fix (#7)", versions["right"])
     project.commit("release", "[1.x] Fix (#7)", versions[backported])
-    assert len(reverted_on_trunk(project.repository, "release", trunk="main")) == regrets
+    assert (
+        len(reverted_on_trunk(project.repository, "release", trunk="main", doubtful=True))
+        == regrets
+    )
 
 
 @crashes_git
@@ -199,3 +203,38 @@ def test_a_patch_that_crashes_git_is_left_out_of_a_carry(project):
         ("conflicted", ("tools/world", "world")),
         ("carried", ()),
     ]
+
+
+@pytest.mark.parametrize(
+    ("first", "skip", "fates"),
+    [
+        ({"a": lines(l5="fork", l20="skip()")}, [], ["conflicted", "conflicted"]),
+        ({"a": lines(l20="skip()")}, ["#1"], ["skipped", "skipped"]),
+        ({"a": lines(l20="skip()")}, [], ["carried", "carried"]),
+    ],
+)
+def test_a_patch_that_only_undoes_another_is_not_upstreams(project, first, skip, fates):
+    project.commit("release", "Skip a test (#1)", first)
+    project.commit("release", "Run it again", {"a": first["a"].replace("skip()", "line 20")})
+    project.commit("main", "Upstream's", {"a": lines(l5="upstream")})
+    made = carry(project.repository, "release", "main", upstream=["main"], skip=skip)
+    assert [row.fate for row in made.rows] == fates
+
+
+def test_a_carry_between_unrelated_branches_is_refused(project):
+    with pytest.raises(BadInput, match="share no history"):
+        carry(project.repository, land(project, "b", "stranger"), "main", upstream=["main"])
+
+
+def test_a_pick_that_was_undone_without_a_word_is_not_there(project):
+    project.backport(fix := project.commit("main", "Fix", {"a": lines(l5="fix")}))
+    undo = project.commit("release", "Too risky", {"a": lines()})
+    [entry] = backlog(project.repository, {1: [fix]}, "release", trunk="main")
+    assert (entry.standing, entry.evidence) == ("reverted-on-branch", undo)
+
+
+def test_a_pull_request_that_reverts_its_own_commit_is_still_due(project):
+    fix, debug = land(project, "fix"), land(project, "debug")
+    commits = [fix, debug, project.revert("main", debug, {"debug": None})]
+    [entry] = backlog(project.repository, {1: commits}, "release", trunk="main")
+    assert entry.standing == "missing"

@@ -1,19 +1,22 @@
-"""One landed pull request onto one branch: try the pick, then publish it."""
+"""One change onto one branch: try the pick, then publish it."""
 
 import hashlib
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
 from string import Template
 
 from bot.comments import markdown
 from bot.comments.render import render
-from bot.evidence.landings import SourcePull, fetch_tip
+from bot.evidence.landings import fetch_tip
 from bot.flows.backports.announce import announce
 from bot.flows.backports.existing import note_route
 from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.picked_tests import TryPickedTests
+from bot.flows.backports.source import PickSource
+from bot.git.merge import ConflictKind
 from bot.github.model import Pull
 from bot.history.landed import pull_request_of
 from bot.history.messages import PullRef
@@ -37,12 +40,13 @@ class PickAttempt:
     """A pick that exists only in Sheriff's clone."""
 
     order: PickRequest
-    source: SourcePull
+    source: PickSource
     branch: str
     onto: str
     pick: Pick
     included: tuple[Prerequisite, ...]  # picked along with it, on request
     missing: tuple[Prerequisite, ...]  # these would make it clean
+    definers: Mapping[str, Prerequisite]  # of the names that the target lacks, by commit
 
     @property
     def by_hand(self) -> list[str]:
@@ -65,53 +69,70 @@ class PickAttempt:
 
 def branch_for(context: Context, order: PickRequest) -> str:
     template = context.policy.cherry_pick.branch
-    return naming.branch_name(template, order.target, order.number, order.upstream)
+    number = order.commit[:12] if order.commit else order.number
+    return naming.branch_name(template, order.target, number, order.upstream)
 
 
-def is_superseded(context: Context, pull: Pull, commits: Sequence[str]) -> bool:
-    """It picked an earlier landing of a pull request that has since landed again as `commits`."""
+def is_superseded(context: Context, pull: Pull, ids: Collection[str]) -> bool:
+    """It picked an earlier landing of a pull request that has since landed again under `ids`."""
     record = proposals.record_of(context, pull)
-    return record is not None and record.landing != commits[-1]
+    return record is not None and record.landing not in ids
 
 
-def try_pick(context: Context, order: PickRequest, source: SourcePull) -> PickAttempt:
+def trunk_of(context: Context, source: PickSource) -> str:
+    """A backport is no better than its original, which trunk may revert."""
+    if source.is_for_trunk:
+        return source.tip
+    repo = source.repo
+    return context.mirror.fetch_branch(repo.default_branch, repo.clone_url) or source.tip
+
+
+def try_pick(context: Context, order: PickRequest, source: PickSource) -> PickAttempt:
     onto, repository = fetch_tip(context, context.github, order.target), context.mirror.repository
-    trunk, landed_on = source.trunk, None
-    if not source.is_for_trunk:  # a backport is no better than its original, which trunk may revert
-        default = context.mirror.fetch_branch(source.repo.default_branch, source.repo.clone_url)
-        trunk, landed_on = default or trunk, trunk
-
-    def try_pick(*commits: str) -> Pick:
-        who, force = proposals.committer(context), order.force
-        return pick(
-            repository, commits, onto, trunk=trunk, landed_on=landed_on, force=force, committer=who
-        )
+    pick_onto = partial(
+        pick,
+        repository,
+        onto=onto,
+        trunk=trunk_of(context, source),
+        landed_on=None if source.is_for_trunk else source.tip,
+        force=order.force,
+        committer=proposals.committer(context),
+        title=source.title,
+    )
 
     def identified(commit: str) -> Prerequisite:
-        pull = pull_request_of(repository, commit, source.repo.full_name, source.trunk)
+        pull = pull_request_of(repository, commit, source.repo.full_name, source.tip)
         if pull and pull.may_be(PullRef(source.repo.full_name, pull.number)):
             return Prerequisite(source.repo.pull_url(pull.number), pull.number)
         return Prerequisite(source.repo.commit_url(commit), None)
 
-    result = try_pick(*source.commits)
+    result = pick_onto(source.commits)
+    included: tuple[Prerequisite, ...] = ()
     needed = tuple(dict.fromkeys(map(identified, result.prerequisites)))
-    attempt = PickAttempt(order, source, branch_for(context, order), onto, result, (), needed)
     if needed and order.with_prerequisites:
-        whole = try_pick(*result.prerequisites, *source.commits)
+        whole = pick_onto((*result.prerequisites, *source.commits))
         if whole.outcome == PickOutcome.PICKED:
-            return replace(attempt, pick=whole, included=needed, missing=())
-    return attempt
+            result, included, needed = whole, needed, ()
+    adders = {name.added_by for name in result.undefined_names if name.added_by}
+    definers = {commit: identified(commit) for commit in adders}
+    branch = branch_for(context, order)
+    return PickAttempt(order, source, branch, onto, result, included, needed, definers)
 
 
 def can_publish(context: Context, attempt: PickAttempt) -> bool:
-    drafts = context.policy.cherry_pick.on_conflict == "draft"
-    return attempt.pick.outcome == PickOutcome.PICKED or (bool(attempt.pick.conflicts) and drafts)
+    """No draft is opened for a change to nothing but files that the target lacks."""
+    result = attempt.pick
+    if result.outcome != PickOutcome.CONFLICT or not result.commit:
+        return result.outcome == PickOutcome.PICKED
+    only_missing = set(result.kinds.values()) == {ConflictKind.MISSING}
+    is_empty = only_missing and not context.mirror.repository.diff(attempt.onto, result.commit)
+    return context.policy.cherry_pick.on_conflict == "draft" and not is_empty
 
 
 def publish(context: Context, attempt: PickAttempt, existing: Pull | None) -> Pull:
     """Hold the branch, from the look that found `existing`."""
     assert attempt.pick.commit
-    order, conflicts, landing = attempt.order, attempt.pick.conflicts, attempt.source.commits[-1]
+    order, conflicts, landing = attempt.order, attempt.pick.conflicts, attempt.source.landing.id
     title, body = _texts(context, attempt)
     proposal = proposals.Proposal(
         attempt.branch, order.target, attempt.pick.commit, title, body, conflicts
@@ -120,7 +141,7 @@ def publish(context: Context, attempt: PickAttempt, existing: Pull | None) -> Pu
     pull = proposals.propose(context, proposal, existing)
     if proposals.record_of(context, pull) is None:
         announce(context, order, attempt.source, pull)
-    elif is_superseded(context, pull, attempt.source.commits):
+    elif is_superseded(context, pull, attempt.source.landing.ids):
         writes.comment(context, pull.number, REVERTED_SINCE, render("picking/landed_again"))
     if context.policy.cherry_pick.test_on and not conflicts:
         head = context.mirror.fetch_branch(attempt.branch) or attempt.pick.commit
@@ -144,14 +165,14 @@ def basis_of(context: Context, attempt: PickAttempt) -> str:
 
 def _texts(context: Context, attempt: PickAttempt) -> tuple[str, str]:
     policy, source, target = context.policy.cherry_pick, attempt.source, attempt.order.target
-    pull, number = source.pull, source.name.removeprefix("#")
+    number = source.name.lstrip("#@")
     opening = Template(policy.body).substitute(
         target=markdown.text(target),
         number=number,
-        title=markdown.text(pull.title),
-        url=markdown.url(pull.html_url),
+        title=markdown.text(source.title),
+        url=markdown.url(source.url),
     )
     return (
-        naming.pull_title(policy.title, target, number, pull.title, pull.base.ref),
+        naming.pull_title(policy.title, target, number, source.title, source.branch),
         render("picking/pull", opening=markdown.Markdown(opening), attempt=attempt),
     )

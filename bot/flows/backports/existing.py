@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from bot.git.patches import changed_paths
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.history import messages
+from bot.history.landing import Landing
 from bot.history.messages import PullRef
+from bot.history.revisions import changed_files
 from bot.jobs.job import Context
 from bot.store import proposals
 
@@ -14,28 +17,54 @@ class ExistingBackports:
     """The pull requests into a branch, by the change that each brings.
 
     Sheriff's are known by what they carry. A person's counts while it is open, if it says that it
-    is a backport of the original, or has the original's title.
+    is a backport of the original; or if it cites no other, has its title and changes its files.
     """
 
     def __init__(self, context: Context, target: str, into_target: Iterable[Pull]) -> None:
-        home = context.github.name
-        records = {each.number: each for each in proposals.onto(context.database, home, target)}
+        self._context, self._home = context, context.github.name
+        records = {e.number: e for e in proposals.onto(context.database, self._home, target)}
         self._by_landing: dict[str | None, Pull] = {}
-        self._by_claim: dict[PullRef | str, Pull] = {}
+        self._by_citation: dict[PullRef, Pull] = {}
+        self._by_title: dict[str, list[Pull]] = {}
         for pull in sorted(into_target, key=lambda each: each.number):
             if pull.number in records:
                 self._by_landing[records[pull.number].landing] = pull
             elif pull.state == "open" and pull.author != context.github.login:
-                self._by_claim[messages.title(pull.title) or pull.title] = pull
-                for cited in messages.backported_pulls(f"{pull.title}\n{pull.body}"):
-                    self._by_claim[PullRef((cited.repository or home).lower(), cited.number)] = pull
+                self._add_persons(pull)
 
-    def carrying(self, landing: str) -> Pull | None:
-        return self._by_landing.get(landing)
+    def carrying(self, *ids: str) -> Pull | None:
+        return next(filter(None, map(self._by_landing.get, ids)), None)
 
-    def by_hand(self, repo: str, number: int, title: str) -> Pull | None:
-        cited = self._by_claim.get(PullRef(repo.lower(), number))
-        return cited or self._by_claim.get(messages.title(title))
+    def by_hand(self, landing: Landing, title: str) -> Pull | None:
+        own = list(map(self._in_full, landing.pulls))
+        if cited := next(filter(None, map(self._by_citation.get, own)), None):
+            return cited
+        numbers = {each.number for each in own}
+        for pull in self._by_title.get(messages.title(title), ()):
+            cited_here = {each.number for each in messages.cited_pulls(pull.title)}
+            if (not cited_here or cited_here & numbers) and self._shares_a_file(pull, landing):
+                return pull
+        return None
+
+    def _add_persons(self, pull: Pull) -> None:
+        cited = messages.backported_pulls(f"{pull.title}\n{pull.body}")
+        self._by_citation |= {self._in_full(each): pull for each in cited}
+        if not cited:
+            self._by_title.setdefault(messages.title(pull.title) or pull.title, []).append(pull)
+
+    def _in_full(self, pull: PullRef) -> PullRef:
+        return PullRef((pull.repository or self._home).lower(), pull.number)
+
+    def _shares_a_file(self, pull: Pull, landing: Landing) -> bool:
+        """By its name alone, as the branch may keep it in another folder."""
+        mirror, repository = self._context.mirror, self._context.mirror.repository
+        head, base = mirror.fetch_pull(pull.number), mirror.fetch_commit(pull.base.sha)
+        fork = head and base and repository.merge_base(base, head)
+        theirs = changed_files(repository, fork, head) if fork and head else ()
+        ours = (
+            path for each in changed_paths(repository, landing.commits).values() for path in each
+        )
+        return bool({e.rpartition("/")[2] for e in theirs} & {e.rpartition("/")[2] for e in ours})
 
 
 def note_route(context: Context, landing: str, target: str, branch: str) -> None:

@@ -12,3 +12,5 @@ class PickRequest:
     force: bool = False
     classification: str | None = None
     fixes: str | None = None
+    commit: str | None = None  # in place of a pull request's number, which is then 0
+    asked_by: str | None = None

@@ -10,12 +10,13 @@ from dataclasses import replace
 
 from bot.config.file import Config
 from bot.evidence.landings import fetch_source
+from bot.flows.backports.landed import ReviewLanded
+from bot.flows.backports.markers import unresolved
 from bot.flows.backports.unopened import forget_settled
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.jobs import proposals
 from bot.jobs.job import Context, Job, OnThread
-from bot.picking.markers import leftover_markers
 from bot.picking.targets import choose_targets
 from bot.store import pull_states, waiting_picks
 from bot.store.pull_states import PullState
@@ -38,12 +39,18 @@ class NotePullState(OnThread):
     def run(self, context: Context) -> None:
         is_ours = self.head and proposals.pushed_for(context, *self.head)
         database, repo, number = context.database, self.repo, self.number
-        if not (is_ours or number in release_records(database, repo).numbers):
+        records = release_records(database, repo)
+        if not (is_ours or number in records.numbers):
             return
-        if self.told is None or waiting_picks.on(database, repo, number):
-            pull_states.save(database, repo, _state_of(context, number))
-        elif self.told.state == "landed" or pull_states.get(database, repo, number) is None:
-            pull_states.save(database, repo, self.told)
+        last = pull_states.get(database, repo, number)
+        if last and last.state in ("landed", "undone") and number in records.proposals:
+            return  # only its branch has more to tell
+        is_told = self.told and not waiting_picks.on(database, repo, number)
+        state = self.told if self.told and is_told else _state_of(context, number)
+        if state.state == "landed" or not (is_told and last):
+            pull_states.save(database, repo, state)
+        if state.state == "landed" and number in records.proposals:
+            context.enqueue(ReviewLanded(repo=repo, branch=state.base))
 
 
 class RefreshPullStates(Job):
@@ -69,6 +76,8 @@ class RefreshPullStates(Job):
         due.sort(key=lambda number: (known[number].seen_at if number in known else 0, -number))
         for number in due[:_MOST_IN_A_ROUND]:
             context.enqueue(NotePullState(repo=self.repo, number=number))
+        for branch in {each.base for each in backports if each.state in ("landed", "undone")}:
+            context.enqueue(ReviewLanded(repo=self.repo, branch=branch))
         forget_settled(context)
 
 
@@ -124,11 +133,8 @@ def _markers(context: Context, pull: Pull) -> list[str] | None:
     last = pull_states.get(context.database, context.github.name, pull.number)
     if last and last.head == pull.head.sha and last.markers is not None:
         return last.markers
-    mirror = context.mirror
-    base, head = mirror.fetch_branch(pull.base.ref), mirror.fetch_commit(pull.head.sha)
-    if not (base and head):
-        return None
-    return [marker.path for marker in leftover_markers(mirror.repository, base, head)]
+    found = unresolved(context, pull)
+    return [*(marker.path for marker in found[0]), *found[1]] if found else None
 
 
 def _targets(context: Context, pull: Pull) -> dict[str, list[str]]:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from bot.comments.render import render
-from bot.evidence.landings import fetch_source
 from bot.flows.backports import backport
+from bot.flows.backports.landed import ReviewLanded
 from bot.flows.backports.pick_request import PickRequest
+from bot.flows.backports.source import source_of
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.jobs import proposals, writes
@@ -31,9 +32,11 @@ class BranchMoved(Job):
         return f"moved {self.branch}"
 
     def run(self, context: Context) -> None:
-        for record in onto(context.database, self.repo, self.branch):
-            if record.order:
-                context.enqueue(PickAgain(repo=self.repo, number=record.number))
+        records = onto(context.database, self.repo, self.branch)
+        for record in (each for each in records if each.order):
+            context.enqueue(PickAgain(repo=self.repo, number=record.number))
+        if self.branch in context.policy.sync or any(each.landing for each in records):
+            context.enqueue(ReviewLanded(repo=self.repo, branch=self.branch))
 
 
 class PickAgain(OnThread, Unasked):
@@ -57,7 +60,7 @@ class PickAgain(OnThread, Unasked):
         if pull.state != "open" or not proposals.is_untouched(context, pull):
             save(context.database, self.repo, replace(record, order=None))
             return
-        source = fetch_source(context, order.number, order.upstream)
+        source = source_of(context, order)
         if not source.commits:
             return
         attempt = replace(backport.try_pick(context, order, source), branch=pull.head.ref)

@@ -4,7 +4,7 @@ import time
 
 from bot.flows.backports.backport import PickAttempt
 from bot.github.model import Pull
-from bot.history.branch import BranchHistory
+from bot.history.branch import status_on
 from bot.jobs.job import Context
 from bot.store import unopened
 from bot.store.unopened import Unopened
@@ -14,9 +14,9 @@ _DAY = 86_400
 
 def note_unopened(context: Context, attempt: PickAttempt, opened: Pull | None) -> None:
     database, repo, target = context.database, context.github.name, attempt.order.target
-    url, title = attempt.source.pull.html_url, attempt.source.pull.title.replace("\0", "")
+    url, title = attempt.source.url, attempt.source.title.replace("\0", "")
     if attempt.pick.conflicts and not opened:
-        landing, conflicts = attempt.source.commits[-1], list(attempt.pick.conflicts)
+        landing, conflicts = attempt.source.landing.id, list(attempt.pick.conflicts)
         unopened.save(database, repo, Unopened(target, url, title, landing, conflicts, time.time()))
     else:
         unopened.forget(database, repo, target, url)
@@ -36,5 +36,4 @@ def _is_settled(context: Context, pick: Unopened) -> bool:
         return True
     if not context.mirror.fetch_commit(pick.landing):
         return False
-    commit = repository.commit(pick.landing)
-    return BranchHistory(repository, tip, [commit]).holder(commit) is not None
+    return status_on(repository, tip, [repository.commit(pick.landing)]).is_held

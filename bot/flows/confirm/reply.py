@@ -6,9 +6,8 @@ from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.diagnosis.diagnose import with_blame
 from bot.diagnosis.finding import Diagnosis, Finding
+from bot.evidence.landings import pull_of
 from bot.experiments import experiments
-from bot.github import past
-from bot.history.landed import pull_request_of
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
 from bot.store.experiments import Experiment
@@ -49,7 +48,7 @@ def _about(context: Context, experiment: Experiment, result: Confirmation) -> di
         "confirmation": result,
         "finding": _finding(context, result),
         "culprit": culprit and context.mirror.repository.commit(culprit),
-        "culprit_pull": _pull_of(context, culprit, request.head) if culprit and landed else None,
+        "culprit_pull": pull_of(context, culprit, request.head) if culprit and landed else None,
         "suspects": context.mirror.repository.commits(result.suspects),
     }
 
@@ -62,11 +61,3 @@ def _finding(context: Context, result: Confirmation) -> Finding | None:
     before = repository.commit(at).parents[0] if result.culprit else start
     source = partial(repository.read_text, at)
     return with_blame(Diagnosis((result.finding,)), repository.diff(before, at), source).findings[0]
-
-
-def _pull_of(context: Context, sha: str, tip: str) -> int | None:
-    home = context.github.name
-    named = pull_request_of(context.mirror.repository, sha, home, tip)
-    if named and (named.repository or home).lower() == home.lower():
-        return named.number
-    return past.pull_that_landed(context.github, sha)  # a rebase leaves no trace in git

@@ -23,7 +23,7 @@ from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record
 from bot.github import actions, checks, comments, pulls
-from bot.github.heads import is_trunks, pulls_at
+from bot.github.heads import branch_tested_by, pulls_at
 from bot.github.model import Comment, Pull
 from bot.jobs import writes
 from bot.jobs.job import Context, Job
@@ -100,9 +100,12 @@ class ReviewCommit(Job):
             context.enqueue(ReportOnPull(repo=self.repo, number=number))
         for ref in filter(None, refs if context.policy.gate.enabled else ()):
             context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
-        on_trunk = (run for run in runs if is_trunks(github, run))
-        if any(run.conclusion != "success" or run.run_attempt > 1 for run in on_trunk):
-            examine(Change(context, self.sha, github.repo.default_branch))  # for the history
+        troubled = (run for run in runs if run.conclusion != "success" or run.run_attempt > 1)
+        tested = set(map(branch_tested_by, troubled))
+        for branch in [
+            e for e in (github.repo.default_branch, *context.policy.sync) if e in tested
+        ][:1]:
+            examine(Change(context, self.sha, branch))  # for the history
 
     def give_up(self, context: Context, reason: str) -> None:
         if context.policy.gate.enabled and checks.own(context.github, self.sha, report.CHECK_NAME):

@@ -1,11 +1,8 @@
 """A revert commit on trunk, to the pull requests that it takes out."""
 
-from bot.evidence.landings import fetch_trunk
+from bot.evidence.landings import fetch_trunk, pull_of
 from bot.flows.reverts.diagnose import DiagnoseRevert
-from bot.github import past
 from bot.history import messages
-from bot.history.landed import pull_request_of
-from bot.history.messages import PullRef
 from bot.jobs.job import Context, Unasked
 from bot.store import proposals
 
@@ -33,7 +30,7 @@ class ReadRevertCommit(Unasked):
             return  # a revert of a revert lands the change again
         accused: dict[int, str | None] = {}
         for commit in named[:_MOST_COMMITS]:
-            if number := self._pull_of(context, commit.sha, trunk):
+            if number := pull_of(context, commit.sha, trunk):
                 accused.setdefault(number, commit.sha)
         if not claim.commits:
             accused = {
@@ -46,13 +43,7 @@ class ReadRevertCommit(Unasked):
                 DiagnoseRevert(repo=self.repo, number=number, text=self.message, accused=sha)
             )
 
-    def _pull_of(self, context: Context, sha: str, trunk: str) -> int | None:
-        pull = pull_request_of(context.mirror.repository, sha, self.repo, trunk)
-        if pull is None:
-            return past.pull_that_landed(context.github, sha)
-        return pull.number if pull.may_be(PullRef(self.repo, pull.number)) else None
-
     def _is_sheriffs(self, context: Context, trunk: str) -> bool:
         """Sheriff's own revert came with its diagnosis."""
-        number = self._pull_of(context, self.sha, trunk)
+        number = pull_of(context, self.sha, trunk)
         return number is not None and proposals.get(context.database, self.repo, number) is not None

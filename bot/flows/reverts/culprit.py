@@ -1,4 +1,4 @@
-"""A commit that is proven to break trunk, and what its pull request is told."""
+"""A commit that is proven to break a branch, and what its pull request is told."""
 
 import time
 from dataclasses import dataclass, replace
@@ -9,16 +9,15 @@ from bot.comments.render import render
 from bot.confirm.judge import Confirmation
 from bot.errors import BadInput, TryLater
 from bot.evidence.change import Change
-from bot.evidence.landings import fetch_source
+from bot.evidence.landings import fetch_source, pull_of
 from bot.experiments import experiments
 from bot.flows.reverts.proposal import RevertProposal
 from bot.flows.reverts.timeline import Timeline
 from bot.git.repository import Commit
-from bot.github import past
+from bot.github import pulls
 from bot.github.api import NotFound
-from bot.history.branch import BranchHistory
-from bot.history.landed import pull_request_of
-from bot.history.messages import PullRef, is_revert
+from bot.history.branch import status_on
+from bot.history.messages import is_revert
 from bot.jobs import writes
 from bot.jobs.job import Context
 from bot.picking.revert import RevertOutcome
@@ -34,7 +33,7 @@ class Culprit:
     context: Context
     breakage: Breakage
     sha: str
-    tip: str  # of trunk
+    tip: str  # of the branch
 
     @cached_property
     def commit(self) -> Commit:
@@ -43,21 +42,19 @@ class Culprit:
 
     @cached_property
     def reverter(self) -> Commit | None:
-        history = BranchHistory(self.context.mirror.repository, self.tip, [self.commit])
-        return history.copy_reverter(self.commit)
+        return status_on(self.context.mirror.repository, self.tip, [self.commit]).revert
 
     @cached_property
     def revert_proposal(self) -> RevertProposal | None:
-        """None unless the commit is part of what a pull request into trunk has landed."""
-        github, repository = self.context.github, self.context.mirror.repository
-        named = pull_request_of(repository, self.commit.sha, github.name, self.tip)
-        ours = named and named.may_be(PullRef(github.name, named.number))
-        number = named.number if named and ours else past.pull_that_landed(github, self.sha)
+        """None unless the commit is part of what a pull request into the branch has landed."""
+        number = pull_of(self.context, self.commit.sha, self.tip)
         try:
             source = fetch_source(self.context, number) if number else None
         except NotFound:  # the number in the commit's subject was an issue's
             return None
-        if source is None or self.sha not in source.commits or not source.is_for_trunk:
+        if source is None or self.sha not in source.commits:
+            return None
+        if (None if source.is_for_trunk else source.pull.base.ref) != self.breakage.branch:
             return None
         return RevertProposal(self.context, source, f"It makes {self.breakage.test} fail.")
 
@@ -75,7 +72,9 @@ class Culprit:
         )
         claims = breakages.claims(context.database, context.github.name)
         begun = any((each.landing, each.breakage) == (landing, self.breakage.id) for each in claims)
-        labels = {label.name.lower() for label in pull.labels} if pull else set()
+        above = revert_proposal.above if revert_proposal else ()
+        taken_out = [*filter(None, [pull]), *(pulls.get(context.github, each) for each in above)]
+        labels = {label.name.lower() for each in taken_out for label in each.labels}
         undone = (
             revert_proposal and revert_proposal.result.outcome is RevertOutcome.ALREADY_REVERTED
         )
@@ -105,7 +104,8 @@ class Culprit:
         breakages.claim(database, repo, breakages.Claim(landing, self.breakage.id, time.time()))
         grounds, told = proof(context, self.breakage), replace(self.breakage, told=True)
         declined = revert_proposal.earlier and not revert_proposal.standing
-        if context.policy.trunk.action == "revert" and not declined:
+        frozen = context.policy.is_frozen(revert_proposal.target)
+        if context.policy.trunk.action == "revert" and not (declined or frozen):
             told = _with_revert(told, revert_proposal, grounds)
         facts = {"breakage": told, "revert_proposal": revert_proposal, "grounds": grounds}
         confirmation = _confirmation(context, told)
@@ -117,7 +117,7 @@ class Culprit:
         return told
 
     def _is_still_red(self) -> bool:
-        timeline = Timeline(self.context)
+        timeline = Timeline(self.context, self.breakage.branch)
         return health(timeline.health_of_jobs(self.breakage), timeline.line).red is not None
 
 
@@ -125,7 +125,9 @@ def proof(context: Context, breakage: Breakage) -> Markdown:
     """How we know a breakage's culprit, with the diagnosis."""
     assert breakage.culprit
     repo = context.github.repo
-    blame = Change(context, breakage.culprit, repo.default_branch).blame(breakage.finding)
+    blame = Change(context, breakage.culprit, breakage.branch or repo.default_branch).blame(
+        breakage.finding
+    )
     return render(
         "trunk/proof",
         breakage=breakage,

@@ -8,7 +8,7 @@ from bot.ci.matching import fingerprint
 from bot.comments.render import render
 from bot.config.runners import Runner
 from bot.evidence.ci_history import CiHistory
-from bot.evidence.landings import fetch_trunk, landed_commits
+from bot.evidence.landings import fetch_trunk, last_landing
 from bot.experiments import experiments, from_ci
 from bot.experiments.tasks import ConfirmTask
 from bot.flows.reverts.case import CitedFailure, RevertCase, build_case
@@ -78,8 +78,7 @@ class DiagnoseRevert(OnThread, Unasked):
     def _landed(self, context: Context, pull: Pull) -> tuple[str, ...]:
         """Only commits of trunk are ever run, whatever the text names."""
         repository, trunk = context.mirror.repository, fetch_trunk(context, context.github)
-        as_it_landed = pull.model_copy(update={"state": "closed"})  # the revert reopens it
-        commits = landed_commits(context, context.github, as_it_landed, trunk)
+        commits = last_landing(context, context.github, pull, trunk)
         accused = repository.find(self.accused) if self.accused else None
         if accused is None or accused in commits:
             return commits

@@ -1,4 +1,4 @@
-"""From the failures in one of trunk's runs to the breakages that are followed."""
+"""From the failures in one of a branch's runs to the breakages that are followed."""
 
 import hashlib
 import time
@@ -31,7 +31,7 @@ class BreakageFinder:
         lately = time.time() - max(context.policy.diagnosis.flaky_days, 1) * _DAY
         known = breakages.unrecovered(database, repo)
         known += breakages.recovered_since(database, repo, lately)
-        self._known = {each.id: each for each in known}
+        self._known = {each.id: each for each in known if each.branch == timeline.release}
 
     def take_in(self, found: Sequence[tuple[JobResult | None, TrunkFailure]]) -> None:
         failures, flakes = [failure for _, failure in found], self._known_flakes(found)
@@ -88,6 +88,7 @@ class BreakageFinder:
             onset=onset,
             spots=(spot,),
             former_issue=max((each.issue for each in earlier if each.issue), default=None),
+            branch=self._timeline.release,
             named_at=first.shard.sha,
         )
 
@@ -104,7 +105,7 @@ class BreakageFinder:
         context, jobs = self._context, self._timeline.ci.jobs
         flakes = {each.identity for each in self._known.values() if each.flaky}
         for result in {each.key: each for each, _ in found if each}.values():
-            change = Change(context, result.sha, context.github.repo.default_branch)
+            change = Change(context, result.sha, self._timeline.branch)
             past = failure_history(change, result, {jobs[e.url].execution for e in result.shards})
             own = (each for of, each in found if of is result and not each.seen.infrastructure)
             once = (each for each in own if each.seen.key not in past.repeated)

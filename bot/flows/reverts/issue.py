@@ -34,7 +34,7 @@ def open_or_update(context: Context, breakage: Breakage, refusal: Refusal | None
         repo=github.repo,
     )
     where = breakage.test or breakage.first.title
-    title = render("trunk/issue_title", finding=breakage.finding, where=where, repo=github.repo)
+    title = render("trunk/issue_title", breakage=breakage, where=where, repo=github.repo)
     if not breakage.issue and breakage.former_issue:
         with suppress(Refused):  # someone has deleted it
             github.patch(f"/issues/{breakage.former_issue}", state="open")
@@ -50,7 +50,7 @@ def close(context: Context, breakage: Breakage) -> None:
         with suppress(Refused):  # someone has locked it, or deleted it
             writes.comment(context, number, f"recovered/{breakage.id}", text)
         with suppress(Refused):
-            github.patch(f"/issues/{number}", state="closed", state_reason="completed")
+            issues.close(github, number)
     others = breakages.unrecovered(context.database, github.name)
     needed = any(each.culprit == breakage.culprit and each.id != breakage.id for each in others)
     if breakage.revert and not needed and pulls.get(github, breakage.revert).state == "open":

@@ -6,11 +6,12 @@ from functools import cached_property
 
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
-from bot.evidence.landings import SourcePull
+from bot.evidence.landings import SourcePull, stacked_above
 from bot.git.repository import Commit
 from bot.github import pulls
 from bot.github.api import Refused
 from bot.github.model import Pull
+from bot.history.branch import status_on
 from bot.jobs import proposals
 from bot.jobs.job import Context
 from bot.picking.revert import RevertResult, revert
@@ -39,10 +40,22 @@ class RevertProposal:
         return base if is_real else self.context.github.repo.default_branch
 
     @cached_property
+    def above(self) -> dict[int, Commit]:
+        """The pull requests of its ghstack that stand on it, and so go with it."""
+        repository, tip = self.context.mirror.repository, self.source.trunk
+        landed = stacked_above(self.context, self.source)
+        if (
+            not landed
+            or not status_on(repository, tip, repository.commits(self.source.commits)).is_held
+        ):
+            return {}
+        return {n: each for n, each in landed.items() if status_on(repository, tip, [each]).is_held}
+
+    @cached_property
     def result(self) -> RevertResult:
         return revert(
             self.context.mirror.repository,
-            self.source.commits,
+            [*self.source.commits, *(each.sha for each in self.above.values())],
             self.source.trunk,
             reason=render("trunk/revert_commit", pull=self.source.pull, reason=self.reason),
             committer=proposals.committer(self.context),
@@ -66,7 +79,10 @@ class RevertProposal:
     def in_the_way(self) -> list[Commit]:
         """The later commits that changed the files in conflict."""
         span = f"{self.source.commits[-1]}..{self.source.trunk}"
-        return self.context.mirror.repository.log("--no-merges", span, "--", *self.result.conflicts)
+        later = self.context.mirror.repository.log(
+            "--no-merges", span, "--", *self.result.conflicts
+        )
+        return [commit for commit in later if commit not in self.above.values()]
 
     def publish(self, grounds: Markdown) -> Pull:
         """Open it, unless it is open. The revert must be clean."""
@@ -88,7 +104,8 @@ class RevertProposal:
             )
         label = context.policy.trunk.revert_label
         try:
-            pulls.add_labels(context.github, original.number, [label] if label else [])
+            for number in (original.number, *self.above):
+                pulls.add_labels(context.github, number, [label] if label else [])
         except Refused as refusal:  # the revert stands without it
             log.warning("%s: no label: %s", context.cause, refusal)
         return pull

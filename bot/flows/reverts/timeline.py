@@ -1,4 +1,4 @@
-"""CI's results along trunk as they stand now, fetched only as far back as they are wanted."""
+"""CI's results along a branch as they stand now, fetched only as far back as they are wanted."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,10 +8,10 @@ from itertools import islice
 from bot.ci.job_keys import JobKey
 from bot.ci.results import CheckResult, JobFailure, JobResult, State, Status
 from bot.evidence.ci_history import CiHistory
-from bot.evidence.landings import fetch_trunk
+from bot.evidence.landings import fetch_tip
 from bot.evidence.latest import RunJobs
 from bot.github.actions import WorkflowRun
-from bot.github.heads import is_trunks
+from bot.github.heads import branch_tested_by
 from bot.history.renames import renames_between
 from bot.jobs.job import Context
 from bot.logs.failure import Failure
@@ -24,16 +24,18 @@ _RUN_FAILED = "The workflow failed with no failed job to show for it. Its page n
 
 
 class Timeline:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, release: str | None) -> None:
+        """Of a release branch, or else of trunk."""
+        self.release, self.branch = release, release or context.github.repo.default_branch
         self.late = False  # whether a log that is needed may yet appear
-        self.ci = CiHistory(context, context.github.repo.default_branch)
+        self.ci = CiHistory(context, self.branch)
         self._context = context
         self._runs, self._listed = cache(self._list_runs), cache(self.ci.in_run)
         self.renamed = cache(self._renamed)
 
     @cached_property
     def tip(self) -> str:
-        return fetch_trunk(self._context, self._context.github)
+        return fetch_tip(self._context, self._context.github, self.branch)
 
     @cached_property
     def line(self) -> TrunkCommits:
@@ -43,7 +45,7 @@ class Timeline:
     def failures_in(
         self, workflow: int, run_id: int
     ) -> list[tuple[JobResult | None, TrunkFailure]]:
-        """None, unless the run tested a commit of trunk. One of the run itself has no result."""
+        """Empty unless the run tested the branch. A failure of the run itself has no result."""
         found: list[tuple[JobResult | None, TrunkFailure]] = []
         for listed in (self._listed(run) for run in self._runs(workflow) if run.id == run_id):
             keys = (key for key, jobs in listed.by_key.items() if any(job.failed for job in jobs))
@@ -98,7 +100,7 @@ class Timeline:
         return replace(found, status=Status.PASSED) if is_waived else found
 
     def _list_runs(self, workflow: int) -> list[WorkflowRun]:
-        runs = [run for run in self.ci.on_branch(workflow) if is_trunks(self._context.github, run)]
+        runs = [run for run in self.ci.on_branch(workflow) if branch_tested_by(run) == self.branch]
         return sorted((run for run in runs if run.head_sha in self.line), key=self._order)
 
     def _order(self, run: WorkflowRun) -> tuple[int, int]:

@@ -25,7 +25,7 @@ class BreakageTracker:
     def __init__(self, context: Context, breakage: Breakage, notify: Job) -> None:
         """`notify` hears how the experiment goes."""
         self._context, self._breakage, self._notify = context, breakage, notify
-        self._timeline = Timeline(context)
+        self._timeline = Timeline(context, breakage.branch)
 
     def advance(self) -> set[int]:
         """Returns the runs with failures that this breakage may no longer explain."""
@@ -43,7 +43,9 @@ class BreakageTracker:
     def _pursue(self, red: FailedShard) -> None:
         self._start_again_if_reverted(red)
         refusal = self._prove() or self._act()
-        stuck = refusal.needs_a_person if refusal else self._breakage.obstacle
+        # A backport's author is often Sheriff itself, so a comment there may reach nobody.
+        on_release = self._breakage.branch and self._breakage.told
+        stuck = refusal.needs_a_person if refusal else self._breakage.obstacle or on_release
         if stuck:
             self._store(self._breakage.request_issue())
         if self._breakage.issue is not None:
@@ -114,7 +116,7 @@ class BreakageTracker:
         context, breakage = self._context, replace(self._breakage, recovered=sha)
         experiment = experiments.read(context, breakage.experiment or "")
         if experiment and experiment.active:
-            experiments.cancel(context, experiment, "Trunk has recovered.")
+            experiments.cancel(context, experiment, "The branch has recovered.")
         issue.close(context, breakage)
         self._store(breakage)
         kept = context.policy.diagnosis.history_days * 86_400

@@ -1,4 +1,7 @@
-"""The trunk watch's jobs. An event only says where to look: each job reads how things stand now."""
+"""The watch's jobs, for trunk and release branches.
+
+An event only says where to look: each job reads how things stand now.
+"""
 
 import time
 
@@ -46,10 +49,15 @@ class LookAtRun(_Watching):
         reviews.begin(context.database, self.repo, _booking(self.run_id), time.time())
         if not context.policy.trunk.watch:
             return
-        workflow, timeline = actions.run(context.github, self.run_id).workflow_id, Timeline(context)
+        run, trunk = actions.run(context.github, self.run_id), context.github.repo.default_branch
+        if not context.policy.watches(run.head_branch, trunk):
+            return
+        workflow = run.workflow_id
+        timeline = Timeline(context, None if run.head_branch == trunk else run.head_branch)
         BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
-            if any(spot.last.workflow == workflow for spot in breakage.spots):
+            in_workflow = any(spot.last.workflow == workflow for spot in breakage.spots)
+            if in_workflow and breakage.branch == timeline.release:
                 context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
         if timeline.late:
             _schedule_look(context, self.run_id, after=_RETRY_SECONDS)

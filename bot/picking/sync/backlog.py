@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.errors import BadInput
-from bot.git.merge import Unmergeable
-from bot.git.repository import Commit, Repository
+from bot.git.repository import Repository
 from bot.history.branch import BranchHistory
-from bot.picking.apply import read_changes
-from bot.picking.presence import is_there_as_one
+from bot.history.landing import Landing, Presence
 
 
 class BacklogStatus(StrEnum):
@@ -45,35 +43,20 @@ def backlog(
     upstream = BranchHistory(repository, repository.resolve(trunk), sources)
     entries = []
     for number in sorted(landed, key=lambda each: upstream.position(landed[each][-1])):
-        own = [commits[sha] for sha in landed[number]]
-        standing = _standing(repository, own, tip, target, upstream)
+        landing = Landing(tuple(commits[sha] for sha in landed[number]))
+        standing = _standing(landing, target, upstream)
         entries.append(BacklogEntry(number, tuple(landed[number]), *standing))
     return tuple(entries)
 
 
 def _standing(
-    repository: Repository,
-    commits: list[Commit],
-    branch: str,
-    target: BranchHistory,
-    trunk: BranchHistory,
+    landing: Landing, target: BranchHistory, trunk: BranchHistory
 ) -> tuple[BacklogStatus, str | None]:
-    holders = {commit: target.holder(commit) for commit in commits}
-    lacking = [commit for commit, holder in holders.items() if holder is None]
-    if not lacking or _has_content(repository, lacking, branch):
-        last = holders[commits[-1]]
-        return BacklogStatus.THERE, last.sha if last else branch
-    if revert := next(filter(None, map(trunk.reverter, lacking)), None):
-        return BacklogStatus.REVERTED_ON_TRUNK, revert.sha
-    if revert := next(filter(None, map(target.copy_reverter, lacking)), None):
-        return BacklogStatus.REVERTED_ON_BRANCH, revert.sha
+    status = target.status(landing)
+    if status.is_held:
+        return BacklogStatus.THERE, status.holder.sha if status.holder else target.tip
+    if (withdrawn := trunk.withdrawal(landing)) and withdrawn.revert:
+        return BacklogStatus.REVERTED_ON_TRUNK, withdrawn.revert.sha
+    if status.presence is Presence.REVERTED:
+        return BacklogStatus.REVERTED_ON_BRANCH, status.revert.sha if status.revert else target.tip
     return BacklogStatus.MISSING, None
-
-
-def _has_content(repository: Repository, commits: list[Commit], branch: str) -> bool:
-    changes, tip = read_changes(repository, [commit.sha for commit in commits], branch)
-    merges = (change.apply(repository, tip.tree) for change in changes)
-    try:
-        return all(map(tip.is_unchanged_by, merges)) or is_there_as_one(repository, changes, tip)
-    except Unmergeable:  # its pick will say so, in a row of its own
-        return False

@@ -4,12 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.git.merge import Merge, Unmergeable
+from bot.errors import BadInput
+from bot.git.merge import ConflictKind, Merge, Unmergeable
 from bot.git.objects import SHERIFF, Identity
 from bot.git.patches import changed_paths, read_patches
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
 from bot.history.branch import BranchHistory
+from bot.history.effects import adds_nothing
+from bot.history.landing import Landing, Presence
 from bot.picking.apply import read_changes
 from bot.picking.presence import already_there
 
@@ -58,45 +61,93 @@ def carry(
     `skip` holds commit ids, which may be abbreviated, and pull requests such as `#12`.
     """
     previous, start = repository.resolve(previous), repository.resolve(onto)
-    theirs = [f"^{repository.resolve(branch)}" for branch in upstream]
+    followed = [repository.resolve(branch) for branch in upstream]
+    if repository.are_unrelated(previous, start):
+        raise BadInput("The two branches share no history. Check `carry.from` in config.yaml.")
+    if followed and repository.are_unrelated(previous, followed[0]):
+        raise BadInput(
+            "The previous branch shares no history with `carry.upstream`. Check its name."
+        )
     in_order = ("--no-merges", "--topo-order", "--reverse")
-    patches = repository.log(*in_order, previous, f"^{start}", *theirs, "--")
+    patches = repository.log(*in_order, previous, "--not", start, *followed, "--")
     unmatched = tuple(name for name in skip if not any(_is_named(p, name) for p in patches))
     if not patches:
         return Carry(None, None, (), unmatched)
 
-    target = BranchHistory(repository, start, patches)
+    carrier = _Carrier(repository, patches, previous, start, followed, committer)
     skipped = _skipped(repository, patches, previous, skip)
-    forks_own = set(repository.run("rev-list", start, f"^{previous}", *theirs, "--").text.split())
-    changes, tip = read_changes(repository, [patch.sha for patch in patches], start)
-    rows = []
-    for patch, change in zip(patches, changes, strict=True):
-        if patch.sha in skipped:
-            rows.append(_row(patch, PatchOutcome.SKIPPED, skipped[patch.sha]))
-            continue
+    rows = tuple(
+        _row(patch, PatchOutcome.SKIPPED, skipped[patch.sha])
+        if patch.sha in skipped
+        else carrier.carry(patch)
+        for patch in patches
+    )
+    if carrier.tip.commit == start:
+        return Carry(None, None, rows, unmatched)
+    return Carry(carrier.tip.commit, carrier.tip.tree, rows, unmatched)
+
+
+class _Carrier:
+    """Applies patches one after another, and remembers those that it had to leave out."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        patches: Sequence[Commit],
+        previous: str,
+        start: str,
+        upstream: Sequence[str],
+        committer: Identity,
+    ) -> None:
+        self._repository, self._upstream, self._committer = repository, upstream, committer
+        self._target = BranchHistory(repository, start, patches)
+        changes, self.tip = read_changes(repository, [patch.sha for patch in patches], start)
+        self._changes = dict(zip(patches, changes, strict=True))
+        self._patches = read_patches(repository, patches)
+        # The fork's own, or those of an upstream release branch that Sheriff was not told of.
+        self._later = repository.log(start, "--not", previous, *upstream, "--")
+        self._left_out: set[tuple[bytes, bytes]] = set()  # the lines that they change
+
+    def carry(self, patch: Commit) -> CarriedPatch:
+        merge, own = self._merge(patch), self._patches[patch.sha]
+        holder = already_there(patch, merge, self.tip, self._target)
+        if holder and (copy := self._target.holder(patch)):
+            is_picked = copy.authored == patch.authored or patch.sha in copy.message
+            by_fork = is_picked and copy in self._later
+            return _row(patch, PatchOutcome.CARRIED if by_fork else PatchOutcome.UPSTREAMED, holder)
+        if holder and self._is_upstreams(patch):
+            return _row(patch, PatchOutcome.UPSTREAMED, self._target.tip)
+        status = self._target.status(Landing((patch,)))
+        if status.presence is Presence.REVERTED:
+            return _row(patch, PatchOutcome.SKIPPED, status.revert.sha if status.revert else None)
+        # What undoes a patch that was left out has to follow it, when that is carried by hand.
+        if merge.conflicts or (holder and (own.added | own.removed) & self._left_out):
+            self._left_out |= own.added | own.removed
+            conflicts = merge.conflicts or self._paths(patch)
+            return CarriedPatch(patch.sha, patch.subject, PatchOutcome.CONFLICTED, None, conflicts)
+        if holder:
+            return _row(patch, PatchOutcome.SKIPPED, None)
+        self.tip = self._changes[patch].commit(
+            self._repository, merge.tree, self.tip, self._committer
+        )
+        return _row(patch, PatchOutcome.CARRIED, self.tip.commit)
+
+    def _merge(self, patch: Commit) -> Merge:
         try:
-            merge = change.apply(repository, tip.tree)
+            return self._changes[patch].apply(self._repository, self.tip.tree)
         except Unmergeable:  # left for a person, as a conflict in all of its files would be
-            merge = Merge(tip.tree, tuple(sorted(changed_paths(repository, [patch])[patch.sha])))
-        if holder := already_there(repository, patch, merge, tip, target):
-            by_fork = holder in forks_own and patch.sha in repository.commit(holder).message
-            rows.append(
-                _row(patch, PatchOutcome.CARRIED if by_fork else PatchOutcome.UPSTREAMED, holder)
-            )
-        elif revert := target.copy_reverter(patch):
-            rows.append(_row(patch, PatchOutcome.SKIPPED, revert.sha))
-        elif merge.conflicts:
-            rows.append(
-                CarriedPatch(
-                    patch.sha, patch.subject, PatchOutcome.CONFLICTED, conflicts=merge.conflicts
-                )
-            )
-        else:
-            tip = change.commit(repository, merge.tree, tip, committer)
-            rows.append(_row(patch, PatchOutcome.CARRIED, tip.commit))
-    if tip.commit == start:
-        return Carry(None, None, tuple(rows), unmatched)
-    return Carry(tip.commit, tip.tree, tuple(rows), unmatched)
+            return Merge(self.tip.tree, dict.fromkeys(self._paths(patch), ConflictKind.PLACE))
+
+    def _is_upstreams(self, patch: Commit) -> bool:
+        """Whether upstream has come to make this change, and has not merely never needed it."""
+        repository, start = self._repository, self._target.tip
+        then = repository.run("merge-base", patch.sha, start, *self._upstream).text
+        return adds_nothing(repository, [patch], start) and not adds_nothing(
+            repository, [patch], then
+        )
+
+    def _paths(self, patch: Commit) -> tuple[str, ...]:
+        return tuple(sorted(changed_paths(self._repository, [patch])[patch.sha]))
 
 
 def _row(patch: Commit, fate: PatchOutcome, commit: str | None) -> CarriedPatch:
@@ -112,7 +163,7 @@ def _skipped(
     }
     history = BranchHistory(repository, previous, patches)
     for patch in patches:
-        if revert := history.reverter(patch):
+        if (status := history.withdrawal(Landing((patch,)))) and (revert := status.revert):
             diffs = read_patches(repository, [patch, revert])
             done, undone = diffs[patch.sha], diffs[revert.sha]
             if (done.added, done.removed) == (undone.removed, undone.added):

@@ -10,6 +10,7 @@ Chore = Literal["pick", "revert", "merge", "carry"]
 class RowState(StrEnum):
     CONFLICTED = "conflicted"
     FAILED = "failed"
+    DOUBTFUL = "doubtful"  # for a person to look at
     OPEN = "open"
     WAITING = "waiting"
     REVERTED = "reverted"

@@ -1,9 +1,10 @@
 """Merges upstream into a fork's branch. It writes objects, but never a ref."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.errors import BadInput
-from bot.git.merge import merge_commits
+from bot.git.merge import ConflictKind, merge_commits
 from bot.git.objects import SHERIFF, Identity, write_commit
 from bot.git.repository import Repository
 
@@ -16,6 +17,7 @@ class UpstreamMerge:
     tree: str
     incoming: int  # upstream's commits that the branch lacked
     conflicts: tuple[str, ...]
+    kinds: Mapping[str, ConflictKind]
 
 
 def merge_upstream(
@@ -36,4 +38,4 @@ def merge_upstream(
     merge = merge_commits(repository, ours, theirs)
     commit = write_commit(repository, merge.tree, (ours, theirs), message, committer)
     incoming = repository.run("rev-list", "--count", theirs, f"^{ours}", "--").text
-    return UpstreamMerge(commit, merge.tree, int(incoming), merge.conflicts)
+    return UpstreamMerge(commit, merge.tree, int(incoming), merge.conflicts, merge.kinds)

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from bot.config.policy import Policy
-from bot.picking.naming import branch_name, without_prefixes
+from bot.picking.naming import as_version, branch_name, without_prefixes
 from bot.picking.sync.rows import RowState, SyncRow
 from bot.store.proposals import ProposalRecord
 from bot.store.pull_states import PullState
 from bot.store.reports.releases import ReleaseRecords
 
 UNREAD = "unread"  # beside the sync's states: Sheriff has yet to look at the pull request
+_KNOWN_FROM_GIT = (RowState.PICKED, RowState.REVERTED, RowState.DOUBTFUL)
 _CHORES = {"pick": "", "revert": "Revert ", "merge": "Merge ", "carry": "Carry the patches of "}
 
 
@@ -58,13 +59,17 @@ def boards(ledger: ReleaseRecords, pulls: Mapping[int, PullState], policy: Polic
     issues = {branch: sync.issue for branch, sync in ledger.syncs.items() if branch in policy.sync}
     return [
         Board(branch, _newest_first(found[branch]), issues.get(branch), policy.is_frozen(branch))
-        for branch in sorted(found, key=_as_version, reverse=True)
+        for branch in sorted(found, key=as_version, reverse=True)
     ]
 
 
 def _of_pull(pull: PullState, record: ProposalRecord | None) -> Item:
     title = without_prefixes(pull.title, pull.base)
     item = Item(RowState.OPEN, title, pull.number, closed_at=pull.closed_at)
+    if pull.state == "undone":
+        return replace(item, state=RowState.REVERTED, why="reverted-on-branch")
+    if pull.state == "landed" and pull.markers:
+        return replace(item, state=RowState.CONFLICTED, why="merged", details=tuple(pull.markers))
     if pull.state == "landed":
         return replace(item, state=RowState.PICKED)
     if pull.state == "closed":
@@ -81,10 +86,9 @@ def _synced(
         title = _CHORES[row.chore] + row.subject if row.subject else "The sync"
         item = Item(row.state, title, row.pull, row.url, row.why, tuple(row.details))
         pull = pulls.get(row.pull or 0)
-        if row.state in (
-            RowState.PICKED,
-            RowState.REVERTED,
-        ):  # git says so, whatever became of the pull
+        if pull and row.state == RowState.PICKED and (pull.state == "undone" or pull.markers):
+            yield _of_pull(pull, None)
+        elif row.state in _KNOWN_FROM_GIT:  # whatever became of the pull request
             yield replace(item, closed_at=pull.closed_at if pull else None)
         elif pull and pull.base != branch:
             yield replace(item, state=RowState.DECLINED, why="retargeted", details=())
@@ -127,8 +131,3 @@ def _unopened(ledger: ReleaseRecords) -> Iterator[tuple[str, Item]]:
 
 def _newest_first(items: list[Item]) -> list[Item]:
     return sorted(items, key=lambda item: (item.closed_at or 0, item.pull or 0), reverse=True)
-
-
-def _as_version(branch: str) -> str:
-    """So that 2.10 comes after 2.9."""
-    return re.sub("[0-9]+", lambda number: number[0].zfill(12), branch)

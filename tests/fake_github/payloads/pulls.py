@@ -7,6 +7,10 @@ from tests.fake_github.payloads.repositories import repository
 _ID_OFFSET = 10**10  # a pull request and its issue have different ids
 
 
+def identity_of(pull):
+    return identity("PullRequest", pull.id + _ID_OFFSET)
+
+
 def listed(of):
     """As in a list, which leaves out `merged` and the counts."""
     repo = of.repo
@@ -20,7 +24,7 @@ def listed(of):
         "html": of.html_url,
     }
     return {
-        **identity("PullRequest", of.id + _ID_OFFSET),
+        **identity_of(of),
         **conversation(of),
         **{f"{name}_url": url for name, url in links.items()},
         "_links": {name: {"href": url} for name, url in {**links, "self": of.url}.items()},

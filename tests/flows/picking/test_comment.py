@@ -29,7 +29,7 @@ def test_a_comment_becomes_a_pull_request(sheriff, repo):
     assert repo.git("show", f"{BRANCH}:ops.py") == "SCALE = 2"
     assert repo.git("log", "--format=%an, %cn", f"{RELEASE}..{BRANCH}") == f"{AUTHOR}, sheriff[bot]"
     assert f"(cherry picked from commit {pr.landed_sha})" in repo.git("log", "-1", BRANCH)
-    assert sum(repo.full_name in call.path for call in sheriff.github.requests[before:]) <= 12
+    assert sum(repo.full_name in call.path for call in sheriff.github.requests[before:]) <= 13
 
 
 @pytest.mark.parametrize(
@@ -172,12 +172,12 @@ def test_a_name_that_the_pick_leaves_undefined_is_pointed_out(sheriff, repo):
     padding = "\n" * 8
     repo.commit("main", {"ops.py": f"A = 1{padding}B = 2\n"}, "Two constants")
     repo.git("branch", "--force", RELEASE, "main")
-    repo.commit("main", {"ops.py": f"import os{padding}B = 2\n"}, "Import os")
+    needed = repo.commit("main", {"ops.py": f"import os{padding}B = 2\n"}, "Import os")
     pr = merged(repo, "Use os", {"ops.py": f"import os{padding}B = os.sep\n"})
     assert sheriff.ask(pr, PICK) == (
         f"{created(repo, 2)}\n\n"
         "**Check before merging.** The pick uses names that `release/2.7` does not define:\n"
-        "- `os` at `ops.py:9`"
+        f"- `os` at `ops.py:9`, added by {repo.html_url}/commit/{needed}"
     )
 
 

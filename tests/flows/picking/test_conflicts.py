@@ -41,7 +41,55 @@ def test_a_conflict_gets_a_draft_that_fails_a_check_until_it_is_resolved(
 
     follow(draft.body, repo, tmp_path / "clone", resolve="echo 'SCALE = 3' > ops.py")
     sheriff.settle()
+    assert (check_on(repo, draft), draft.draft) == (["success"], False)
+
+    draft.set_draft(True, MAINTAINER)
+    draft.push({"README": "more\n"}, author=MAINTAINER)
+    sheriff.settle()
+    assert draft.draft
+
+
+def test_a_conflict_without_markers_is_described_and_needs_a_persons_word(sheriff, repo):
+    repo.commit(RELEASE, {"golden.bin": b"\0release"}, "Add the golden file")
+    sheriff.ask(merged(repo, "Fix", {"ops.py": "SCALE = 2\n", "golden.bin": b"\0trunk"}), PICK)
+    [draft] = sheriffs_pulls(repo)
+    assert "- `golden.bin`: both sides changed it, and it can't be merged by lines\n" in draft.body
+    assert "markers are committed" not in draft.body
+
+    draft.push({"README": "beside the point\n"}, author=MAINTAINER)
+    sheriff.settle()
+    failed = [each for each in repo.check_runs if each.name == "Sheriff / conflicts"][-1]
+    assert (failed.head_sha, failed.conclusion) == (draft.head_sha, "failure")
+    assert "git commit --allow-empty --message 'Keep golden.bin'" in failed.summary
+
+    draft.push({}, "Keep golden.bin", MAINTAINER)
+    sheriff.settle()
     assert check_on(repo, draft) == ["success"]
+
+
+def test_a_fix_to_nothing_but_files_that_the_branch_lacks_opens_nothing(sheriff, repo):
+    feature = merged(repo, "Add a feature", {"feature.py": "F = 1\n"})
+    reply = sheriff.ask(merged(repo, "Fix it", {"feature.py": "F = 2\n"}), PICK)
+    assert "- `feature.py`: the branch lacks it, so the change to it is left out\n" in reply
+    assert f"It applies cleanly after:\n- {feature.html_url}" in reply
+    assert sheriffs_pulls(repo) == []
+
+
+def test_a_merge_with_markers_raises_an_issue_until_they_are_gone(sheriff, repo, second):
+    sheriff.ask(second, PICK)
+    repo.pull(3).set_draft(False, MAINTAINER)
+    tip = repo.pull(3).merge()
+    sheriff.settle()
+    [issue] = repo.issues
+    assert (issue.title, issue.assignees) == (
+        f"#3 left conflict markers on {RELEASE}",
+        [MAINTAINER],
+    )
+    assert f"- [ops.py:1]({repo.html_url}/blob/{tip}/ops.py#L1)\n" in issue.body
+
+    repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, "Resolve")
+    sheriff.settle()
+    assert issue.state == "closed"
 
 
 def test_by_setting_a_conflict_gets_only_a_reply(sheriff, repo, second, tmp_path):
@@ -85,9 +133,9 @@ def test_a_conflict_is_picked_again_when_that_changes_the_result(sheriff, repo, 
     assert draft.body == f"Cherry-pick of {second.html_url}"
     assert check_on(repo, draft) == ["success"]
     assert sheriff.comments(draft) == [
-        "`release/2.7` has moved, and this pick now applies cleanly. Sheriff has picked it again; "
-        "please mark the pull request as ready for review."
+        "`release/2.7` has moved, and this pick now applies cleanly. Sheriff has picked it again."
     ]
+    assert not draft.draft
 
 
 def test_a_persons_push_is_never_overwritten(sheriff, repo, second):

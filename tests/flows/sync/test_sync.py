@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -339,3 +340,53 @@ def test_the_command_line_syncs_or_only_plans(sheriff, repo, tmp_path, options, 
     (result,) = json.loads(done.stdout)["results"]
     assert [(row["subject"], row["state"]) for row in result["rows"]] == [("Add a", state)]
     assert (writes(sheriff) == before) == bool(options)
+
+
+def test_drafts_have_places_of_their_own_and_a_merge_frees_one_at_once(sheriff, repo):
+    set_up(sheriff, repo, "max_open_prs: 1")
+    repo.commit(RELEASE, {"a": "release\n", "b": "release\n"}, "Diverge")
+    for name in "abcd":
+        marked(repo, f"Add {name}", {name: f"{name}\n"})
+
+    def opened():
+        sheriff.settle()
+        return [
+            (each.title[-1], each.draft) for each in sheriffs_pulls(repo) if each.state == "open"
+        ]
+
+    assert "conflicts in `b`; its draft waits for a place" in sync(sheriff, repo)
+    assert opened() == [("a", True), ("c", False)]
+    sheriffs_pulls(repo)[1].merge()
+    assert opened() == [("a", True), ("d", False)]
+
+
+def test_a_doubtful_revert_is_listed_and_opens_nothing(sheriff, repo):
+    set_up(sheriff, repo)
+    change = repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double")
+    repo.git("branch", "--force", RELEASE, change)
+    revert = revert_on(repo, "main", change, {"ops.py": "SCALE = 1\n"})
+    repo.commit(RELEASE, {"ops.py": "SCALE = 2.0\n"}, "Make it a float")
+    assert sync(sheriff, repo).endswith(
+        f"- [Double]({repo.html_url}/commit/{change}) "
+        f"([trunk's revert]({repo.html_url}/commit/{revert})): this branch has changed its lines since"
+    )
+    assert sheriffs_pulls(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "shallow", "says"),
+    [
+        ("v1.0.1", False, "### In review (1)"),
+        ("v9", False, "has no branch or tag `v9`"),
+        ("main", True, "is shallow, so Sheriff can't see its history"),
+    ],
+)
+def test_an_upstream_may_be_a_tag_but_not_shallow(sheriff, repo, name, shallow, says):
+    upstream = upstream_of(sheriff, repo)
+    upstream.commit("main", {"a": "1\n"}, "Add a")
+    upstream.git("tag", "v1.0.1", tip := upstream.commit("main", {"a": "2\n"}, "Fix a"))
+    if shallow:
+        Path(upstream.git_dir, "shallow").write_text(f"{tip}\n")
+    set_up(sheriff, repo, f"upstream: '{upstream.full_name}:{name}'")
+    assert says in sync(sheriff, repo)
+    assert len(sheriffs_pulls(repo)) == (name == "v1.0.1")

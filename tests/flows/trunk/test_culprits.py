@@ -171,3 +171,23 @@ def test_a_squash_that_lists_a_revert_among_its_commits_is_reverted_like_any_oth
     trunk.red(pull.landed_sha)
     trunk.run_experiments()
     assert len(trunk.reverts) == 1
+
+
+def test_a_release_branch_is_watched_apart_from_trunk_and_its_culprit_reaches_the_on_call(sheriff):
+    trunk = Trunk(sheriff)
+    sheriff.set_policy(
+        trunk.repo, "{trunk: {on_call: ada}, sync: {rel: {}}, diagnosis: {update_seconds: 0}}"
+    )
+    trunk.repo.create_branch("rel", "main")
+    trunk.green(trunk.start, branch="rel")
+    pull = propose(trunk.repo, "Speed up double", BAD, base="rel")
+    trunk.red(pull.merge(), branch="rel")
+    trunk.green(trunk.commit())  # trunk's pass is no recovery
+    trunk.run_experiments()
+    assert trunk.told(pull)[0].startswith(f"### This pull request breaks `{TEST}` on `rel`")
+    [issue] = trunk.issues
+    assert issue.title.startswith("`rel` is red")
+    assert "On call: @ada" in issue.body
+
+    trunk.green(trunk.repo.commit("rel", GOOD, "Fix double"), branch="rel")
+    assert issue.state == "closed"

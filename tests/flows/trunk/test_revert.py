@@ -86,3 +86,21 @@ def test_what_has_not_landed_cannot_be_reverted(sheriff, trunk):
         "An issue has nothing to revert. Post `!revert` on the pull request."
     )
     assert sheriff.ask(pull, "!revert").startswith("`-m REASON` is missing.")
+
+
+def test_a_ghstack_is_reverted_with_what_landed_above(sheriff, trunk):
+    def land(title, files, below=""):
+        pull = propose(trunk.repo, title, files)
+        pull.land(
+            message=f"{title} (#{pull.number})\n\nPull Request resolved: {pull.html_url}\n{below}"
+        )
+        return pull
+
+    bottom = land("Add a helper", {"helper.py": "X = 1\n"})
+    land("Unrelated", {"other.py": "Y = 1\n"})
+    top = land("Use it", {"user.py": "import helper\n"}, f"ghstack dependencies: #{bottom.number}")
+    reply = sheriff.ask(bottom, "!revert -m broken")
+    [revert] = trunk.reverts
+    assert f"along with #{top.number} above it in its stack." in reply
+    assert changed_by(trunk.repo, revert) == ["helper.py", "user.py"]
+    assert top.labels == ["revert proposed"]

@@ -108,3 +108,11 @@ def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
     backport.reopen()
     backport.merge()
     assert page() == f"{RELEASE} Picked 1 Add a #2"
+
+
+def test_a_requested_pick_is_no_longer_picked_once_it_is_undone(sheriff, repo, page):
+    sheriff.ask(merged(repo, "Double", {"ops.py": "SCALE = 2\n"}), f"!cherry-pick --onto {RELEASE}")
+    repo.pull(2).merge()
+    assert page() == f"{RELEASE} Picked 1 Double #2"
+    repo.commit(RELEASE, {"ops.py": "SCALE = 1\n"}, "Too risky")
+    assert page() == f"{RELEASE} Reverted 1 Double #2 Reverted on this branch."

@@ -10,11 +10,14 @@ from bot.flows.backports import backport
 from bot.flows.backports.existing import ExistingBackports
 from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.repick import publish_and_watch
+from bot.flows.backports.source import PickSource
 from bot.flows.backports.sync.marked import Marks, landings
 from bot.flows.backports.sync.round import SyncRound
 from bot.git.merge import Unmergeable
 from bot.github import comments, pulls
-from bot.github.model import Issue, Pull
+from bot.github.model import Pull
+from bot.history.landing import Landing
+from bot.history.messages import PullRef
 from bot.jobs import writes
 from bot.jobs.proposals import record_of
 from bot.picking.pick import PickOutcome
@@ -27,6 +30,8 @@ def pick_marked(sync: SyncRound) -> Iterator[SyncRow]:
     marks = Marks.of(context, sync.branch)
     marked = marks.closed_pulls(context.github)
     trunk = fetch_trunk(context, context.github)
+    if marked:
+        sync.require_history_with(trunk)
     landed = landings(context, marked, trunk)
     backports = sync.backports()
     pending: set[int] = set()  # on their way to the branch, so what needs them can wait
@@ -35,10 +40,8 @@ def pick_marked(sync: SyncRound) -> Iterator[SyncRow]:
         row = SyncRow("pick", issue.title, issue.html_url, RowState.WAITING)
         branch = backport.branch_for(context, PickRequest(entry.number, sync.branch))
         with writes.on_branch(context, branch):
-            row = (
-                _settled(sync, sync.ours.get(branch), backports, entry, row)
-                or _unmarked(sync, marks, issue, row)
-                or _pick(sync, entry, row, trunk, pending)
+            row = _settled(sync, sync.ours.get(branch), backports, entry, row) or _pick_if_allowed(
+                sync, entry, row, marks.put_by(context.github, issue), trunk, pending
             )
         if row.state in (RowState.WAITING, RowState.OPEN, RowState.CONFLICTED):
             pending.add(entry.number)
@@ -54,7 +57,7 @@ def _settled(
 ) -> SyncRow | None:
     """The row, if there is nothing to try."""
     context = sync.context
-    superseded = own is not None and backport.is_superseded(context, own, entry.commits)
+    superseded = own is not None and backport.is_superseded(context, own, entry.commits[-1:])
     if own and own.merged_at and superseded:
         own = None
     pull = own or backports.carrying(entry.commits[-1])
@@ -74,7 +77,8 @@ def _settled(
     if pull:
         _warn(sync, pull, None)
         return sync.standing(row, pull)
-    if theirs := backports.by_hand(context.github.name, entry.number, row.subject):
+    commits = tuple(context.mirror.repository.commits(entry.commits))
+    if theirs := backports.by_hand(Landing(commits, PullRef(None, entry.number)), row.subject):
         return replace(row, state=RowState.OPEN, pull=theirs.number)
     obstacle = sync.obstacle()
     return replace(row, why=obstacle) if obstacle else None
@@ -93,20 +97,23 @@ def _warn(sync: SyncRound, pull: Pull | None, revert: str | None) -> None:
         writes.comment(context, pull.number, purpose, render("picking/landed_again"))
 
 
-def _unmarked(sync: SyncRound, marks: Marks, issue: Issue, row: SyncRow) -> SyncRow | None:
-    """People with triage access can set labels too, but may not start work."""
-    setters = marks.put_by(sync.context.github, issue)
-    if any(map(sync.can_write, setters)):
-        return None
-    return replace(row, state=RowState.DECLINED, why="no-access", details=tuple(setters))
-
-
-def _pick(
-    sync: SyncRound, entry: BacklogEntry, row: SyncRow, trunk: str, pending: set[int]
+def _pick_if_allowed(
+    sync: SyncRound,
+    entry: BacklogEntry,
+    row: SyncRow,
+    marked_by: list[str],
+    trunk: str,
+    pending: set[int],
 ) -> SyncRow:
-    context, order = sync.context, PickRequest(entry.number, sync.branch)
+    """People with triage access can set labels too, but may not start work."""
+    asker = next(filter(sync.can_write, marked_by), None)
+    if asker is None:
+        return replace(row, state=RowState.DECLINED, why="no-access", details=tuple(marked_by))
+    context, order = sync.context, PickRequest(entry.number, sync.branch, asked_by=asker)
     pull = pulls.get(context.github, entry.number)
-    source = SourcePull(context.github.repo, None, pull, trunk, entry.commits)
+    source = PickSource.of_pull(
+        context, SourcePull(context.github.repo, None, pull, trunk, entry.commits)
+    )
     try:
         attempt = backport.try_pick(context, order, source)
     except Unmergeable as crash:
@@ -123,5 +130,7 @@ def _pick(
         return replace(row, why="needs", details=tuple(each.url for each in attempt.missing))
     if not backport.can_publish(context, attempt):
         return replace(row, state=RowState.CONFLICTED, details=attempt.pick.conflicts)
+    if not existing and (obstacle := sync.obstacle(bool(attempt.pick.conflicts))):
+        return sync.without_place(row, obstacle, attempt.pick.conflicts)
     publish = partial(publish_and_watch, context, attempt, existing)
     return sync.open(row, attempt.branch, attempt.pick.conflicts, publish)

@@ -1,21 +1,26 @@
 """One sync of one branch: what its four chores share."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Self
 
 from bot.config.sync import BranchSync
 from bot.errors import BadInput
 from bot.evidence.landings import fetch_tip
+from bot.flows.backports import places
 from bot.flows.backports.existing import ExistingBackports, note_route
 from bot.github import pulls
 from bot.github.model import Pull
+from bot.history.branch import status_on
+from bot.history.landing import Presence
 from bot.jobs import proposals, writes
 from bot.jobs.job import Context
 from bot.picking.sync.rows import RowState, SyncRow
 from bot.store.proposals import ProposalRecord, save
 
+_FULL = {False: "full", True: "drafts-full"}  # by whether the pull request would conflict
 _MOST_FAILURES = 10  # past this the cause is a common one, and each attempt may push and start CI
 
 
@@ -27,7 +32,7 @@ class SyncRound:
     only_plan: bool
     ours: dict[str, Pull]  # the newest from each of this repository's branches
     from_forks: list[Pull]
-    planned: int = 0
+    planned: Counter[bool] = field(default_factory=Counter)  # by whether they conflict
     failures: int = 0
 
     @classmethod
@@ -55,13 +60,18 @@ class SyncRound:
     def backports(self) -> ExistingBackports:
         return ExistingBackports(self.context, self.branch, [*self.ours.values(), *self.from_forks])
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, conflicted: bool = False) -> str | None:
         """Why no further pull request may be opened, if so."""
         if self.settings.frozen:
             return "frozen"
         if self.failures >= _MOST_FAILURES:
             return "failing"
-        return "full" if len(self.opened) + self.planned >= self.settings.max_open_prs else None
+        taken = places.taken(self.context, self.opened, conflicted) + self.planned[conflicted]
+        return _FULL[conflicted] if taken >= self.settings.places(conflicted) else None
+
+    def without_place(self, row: SyncRow, why: str, conflicts: tuple[str, ...]) -> SyncRow:
+        state = RowState.CONFLICTED if why == _FULL[True] else row.state
+        return replace(row, state=state, why=why, details=conflicts)
 
     def may_update(self, pull: Pull) -> bool:
         if self.only_plan or self.settings.frozen or pull.state != "open":
@@ -74,11 +84,11 @@ class SyncRound:
         if pull.base.ref != self.branch:
             return replace(row, state=RowState.DECLINED, why="retargeted")
         if pull.merged_at:
-            return replace(row, state=RowState.PICKED)
+            return self._merged(row, pull)
         if pull.state != "open":
             return replace(row, state=RowState.DECLINED, why="closed")
         record = proposals.record_of(self.context, pull)
-        if record and record.conflicts and proposals.is_untouched(self.context, pull):
+        if record and places.is_conflicted(self.context, pull):
             return replace(row, state=RowState.CONFLICTED, details=tuple(record.conflicts))
         return replace(row, state=RowState.OPEN)
 
@@ -87,7 +97,7 @@ class SyncRound:
     ) -> SyncRow:
         """Call `publish`, unless this is only a plan. Its failure stops nothing else."""
         if self.only_plan:
-            self.planned += 1
+            self.planned[bool(conflicts)] += 1
             state = RowState.CONFLICTED if conflicts else RowState.WAITING
             return replace(row, state=state, why="planned", details=conflicts)
         # A request may have opened one since we listed them, or a person changed the base of ours.
@@ -96,8 +106,8 @@ class SyncRound:
         if pull is None or (listed and (listed.number, listed.state) == (pull.number, pull.state)):
             try:
                 with writes.on_places(self.context, self.branch):
-                    if not (pull and pull.state == "open") and self._has_filled_up():
-                        return replace(row, why="full")
+                    if not (pull and pull.state == "open") and self._is_full(bool(conflicts)):
+                        return self.without_place(row, _FULL[bool(conflicts)], conflicts)
                     pull = publish()
             except BadInput as problem:
                 self.failures += 1
@@ -111,8 +121,8 @@ class SyncRound:
     ) -> SyncRow:
         """Open the proposal, or bring its pull request up to date if the `basis` has changed."""
         context, existing = self.context, self.ours.get(proposal.branch)
-        if existing is None and (obstacle := self.obstacle()):
-            return replace(row, why=obstacle)
+        if existing is None and (obstacle := self.obstacle(bool(proposal.conflicts))):
+            return self.without_place(row, obstacle, proposal.conflicts)
         if existing and not self._is_outdated(existing, basis):
             return self.standing(row, existing)
 
@@ -135,11 +145,29 @@ class SyncRound:
             count, merged = count + 1, pull
         return f"{stem}-{count}", merged
 
-    def _has_filled_up(self) -> bool:
+    def _merged(self, row: SyncRow, pull: Pull) -> SyncRow:
+        """It may have merged in a shape that git does not know for the change, and been undone."""
+        repository = self.context.mirror.repository
+        merged = repository.commits(filter(None, [pull.merge_commit_sha]))
+        status = status_on(repository, self.tip, merged) if merged else None
+        if status is None or status.presence is not Presence.REVERTED:
+            return replace(row, state=RowState.PICKED)
+        evidence = self.context.github.repo.commit_url(
+            status.revert.sha if status.revert else self.tip
+        )
+        return replace(row, state=RowState.REVERTED, why="reverted-on-branch", evidence=evidence)
+
+    def require_history_with(self, trunk: str) -> None:
+        if self.context.mirror.repository.are_unrelated(self.tip, trunk):
+            raise BadInput(
+                f"`{self.branch}` shares no history with trunk, so Sheriff can't tell what it "
+                "lacks. Check its name in config.yaml."
+            )
+
+    def _is_full(self, conflicted: bool) -> bool:
         """Labels may have taken places since the list was made."""
-        github = self.context.github
-        authors = [pull.author for pull in pulls.into(github, self.branch, state="open")]
-        return authors.count(github.login) >= self.settings.max_open_prs
+        now = pulls.into(self.context.github, self.branch, state="open")
+        return places.taken(self.context, now, conflicted) >= self.settings.places(conflicted)
 
     def _is_outdated(self, pull: Pull, basis: str) -> bool:
         record = proposals.record_of(self.context, pull)

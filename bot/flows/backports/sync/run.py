@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from typing import Self
 
@@ -11,6 +11,7 @@ from bot.comments.render import render
 from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.errors import BadInput
+from bot.flows.backports import places
 from bot.flows.backports.sync.fork import carry_patches, follow_upstream
 from bot.flows.backports.sync.picks import pick_marked
 from bot.flows.backports.sync.reverts import carry_reverts
@@ -18,7 +19,7 @@ from bot.flows.backports.sync.round import SyncRound
 from bot.github import issues
 from bot.jobs import writes
 from bot.jobs.asked import Asked
-from bot.jobs.job import Context, Job
+from bot.jobs.job import Context, Job, Unasked
 from bot.picking.sync.rows import Chore, RowState, SyncRow
 from bot.store import syncs
 
@@ -29,6 +30,7 @@ _CHORES: dict[Chore, Callable[[SyncRound], Iterator[SyncRow]]] = {
     "carry": carry_patches,
     "pick": pick_marked,
 }
+_WAITS = ("full", "drafts-full", "needs")  # for one of the open pull requests to go
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ def sync_branch(context: Context, branch: str, scheduled: bool = False) -> SyncR
             sync = SyncRound.begin(context, branch, only_plan=planned_by == context.cause)
         except BadInput as problem:
             return _report_failure(context, branch, str(problem))
-        return _report(context, branch, _rows(sync), planned_by)
+        rows = _rows(sync)
+        if not sync.only_plan:
+            places.note_waiting(context, branch, any(row.why in _WAITS for row in rows))
+        return _report(context, branch, rows, planned_by)
 
 
 def _holding(context: Context, branch: str) -> AbstractContextManager[None]:
@@ -90,6 +95,7 @@ def _rows(sync: SyncRound) -> list[SyncRow]:
             rows.extend(do(sync))
         except BadInput as problem:
             rows.append(_failure(chore, problem))
+    rows = list(dict.fromkeys(row if row.subject else replace(row, chore="pick") for row in rows))
     reverts = {row.pull for row in rows if row.chore == "revert" and row.pull}
     rows = [row for row in rows if row.chore == "revert" or row.pull not in reverts]
     # These take places too: picks that were asked for, and what is no longer needed.
@@ -156,6 +162,21 @@ class SyncBranches(Job):
 
     def _still_listed(self, context: Context) -> list[str]:
         return [branch for branch in self.branches if branch in context.policy.sync]
+
+
+class FillPlace(Unasked):
+    """A pull request into the branch has merged or closed, so what waits for it may go on."""
+
+    name = "fill-place"
+    branch: str
+
+    @property
+    def key(self) -> str:
+        return "sync"
+
+    def run(self, context: Context) -> None:
+        if self.branch in context.policy.sync and places.is_anything_waiting(context, self.branch):
+            sync_branch(context, self.branch)
 
 
 def sync_now(context: Context, asked: Asked, command: Sync) -> None:

@@ -1,0 +1,93 @@
+"""Whether a release branch should follow one of trunk's reverts."""
+
+import pytest
+
+from bot.picking.sync.reverts import reverted_on_trunk
+from tests.picking.histories import Project, lines
+
+START = {"a": lines(), "tests/test_a.py": "check(1)\n"}
+NEW = {"l5": "one", "l6": "two", "l7": "three", "l8": "four"}
+CHANGE = {"a": lines(**NEW), "tests/test_a.py": "check(1)\ncheck(2)\n"}
+CORRECTED = {"a": lines(**NEW, l20="the correction")}
+BACKPORT = ("[1.x] Use the new parser (#101) (#150)", CHANGE)
+YEARS = 1_900_000_000
+
+# What trunk does after its revert, what the branch does, and the outcome: a revert, a doubt, or None.
+CASES = {
+    "the branch has it": ([], [BACKPORT], "revert"),
+    "in other words": ([], [("Parse faster", CHANGE | {"NEWS": "Faster\n"})], "revert"),
+    "the branch never had it": ([], [], None),
+    "its test has gone from the branch": ([], [BACKPORT, ("Drop tests", {"tests/test_a.py": None})], "revert"),
+    "a neighbouring line was edited": ([], [BACKPORT, ("Tune", {"a": lines(**NEW, l9="x")})], "revert"),
+    "the revert was backported by hand": ([], [BACKPORT, ("Go back", START), ("Tune", {"a": lines(l9="x")})], None),
+    "only its test is left on the branch": ([], [BACKPORT, ("Go back", {"a": lines()})], None),
+    "its file has gone from the branch": ([], [BACKPORT, ("Drop it", {"a": None})], None),
+    "the branch has edited its lines": ([], [BACKPORT, ("Rework", {"a": lines(l5="one", l6="two", l7="x", l8="y")})], "edited"),
+    "the branch put it back": ([], [BACKPORT, ('Revert "Use the new parser (#101)"', START), BACKPORT], "kept"),
+    "trunk has it again": ([("Parse faster (#103)", CHANGE)], [BACKPORT], None),
+    "trunk has it again, in a moved file": ([("Move", {"a": None, "src/a": lines()}), ("Again", {"src/a": lines(**NEW)})], [BACKPORT], None),
+    "trunk had it again, and has since rewritten it": ([("Again", CORRECTED), ("Rewrite", {"a": lines(l5="v2")})], [BACKPORT], "corrected"),
+    "trunk has corrected it": ([("Use the new parser (#103)", CORRECTED)], [BACKPORT], "corrected"),
+    "and the branch has the correction": ([("Use the new parser (#103)", CORRECTED)], [("Use the new parser (#103)", {"a": lines(**NEW, l20="adapted")})], None),
+    "trunk has dropped the file": ([("Drop it", {"a": None})], [BACKPORT], "moved-on"),
+}  # fmt: skip
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project.git", START)
+
+
+def outcomes(project):
+    found = reverted_on_trunk(project.repository, "release", trunk="main", doubtful=True)
+    return [each.doubt or "revert" for each in found]
+
+
+@pytest.mark.parametrize(("trunk", "branch", "outcome"), CASES.values(), ids=CASES)
+def test_only_what_the_files_bear_out_is_reverted(project, trunk, branch, outcome):
+    project.revert("main", project.commit("main", "Use the new parser (#101)", CHANGE), START)
+    for name, commits in (("main", trunk), ("release", branch)):
+        for message, files in commits:
+            project.commit(name, message, files)
+    assert outcomes(project) == ([outcome] if outcome else [])
+
+
+@pytest.mark.parametrize(
+    ("files", "authored", "expected"),
+    [
+        ({"a": lines(l5="one", l6="two")}, None, ["partly-reverted"]),
+        ({"NEWS": "Nothing is reverted\n"}, None, []),
+        (START, YEARS, ["late"]),
+    ],
+)
+def test_what_trunks_revert_really_did(project, files, authored, expected):
+    project.branch("release", change := project.commit("main", "Parse", CHANGE))
+    project.commit(
+        "main", f'Revert "Parse"\n\nThis reverts commit {change}.', files, authored=authored
+    )
+    assert outcomes(project) == expected
+
+
+def test_commits_that_one_revert_takes_out_are_undone_together(project):
+    draft = project.commit("main", "Draft", {"a": lines(l5="draft")})
+    project.branch("release", final := project.commit("main", "Polish", {"a": lines(l5="final")}))
+    project.commit("main", f"Revert the parser\n\nThis reverts commits {draft} and {final}.", START)
+    [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.sha for each in missing.undo] == [draft, final]
+
+
+def test_only_its_own_part_of_a_squashed_backport_is_undone(project):
+    change = project.commit("main", "Parse", {"a": lines(**NEW)})
+    project.revert("main", change, START)
+    project.commit("release", "Fixes for 1.1", {"a": lines(**NEW), "b": lines()})
+    [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.sha for each in missing.undo] == [change]
+
+
+def test_a_stack_is_reverted_from_the_top(project):
+    base = project.commit("main", "Add b", {"b": lines()})
+    project.branch("release", top := project.commit("main", "Tune b", {"b": lines(l5="tuned")}))
+    project.revert("main", top, {"b": lines()})
+    project.revert("main", base, {"b": None})
+    found = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.held for each in found] == [top, base]
