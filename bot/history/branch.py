@@ -120,7 +120,8 @@ class BranchHistory:
             return self._relanded(source, revert, again)
         whole = landing.commits if len(lacking) == len(landing.net) else lacking
         is_back = revert and self.effect(lacking) is Effect.PRESENT
-        if is_back or adds_nothing(self.repository, whole, self.tip):
+        may_be_there = len(whole) > 1 or not self._log.is_untouched_in(whole[0])
+        if is_back or (may_be_there and adds_nothing(self.repository, whole, self.tip)):
             return LandingStatus(Presence.RELANDED if revert else Presence.PRESENT, revert=revert)
         return LandingStatus(Presence.REVERTED if revert else Presence.ABSENT, revert=revert)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
+from bot.git.objects import read_objects
 from bot.git.patches import Patch, changed_paths, read_patches
 from bot.git.repository import Commit, Repository
 from bot.history.effects import deciding_paths
@@ -18,7 +19,7 @@ class BranchLog:
 
     def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
         self.repository = repository
-        self._sources = sources
+        self._tip, self._sources = tip, sources
         self._is_ancestor = cache(repository.is_ancestor)
         self._patches: dict[str, Patch] = {}
         self._merged: dict[str, list[Commit]] = {}
@@ -46,6 +47,13 @@ class BranchLog:
         unread = {commit for commit in commits if commit.sha not in self._patches}
         self._patches |= read_patches(self.repository, unread)
         return [self._patches[commit.sha] for commit in commits]
+
+    def is_untouched_in(self, source: Commit) -> bool:
+        """Whether the tip has one of its files just as it found it, and so plainly lacks it."""
+        paths = sorted(self._source_paths.get(source.sha, ()))[:1] if source.parents else []
+        names = [f"{each}:{path}" for path in paths for each in (self._tip, source.parents[0])]
+        now, then = read_objects(self.repository, names) or (None, None)
+        return now is not None and now == then
 
     def rivals(self, source: Commit) -> list[Commit]:
         """The commits that change just the files that `source` does: no other is worth a diff."""
