@@ -1,6 +1,9 @@
 """Carry out an audit on this machine, or read one that a runner in Actions carried out."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -13,6 +16,7 @@ from bot.confirm.report import BadReport
 from bot.confirm.request import recipe_for
 from bot.confirm.session import ProbeSession, find_python, open_session
 from bot.git.repository import Repository
+from bot.masking import masked
 
 _INVENTORY = TypeAdapter(Inventory)
 
@@ -66,6 +70,19 @@ def _read(answer: bytes) -> Inventory:
     if len(answer) > MAX_REPORT_BYTES:
         raise BadReport(f"The list of tests is over {MAX_REPORT_BYTES // 2**20} MB.")
     try:
-        return _INVENTORY.validate_json(answer, strict=True)
+        return _masked(_INVENTORY.validate_json(answer, strict=True))
     except ValidationError as error:
         raise BadReport(f"The list of tests is malformed: {error.errors()[0]['msg']}.") from None
+
+
+def _masked(inventory: Inventory) -> Inventory:
+    clean = cache(masked)  # thousands of tests share a reason to skip
+    families = (
+        replace(each, cases={case: why and clean(why) for case, why in each.cases.items()})
+        for each in inventory.families
+    )
+    reasons: dict[str, Any] = {
+        kind: {name: clean(why) for name, why in getattr(inventory, kind).items()}
+        for kind in ("broken", "unchecked", "skipped", "failures")
+    }
+    return replace(inventory, families=tuple(families), **reasons)

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 _MAX_SIGNATURE = 300
+_MOST_MASKS = 2
 # pytest's margin and summary, and GitHub's mark, are not part of the error.
 _MARGIN = re.compile(r"^(?:##\[error\]|E\s+|(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+\.py\S* - |\s+)+")
 _UNIT = r"(?:[kmgt]i?b|bytes|[mnu]?s|sec(?:ond)?s?|milliseconds)\b"
@@ -112,6 +113,10 @@ def is_same_kind(one: str, other: str) -> bool:
         return True
     if _SOME_CRASH.search(one):
         return any(death.search(other) for death in _DEATHS[1:])
+    if "***" in one:  # a secret that was masked in the log, and is not on the runner
+        parts = map(re.escape, wording(one).split("***", _MOST_MASKS))
+        if re.fullmatch(r"\S+".join(parts), wording(other)):
+            return True
     return signature(one) == signature(other) is not None or wording(one) == wording(other)
 
 

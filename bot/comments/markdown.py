@@ -6,8 +6,6 @@ It mentions nobody, closes no issue, breaks no fence, and commands no other bot.
 import re
 from urllib.parse import quote
 
-from bot.comments.secrets import masked
-
 _INERT = "\N{WORD JOINER}"  # invisible, and enough to break a pattern
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 # An underscore inside a word is no emphasis, and a list or heading needs the start of a line.
@@ -68,7 +66,7 @@ def link(label: object, address: object) -> Markdown:
 
 def _clean(value: object) -> str:
     visible = _CONTROLS.sub("", str(value)).encode(errors="replace").decode()
-    return masked(visible).replace("<!--", f"<!{_INERT}--")  # other bots' hidden markers
+    return visible.replace("<!--", f"<!{_INERT}--")  # other bots' hidden markers
 
 
 def _one_line(value: object, longest: int = _LONGEST_LINE) -> str:

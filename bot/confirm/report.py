@@ -1,10 +1,12 @@
 """Read what a probe returns. It ran beside the code under test, so it may say anything."""
 
 import math
+from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.confirm.probe.model import MAX_REPORT_BYTES, MAX_TESTS, Observation
+from bot.confirm.probe.model import MAX_REPORT_BYTES, MAX_TESTS, Observation, Result
+from bot.masking import masked, masked_together
 
 _MAX_LINE = 4000
 
@@ -14,16 +16,19 @@ _OBSERVATION = TypeAdapter(Observation)
 class BadReport(Exception):
     """The probe gave no usable answer. That excuses nobody and blames nobody."""
 
+    def __init__(self, reason: str) -> None:
+        super().__init__(masked(reason))  # it may quote the probe
+
 
 def read_observation(data: bytes) -> Observation:
     _check_size(data)
-    return _checked(_parse(data))
+    return _masked(_checked(_parse(data)))
 
 
 def read_session(data: bytes) -> list[Observation]:
     """A remote runner's observations, one a line. A last line that was cut off is left out."""
     _check_size(data)
-    return [_checked(_parse(line)) for line in data.split(b"\n")[:-1]]
+    return [_masked(_checked(_parse(line))) for line in data.split(b"\n")[:-1]]
 
 
 def _check_size(data: bytes) -> None:
@@ -51,3 +56,15 @@ def _checked(observation: Observation) -> Observation:
     if too_many or too_long or not 0 <= observation.seconds < math.inf:
         raise BadReport("The probe's report holds a value that is out of bounds.")
     return observation
+
+
+def _masked(observation: Observation) -> Observation:
+    def result(of: Result) -> Result:
+        headline, output = masked_together([of.headline, of.output])
+        return replace(of, headline=headline, output=output)
+
+    problem, command = (
+        each and masked(each) for each in (observation.problem, observation.command)
+    )
+    results = tuple(map(result, observation.results))
+    return replace(observation, results=results, problem=problem, command=command)

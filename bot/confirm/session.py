@@ -22,6 +22,7 @@ from bot.errors import BadInput
 from bot.git.export import export
 from bot.git.merge import merge_commits
 from bot.git.repository import SECRETS, Repository
+from bot.masking import masked
 
 _GRACE_SECONDS = 300  # beyond the probe's own limits, in case the probe itself is stuck
 _PULSE_SECONDS = 5
@@ -68,7 +69,7 @@ class ProbeSession:
             )
         except (BadReport, ValueError) as error:
             problem = error
-        return problem and str(problem)[:1000]
+        return problem and masked(str(problem))[:1000]
 
     def ask(self, commit: str, action: str, given: Mapping[str, object], seconds: float) -> bytes:
         """Have the probe do something in a commit. Its answer is not to be trusted."""

@@ -14,6 +14,7 @@ from bot.github.api import NotFound
 from bot.github.artifacts import Artifact
 from bot.github.client import GitHub
 from bot.logs.failure import Reading
+from bot.logs.report_secrets import masked_as_in
 
 _MOST_MIB = 200
 _SLACK = timedelta(minutes=1)
@@ -33,8 +34,13 @@ def uploaded_by(job: CiJob, artifact: Artifact, siblings: Iterable[CiJob]) -> bo
     return all(_claim(each, artifact) < claim for each in rivals if _was_running(each, artifact))
 
 
-def read_reports(github: GitHub, artifact: Artifact, source: str) -> list[Reading]:
-    """Whatever cannot be read becomes a note. Raises TryLater if GitHub is unwell."""
+def read_reports(
+    github: GitHub, artifact: Artifact, source: str, log: Sequence[Reading]
+) -> list[Reading]:
+    """`log` is what the job's log said. Whatever cannot be read becomes a note.
+
+    Raises TryLater if GitHub is unwell.
+    """
     if artifact.expired:
         return _note(artifact, "it has expired")
     if artifact.size_in_bytes > _MOST_MIB * 2**20:
@@ -53,7 +59,7 @@ def read_reports(github: GitHub, artifact: Artifact, source: str) -> list[Readin
         for each in readings
         if each.totals
     ]
-    return [*reports, Reading(notes=notes)]
+    return [*masked_as_in(log, reports), Reading(notes=notes)]
 
 
 def _was_running(job: CiJob, artifact: Artifact) -> bool:

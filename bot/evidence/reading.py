@@ -47,7 +47,8 @@ class Reader:
         """`siblings` are its run's jobs. The noise in the log of `last_pass` is subtracted."""
         if job.execution in self._unread:  # so that one look counts as one try
             return self._unread[job.execution]
-        found, reports = self._log(job, last_pass), self._reports(job, siblings)
+        found = self._log(job, last_pass)
+        reports = self._reports(job, siblings, [] if isinstance(found, Unread) else found)
         if isinstance(found, Unread):
             late = found.late and worth_retrying(self._context.cache, f"log/{job.execution}")
             self._unread[job.execution] = replace(found, late=late, reports=tuple(reports))
@@ -97,18 +98,18 @@ class Reader:
             raise_if_rate_limited(error)
             return None
 
-    def _reports(self, job: CiJob, siblings: Sequence[CiJob]) -> list[Reading]:
+    def _reports(self, job: CiJob, siblings: Sequence[CiJob], told: list[Reading]) -> list[Reading]:
         try:
             if not (reports := self._reports_in(job.run_id)):
                 return []
             own = (each for each in reports if uploaded_by(job, each, siblings))
-            return [reading for each in own for reading in self._report(each, job)]
+            return [reading for each in own for reading in self._report(each, job, told)]
         except TryLater as error:
             raise_if_rate_limited(error)
             return [Reading(notes=(f"The reports of {job.title} were not read: {error}",))]
 
-    def _report(self, artifact: Artifact, job: CiJob) -> list[Reading]:
+    def _report(self, artifact: Artifact, job: CiJob, told: list[Reading]) -> list[Reading]:
         context, key = self._context, f"report/{artifact.id}/{job.execution}"
         return context.cache.get(key, list[Reading]) or context.cache.put(
-            key, list[Reading], read_reports(context.github, artifact, job.title)
+            key, list[Reading], read_reports(context.github, artifact, job.title, told)
         )

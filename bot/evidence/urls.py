@@ -90,4 +90,5 @@ def _read_jobs(
         if isinstance(log, Unread):
             log = [Reading(notes=(f"{job.title}: {log.reason}",))]
         own = (each for each in uploads if uploaded_by(job, each, siblings))
-        yield from merged(log, [r for each in own for r in read_reports(github, each, job.title)])
+        reports = (read_reports(github, each, job.title, log) for each in own)
+        yield from merged(log, [reading for each in reports for reading in each])

@@ -54,3 +54,4 @@ class Account:
     steps: tuple[StepLog, ...] = ()
     checkouts: tuple[Checkout, ...] = ()
     had_secrets: bool | None = None
+    masks_secrets: bool = True  # false if the whole log shows that no step was given one

@@ -25,6 +25,7 @@ from bot.logs.steps import Heading, Layout, lay_out
 from bot.logs.streams import Readable
 from bot.logs.survey import survey
 from bot.logs.text import Log
+from bot.masking import MASK
 
 _MOST_COMPLAINTS = 200  # of one step, besides its failures
 _MOST_CHECKOUTS = 20
@@ -32,6 +33,7 @@ _CHECKOUT = re.compile(
     r"HEAD is now at (?P<commit>[0-9a-f]{7,40})"
     r"(?: Merge (?P<head>[0-9a-f]{40}) into (?P<base>[0-9a-f]{40}))?"
 )
+_PRINTED_SECRET = re.compile(r"(?!g?make|.*AUTHORIZATION).*[\s'\"=/:]\*\*\*(?:$|[\s'\",)])")
 _SECRET_SOURCE = re.compile(r"Secret source: (?P<source>\w+)")
 
 
@@ -109,6 +111,9 @@ def _account(log: Log, outline: Log, layout: Layout) -> Account:
         steps=tuple(step for step in steps.values() if _says_anything(step)),
         checkouts=tuple(_checkout(found) for _, found in outline.find(_CHECKOUT))[:_MOST_CHECKOUTS],
         had_secrets=None if secrets is None else secrets == "Actions",
+        masks_secrets=outline is not log
+        or any(each.has_secret for each in layout.headings.values())
+        or any(_PRINTED_SECRET.match(line) for line in log.lines if MASK in line),
     )
 
 

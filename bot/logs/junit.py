@@ -17,6 +17,7 @@ from bot.logs.sighting import Sighting, Weight
 from bot.logs.streams import Readable
 from bot.logs.survey import explained
 from bot.logs.text import Log
+from bot.masking import masked
 
 _MAX_REPORT_BYTES = 512 * 2**20
 _MAX_TAG_BYTES = 16 * 2**20
@@ -64,6 +65,7 @@ class _Case:
     @property
     def test(self) -> str:
         name, owner = self.attributes.get("name", ""), self.attributes.get("classname", "")
+        name = masked(name)  # by its parameters
         if self.suite == "pytest":
             return _node_id(owner, name)
         return name if not owner or name.startswith(owner) else f"{owner}.{name}"

@@ -17,6 +17,8 @@ _COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
 _SETTINGS = re.compile(r"shell: |with:$|env:$")
 _SHELL = re.compile(r"shell: ")
 _BLANK_SECRET = re.compile(r"(?i)  (?P<name>\w*(?:token|key|secret|passw|cred|auth)\w*):$")
+# Every job has GitHub's own token, which its shape gives away.
+_GIVEN_SECRET = re.compile(r"(?i)(?!  (?:(?:github|gh|repo)[-_])?token: ).*\*\*\*")
 _ERROR = re.compile(r"##\[error\]")
 _EXIT = re.compile(r"##\[error\]Process completed with exit code")
 _PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0")
@@ -53,6 +55,7 @@ class Heading:
     title: str = ""
     script: str = ""
     blank_secrets: tuple[str, ...] = ()
+    has_secret: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,8 @@ def _take_heading(log: Log, at: int) -> Heading | None:
         return None
     shell = next((index for index, _ in log.find(_SHELL, at, end)), at)
     secrets = tuple(found["name"] for _, found in log.find(_BLANK_SECRET, shell, end))
-    heading = Heading(title, "\n".join(log.lines[at + 1 : shell]), secrets)
+    script = "\n".join(log.lines[at + 1 : shell])
+    heading = Heading(title, script, secrets, any(log.find(_GIVEN_SECRET, at, end)))
     if log[end] == "##[endgroup]":
         log.lines[at + 1 : end] = [""] * (end - at - 1)
     return heading

@@ -1,4 +1,4 @@
-"""A log as clean lines: without colours, and without what CI systems put before each line."""
+"""A log as clean lines: without colours, secrets, or what CI systems put before each line."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import compress, count
 
 from bot.logs.scan import Block
+from bot.masking import masked, masked_together
 
 _MAX_LINE_LENGTH = 1000
 _MAX_LINES = 250_000
@@ -53,8 +54,9 @@ class Log:
         share = _MAX_LINES
         if sum(block.data.count(b"\n") + block.data.count(b"\r") for block in blocks) > share:
             share //= len(blocks)
-        for block in blocks:
-            rows = list(_rows(block.data.decode(errors="replace"), block.first_line))
+        texts = [_ESCAPES.sub("", block.data.decode(errors="replace")) for block in blocks]
+        for block, text in zip(blocks, masked_together(texts), strict=True):
+            rows = list(_rows(text, block.first_line))
             if len(rows) > share:  # very short lines would fill memory: keep the ends of each block
                 del rows[share // 2 : -share // 2]
             log._extend(rows)
@@ -63,7 +65,7 @@ class Log:
     @classmethod
     def of_text(cls, text: str) -> "Log":
         log = cls()
-        log._extend(_rows(text, 1))
+        log._extend(_rows(masked(_ESCAPES.sub("", text)), 1))
         return log
 
     def _extend(self, rows: Iterable[tuple[int, str]]) -> None:
@@ -120,7 +122,7 @@ class Log:
 
 def _rows(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     """A progress bar's redraws are rows of their own, with the number of the line they share."""
-    lines = _ESCAPES.sub("", text).removesuffix("\n").split("\n")
+    lines = text.removesuffix("\n").split("\n")
     # A terminal's CR LF, saved as two newlines, puts an empty line after every real one.
     doubled = len(lines) > 20 and text.count("\n\n") > 0.4 * len(lines)
     for number, line in enumerate(lines, first_line):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bot.comments.secrets import masked
 from bot.config.environment import Environment
 from bot.engine import Ticket
+from bot.masking import masked
 from bot.operations import server_log
 from bot.operations.attempts import AttemptOutcome
 from bot.store import job_runs

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from bot.comments.secrets import masked
+from bot.masking import masked
 
 _subject: ContextVar[Mapping[str, object]] = ContextVar("subject")
 _known_secrets: list[str] = []

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import click
 
-from bot.comments.secrets import masked
 from bot.doctor.report import DoctorFinding, DoctorReport
+from bot.masking import masked
 from handlers.cli._diagnosis_text import printable
 
 _WIDTH = 100

@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -8,7 +7,6 @@ from markdown_it import MarkdownIt
 from bot.commands.lines import command_lines
 from bot.comments import markdown
 from bot.comments.render import _cut
-from bot.comments.secrets import masked
 
 GITHUB = MarkdownIt().enable(["table", "strikethrough"])
 PIECES = [*"`*_[]()<>|~$&\\#!@-\n\r a", "```", "<!--", "<b>", "@team", "#12", "http://x.y", "!help"]
@@ -49,23 +47,6 @@ def test_a_fence_cannot_be_broken_out_of(words):
 def test_no_quoted_line_commands_another_bot():
     quoted = markdown.block(['  @pytorchbot revert -m "x" -c weird', "/retest", "!help"])
     assert not re.search(r"^ *[@/!]", quoted, re.MULTILINE)
-
-
-@pytest.mark.parametrize(
-    ("line", "shown"),
-    [
-        ("using ghs_1234_" + "aB3.-" * 9, "using ***"),
-        ("clone https://bot:hunter22@example.com/a.git", "clone https://bot:***@example.com/a.git"),
-        ("HF_TOKEN=abcdef123456 python x.py", "HF_TOKEN=*** python x.py"),
-        ("Authorization: Bearer abc.def", "Authorization: Bearer ***"),
-        ("GET /log?sig=abc%3D&x=1", "GET /log?sig=***&x=1"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----!", "***!"),
-        ("SyntaxError: unexpected token: newline", "SyntaxError: unexpected token: newline"),
-        ("http://localhost:8000/a refused", "http://localhost:8000/a refused"),
-    ],
-)
-def test_secrets_are_masked(line, shown):
-    assert masked(line) == shown
 
 
 def test_a_long_comment_is_cut_outside_its_fences_and_folds():

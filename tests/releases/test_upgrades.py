@@ -75,3 +75,21 @@ def test_state_leaves_the_cache_and_outlives_it(database_url):
     assert [state.get(key, str) for key in stored] == ["pick-1", "[ci](url)", None]
     (row,) = failures.at_commit(database, failure["repo"], failure["sha"])
     assert row.job_name == "linux / test (1/2)"
+
+
+def test_stored_text_loses_its_secrets(database_url, tmp_path):
+    key, rows = "0123456789madeup0123456789madeup", SAMPLES["0010"]["rows"]
+    reading = {"key": "log/1", "value": zlib.compress(key.encode())}
+    leaky = {
+        "memos": rows["memos"] | reading,
+        "failures": rows["failures"] | {"headline": f"bad {key}", "excerpt": f"SECRET_KEY={key}"},
+        "experiment_runs": rows["experiment_runs"] | {"observation": {"a": [f"--password {key}"]}},
+    }
+    restore(database_url, "0010", leaky)
+    database = Database(database_url)
+    database.migrate()
+
+    memos, [failure], [run] = (database.select(TABLES[name]) for name in leaky)
+    assert (memos, failure.headline, failure.excerpt) == ([], "bad ***", "SECRET_KEY=***")
+    assert run.observation == {"a": ["--password ***"]}
+    assert not any(key.encode() in each.read_bytes() for each in tmp_path.glob("*.db"))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from bot.audit.findings import Findings
-from bot.comments.secrets import masked
 from bot.confirm.probe.test_inventory.model import Site
 from bot.github.checks import Annotation
 
@@ -16,7 +15,7 @@ def annotations_for(findings: Findings) -> list[Annotation]:
             path=site.path,
             start_line=max(site.line, 1),
             title=title,
-            message=masked(text)[:_LONGEST],
+            message=text[:_LONGEST],
         )
         for site, title, text in _remarks(findings)
         if site

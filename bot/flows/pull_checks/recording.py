@@ -8,7 +8,6 @@ from hashlib import sha256
 
 from bot.ci.job_names import device_kind
 from bot.ci.verdicts import Outcome
-from bot.comments.secrets import masked
 from bot.diagnosis.assessment import Assessment
 from bot.evidence.change import Change
 from bot.github.actions import CiJob
@@ -101,5 +100,5 @@ def _test_name(test: str) -> str:
 
 
 def _clean(text: str) -> str:
-    """PostgreSQL stores no NUL, and nothing should store a secret."""
-    return masked(text.replace("\0", ""))[:_LONGEST_TEXT]
+    """PostgreSQL stores no NUL."""
+    return text.replace("\0", "")[:_LONGEST_TEXT]

@@ -6,7 +6,6 @@ from bot.ci.results import State
 from bot.ci.verdicts import Outcome
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
-from bot.comments.secrets import masked
 from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment
 from bot.evidence.change import Change
@@ -76,7 +75,7 @@ def annotations(assessment: Assessment) -> list[Annotation]:
             path=blame.file,
             start_line=blame.line,
             title=finding.title[:255],
-            message=masked(f"{finding.headline.strip()}\n\n{finding.advice}")[:4000].strip(),
+            message=f"{finding.headline.strip()}\n\n{finding.advice}"[:4000].strip(),
         )
         for finding in (each.finding for each in assessment.findings)
         if (blame := finding.blame)

@@ -1,12 +1,10 @@
-"""Stored values as a page shows them. Other people's text stays text, less its secrets."""
+"""Stored values as a page shows them. Other people's text stays text."""
 
 import re
 import time
 from datetime import UTC, datetime
 
 from markupsafe import Markup
-
-from bot.comments.secrets import masked
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Controls, what reorders text, and the halves of characters that JSON lets through.
@@ -19,7 +17,7 @@ def clean(value: object) -> str:
         return value
     if isinstance(value, int | float):  # a chart has thousands
         return str(value)
-    return masked(_UNPRINTABLE.sub("", _COLOURS.sub("", str(value))))
+    return _UNPRINTABLE.sub("", _COLOURS.sub("", str(value)))
 
 
 def prose(sentence: str) -> Markup:

@@ -14,7 +14,6 @@ from tests.handlers.dashboard import sample, site
 from tests.handlers.dashboard.sample import DAY, REPO, confirm, failure, insert, sha
 from tests.handlers.dashboard.site import links, words
 
-TOKEN = "ghp_" + "a1B2" * 9
 TWO = f"{{dashboard: {{public: true}}, repositories: [{REPO}, Acme/Second]}}"
 
 
@@ -51,10 +50,8 @@ def test_a_new_install_says_what_to_do_next(client, client_for):
 
 def test_jobs_show_their_state_time_and_reason_and_can_be_narrowed_to_failures(client, store):
     job_runs.begin(store, job("sync", age=90))
-    job_runs.begin(store, job("answer-command", "refused", f"No branch `x`, with {TOKEN}"))
-    refused = (
-        "Refused Answer a command #12 1.5 s just now No branch x, with *** guid/answer-command"
-    )
+    job_runs.begin(store, job("answer-command", "refused", "No branch `x`"))
+    refused = "Refused Answer a command #12 1.5 s just now No branch x guid/answer-command"
     assert words(client.get("/jobs")).endswith(
         f"{refused} Done Sync release branches #12 1.5 s 1 min ago"
     )
@@ -138,16 +135,13 @@ def test_a_gpu_is_named_as_the_runs_reported_it(client, store):
     assert "on 2 x Imaginary 9 (sm_99)" in words(client.get("/confirmations"))
 
 
-def test_secrets_and_unprintable_text_are_left_out(client, store):
-    key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"
-    stored = failure(headline=f"401 {TOKEN}", excerpt=f"{key}\n401 {TOKEN}", job_url="data:,x")
+def test_unprintable_text_and_odd_links_are_left_out(client, store):
+    stored = failure(job_url="data:,x")
     insert(store, "failures", [stored], repo=REPO)
-    confirm(store, stored, output=f"\x1b[31mred\x1b[0m\0\ud800 HF_TOKEN=hunter2hunter2 {key}")
+    confirm(store, stored, output="\x1b[31mred\x1b[0m\0\ud800 and plain")
     page = client.get("/failures/1")
-    assert "<mark>401 ***\n</mark>" in page.text
-    assert "red HF_TOKEN=*** ***" in page.text
-    for text in (page.text, client.get("/").text):
-        assert not re.search("ghp_|MIIE|hunter2|data:,x", text)
+    assert "red and plain" in page.text
+    assert "data:,x" not in page.text + client.get("/").text
 
 
 def test_only_listed_repositories_are_shown_each_on_its_own_pages(client_for, store):

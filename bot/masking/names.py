@@ -1,0 +1,81 @@
+"""Secrets that a name gives away: a variable's, a key's, an option's or a header's."""
+
+import re
+from collections.abc import Iterator
+
+from bot.masking.shapes import Span
+from bot.masking.words import looks_random
+
+_NOUNS = r"pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|cred(?:ential)?s?|auth|pat"
+CUES = rf"""(?i:(?:{_NOUNS})(?:\\?["']\]?)?(?: *[=:,>]| +["']?[^ \n]{{8}})|--[\w-]*(?:{_NOUNS}) )"""
+_NAMED = re.compile(
+    rf"""(?<![\w-]) (?P<name>[\w-]{{0,60}}(?i:{_NOUNS})) (?![\w-])
+         (?P<sign> \\?["'],\ * | (?:\\?["']\]?)? \ *(?:=>|:=|:\ str\ =|=(?!=)|:(?!:))\ * | > | \ + )
+         (?= b?\\?(?P<quote>["']) (?P<quoted>(?:(?!\\?(?P=quote)).){{1,4000}})
+           | (?P<bare>[^\s"'`<\\]{{1,4000}}) )""",
+    re.VERBOSE,
+)
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PASSWORD = re.compile(r"pass(?:word|wd|phrase)$|(?:db|mysql|user|admin|smtp|ssh) ?(?:pass|pwd)$")
+_CREDENTIAL = re.compile(
+    r"secret$|(?:api|access|secret|private|licen[cs]e|account|signing|encryption|master|subscription"
+    r") ?key(?: base)?$|(?:api|auth|access|refresh|bearer|session|security|private|hf|hub) ?token$"
+)
+_SUSPECT = re.compile(r"token$|\b(?:cred(?:ential)?s?|auth|pat|pass)$|\bkey$")
+# A tokenizer's tokens and a dictionary's keys.
+_HARMLESS = re.compile(
+    r"^test |\b(?:[be]o[st]|pad|unk|sep|cls|mask|special|start|end|stop|image|video|audio|next|max"
+    r"|first|last|per|cache|hash|sort|primary|foreign|public|partition|object|s3|dispatch)"
+    r" (?:token|key)$"
+)
+_PLACEHOLDER = re.compile(
+    r"(?i)[$*{<\[(%-].*|none|null|nil|true|false|str|bytes|int|required|missing|invalid|unset|empty"
+    r"|[~.]?/[a-z]+/.*|not|no|failed|passed|skipped|error|denied|read|write|undefined|\W*"
+)
+_CODE = re.compile(rf"(?i)[a-z_][\w.]*[(\[].*|(?:self|args|cfg|config)\.\w+|[a-z_.]*(?:{_NOUNS})")
+_TEST_PARAMETERS = re.compile(r"\btest\w*\[[^\]\n]{0,1000}\]")
+
+
+def by_name(line: str) -> Iterator[Span]:
+    in_test_ids = [range(*each.span()) for each in _TEST_PARAMETERS.finditer(line[:4000])]
+    for found in _NAMED.finditer(line):
+        group = "quoted" if found["quoted"] else "bare"
+        start, value = found.start(group), found[group]
+        if group == "bare":
+            in_query = line[found.start() - 1] in "?&"
+            value = re.split("&" if in_query else r";(?=\w+=)", value)[0].rstrip(",;.:)]}")
+        if _is_secret(found, value) and not any(start in each for each in in_test_ids):
+            yield start, start + len(value)
+
+
+def _is_secret(found: re.Match[str], value: str) -> bool:
+    name, sign = found["name"], found["sign"]
+    words = " ".join(_WORDS.findall(name)).lower()
+    if _HARMLESS.search(words) or _PLACEHOLDER.fullmatch(value):
+        return False
+    is_option, is_variable = name.startswith("--"), name.isupper() and "_" in name
+    is_for_a_shell = is_option or (is_variable and sign == "=")
+    if found["bare"] and _CODE.fullmatch(value) and not is_for_a_shell:
+        return False
+    is_password = bool(_PASSWORD.search(words))
+    is_certain = is_password or bool(_CREDENTIAL.search(words))
+    if is_option or is_variable:
+        is_certain = is_certain or words.endswith("token")
+    if is_certain and _is_given(found, value) and len(value) >= (4 if is_password else 6):
+        return True
+    if words.endswith("key") and not (is_certain or is_variable or is_option or sign == "="):
+        return False
+    is_assigned = not sign.isspace() or is_option
+    is_suspect = is_certain or (_SUSPECT.search(words) and (is_assigned or words == "token"))
+    return bool(is_suspect) and looks_random(value)
+
+
+def _is_given(found: re.Match[str], value: str) -> bool:
+    """Whether this is the name's value, and not the next word of a sentence or item of a list."""
+    sign = found["sign"]
+    if sign.isspace() or "," in sign:
+        return found["name"].startswith("--")
+    if found["quoted"] or sign in ("=", ">"):
+        return True
+    ends_the_line = not found.string[found.end() + len(value) :].strip()
+    return ends_the_line or not value.isalpha()

@@ -1,0 +1,69 @@
+"""Secrets that their own shape, or their place in an address or a command, gives away."""
+
+import re
+from collections.abc import Iterator
+
+from bot.masking.words import looks_random
+
+Span = tuple[int, int]
+
+# How issuers begin their tokens, so that scanners can find them.
+_ISSUERS = (
+    r"gh[pousr]_|github_pat_|gl(?:pat|rt|dt|cbt)-|hf_|api_org_|npm_|pypi-|dckr_pat_|nvapi-"
+    r"|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|gsk_|r8_|xai-|wandb_v1_|bk[a-z]{2}_|CCIPAT_"
+    r"|ya29\.|GOCSPX-|AIza|SG\.|hv[sb]\.|do[opr]_v1_|tskey-|glsa_|sntry[su]_|AKCp|AGE-SECRET-KEY-"
+)
+CUES = (
+    rf"\b(?:{_ISSUERS}|eyJ|AKIA|ASIA|dapi)[\w.-]{{16}}|:AA[\w-]{{33}}|://\S+@|/services/T"
+    r"|(?i:hook\S*/|bearer |authorization|cookie|\blogin\b|sshpass|mysql|\bcurl\b|redis-cli)"
+    r"|[?&](?i:sig|code|x-amz-|x-goog-)"
+)
+_GAP = r"""["']?,?\ +["']?"""  # between the words of a command, or of its list of arguments
+_WORD = r"""[^\s"'`]"""
+_CERTAIN = [
+    re.compile(each, re.VERBOSE)
+    for each in (
+        r"""( \b(?:gh[pousr]_|github_pat_)[\w.-]{20,} | \bhf_[A-Za-z0-9]{30,}
+            | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bdapi[0-9a-f]{32} | (?<!\d)\d{8,10}:AA[\w-]{33}
+            | (?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,} )""",
+        r"""://[^\s/:@"']{0,100}:([^\s/"']{1,500})@""",
+        r"/services/T[A-Z0-9]+/B[A-Z0-9]+/(\w+)",  # Slack's, of which an error may give no host
+        r"""(?i:authorization["']?[:=,]\ ?b?["']?(?:bearer|basic|token|api-?key)\ )([\w.+/=~-]+)""",
+        r"""(?i:\bcookie["']?:\ ?["']?)([\w.-]+=[^"'\n]+)""",
+        r"""[?&](?i:sig|signature|x-(?:amz|goog)-(?:signature|credential))=([^\s&"']+)""",
+        rf"\b(?:(?:docker|podman|buildah|helm|oras|az|oc){_GAP}(?:\w+{_GAP})?login|sshpass)\b"
+        rf".{{0,200}}?-p{_GAP}({_WORD}+)",
+        rf"""\bmysql\w*\b.{{0,200}}?[\ "']-p({_WORD}+)""",
+        rf"\bredis-cli\b.{{0,200}}?-a{_GAP}({_WORD}+)",
+        rf"""\bcurl\b.{{0,200}}?(?:-u|--user){_GAP}[^\s:"']*:({_WORD}+)""",
+    )
+]
+_IF_RANDOM = [
+    re.compile(each, re.VERBOSE)
+    for each in (
+        rf"\b((?:{_ISSUERS})[\w.-]{{16,}})",
+        r"://([\w.~%-]{16,500})@",
+        r"://[\w./:-]{0,200}?(?<![\w-])(?:web)?hooks?\w{0,2}(?:\.[\w.-]+)?/([\w/@%.-]+)",
+        r"(?i:\bbearer\ |authorization[\"']?:\ ?[\"']?|[?&]code=)([\w.+/=~%-]+)",
+        rf"\b(?:wandb|huggingface-cli|neptune|comet){_GAP}login{_GAP}(?:--\w+{_GAP})?([\w-]+)",
+    )
+]
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----)[\s\S]){0,16000})"
+)
+_KEY_MATERIAL = re.compile(
+    r"(?:(?<=\\n)|(?<![\\\w.:-]))(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]{4,}(?=\\n|\r?\n|\Z))"
+)
+
+
+def by_shape(line: str) -> Iterator[Span]:
+    for pattern in _CERTAIN:
+        yield from (each.span(1) for each in pattern.finditer(line) if each[1][0] not in "$*{<")
+    for pattern in _IF_RANDOM:
+        yield from (each.span(1) for each in pattern.finditer(line) if looks_random(each[1]))
+
+
+def private_keys(text: str) -> Iterator[Span]:
+    """Each line of a key, less whatever CI put before it."""
+    for key in _PRIVATE_KEY.finditer(text):
+        yield from (each.span() for each in _KEY_MATERIAL.finditer(text, *key.span(1)))
