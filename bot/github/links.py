@@ -16,7 +16,10 @@ _LINK = re.compile(
     r")\b",
     re.ASCII | re.IGNORECASE,
 )
-_COMMIT = re.compile(rf"{_REPOSITORY}/commit/(?P<sha>[0-9a-f]{{7,40}})\b", re.ASCII | re.IGNORECASE)
+_COMMIT = re.compile(
+    rf"{_REPOSITORY}/(?:commit|pull/{_ID}/(?:commits|changes))/(?P<sha>[0-9a-f]{{7,40}})\b",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from posixpath import basename
 
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
 from bot.history.copies import Copies
-from bot.history.effects import TELLING_LINES, Effect, adds_nothing, effect_at
+from bot.history.effects import (
+    TELLING_LINES,
+    Effect,
+    adds_nothing,
+    deciding_paths,
+    effect_at,
+    effect_in,
+    is_code,
+    is_release_note,
+)
 from bot.history.landing import Landing, LandingStatus, Presence
 from bot.history.log import BranchLog
 from bot.history.reversals import Reversals
@@ -29,10 +39,14 @@ class BranchHistory:
     def status(self, landing: Landing) -> LandingStatus:
         holders = {commit: self.holder(commit) for commit in landing.net}
         if lacking := [commit for commit, holder in holders.items() if holder is None]:
-            return self._status_without(lacking, landing)
+            inner = self.held_parts(lacking[0]) if len(landing.net) == 1 else ()
+            return self.status(Landing(inner)) if inner else self._status_without(lacking, landing)
         held = self.in_order(filter(None, holders.values()))
         source, effect = landing.net[-1], self.effect(held)
-        if undoer := self.undoer(held):
+        undoer = self.undoer(held)
+        if self._was_only_moved(held[-1], undoer):
+            return LandingStatus(Presence.PRESENT, held[-1])
+        if undoer:
             again = self._landed_again(held[-1], undoer)
             if again and not self.undoer([again]):
                 return self._relanded(source, undoer, again)
@@ -60,8 +74,29 @@ class BranchHistory:
         if again := self._standing(later) or self._landed_again(source, revert):
             status = self._relanded(source, revert, again)
             return status if status.corrected else None
-        is_back = self.effect([source]) is Effect.PRESENT
-        return None if is_back else LandingStatus(Presence.REVERTED, revert=revert)
+        if self.effect([source]) is Effect.PRESENT:
+            return None
+        if again := self._standing(self._copies.second_attempts(source, self.position(revert.sha))):
+            return LandingStatus(Presence.RELANDED, again, revert, corrected=True)
+        return LandingStatus(Presence.REVERTED, revert=revert)
+
+    def held_parts(self, merge: Commit) -> tuple[Commit, ...]:
+        """The commits inside a merge, if the branch took them all one by one."""
+        inner = [each for each in self._log.merged_by(merge) if len(each.parents) == 1]
+        holders = {commit: self.holder(commit) for commit in inner}
+        whole = self.holder(merge) if inner else None
+        is_one_of_them = whole in holders.values() and len(set(holders.values())) > 1
+        if not all(holders.values()) or (whole and not is_one_of_them):
+            return ()
+        return tuple(sorted(inner, key=lambda each: self.position((holders[each] or each).sha)))
+
+    def left_out(self, source: Commit, copy: Commit) -> list[str]:
+        """The source's code files that a copy passes over, if the branch lacks their change."""
+        touched = set(map(basename, self._log.paths_of(copy)))
+        code = filter(is_code, self._log.paths_of(source))
+        paths = sorted(path for path in code if basename(path) not in touched)
+        effect = effect_in(self.repository, [source], self.tip, paths) if paths else None
+        return paths if effect is Effect.UNDONE else []
 
     def carrier(self, source: Commit) -> Commit | None:
         """A commit that brought the source's lines, though it does not say so."""
@@ -92,8 +127,11 @@ class BranchHistory:
         """The branch's copy may have been edited, so undo that, unless it holds other work too."""
         own, held = self._log.patches(source, holder)
         does_more = likeness.is_within(own, held) and not likeness.is_within(held, own)
-        is_wider = does_more and likeness.files_of(held) > likeness.files_of(own)
-        return source if is_wider or len(messages.origins(holder.message)) > 1 else holder
+        its = {each.number for each in messages.cited_pulls(source.message)}
+        cited = {each.number for each in messages.cited_pulls(holder.message)}
+        cites_others = cited & its and cited - its - {e.number for e in likeness.pulls_of(holder)}
+        is_wider = does_more or cites_others or len(messages.origins(holder.message)) > 1
+        return source if is_wider else holder
 
     def effect(self, commits: Sequence[Commit]) -> Effect:
         return effect_at(self.repository, commits, self.tip)
@@ -107,7 +145,19 @@ class BranchHistory:
 
     def _holder(self, source: Commit) -> Commit | None:
         """The commit by which the branch claims to hold `source`: a copy that nothing reverts."""
-        return self._standing(self._copies.of(source))
+        return self._standing(e for e in self._copies.of(source) if not self._is_hollow(e, source))
+
+    def _is_hollow(self, copy: Commit, source: Commit) -> bool:
+        """Whether it brought only tests or notes. An empty one says that none of it is needed."""
+        paths = self._log.paths_of(copy) if copy != source else ()
+        return bool(paths and not any(map(is_code, paths)) and self.left_out(source, copy))
+
+    def _was_only_moved(self, holder: Commit, undoer: Commit | None) -> bool:
+        """To another file; or, if it is a release note, into the changelog."""
+        if undoer is None or messages.is_revert(undoer.message):
+            return False
+        is_note = all(map(is_release_note, deciding_paths(self._log.paths_of(holder))))
+        return is_note or likeness.is_elsewhere_in(*self._log.patches(holder, undoer))
 
     def _standing(self, copies: Iterable[Commit]) -> Commit | None:
         return next((copy for copy in copies if not self._reversals.of(copy)), None)

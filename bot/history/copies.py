@@ -8,6 +8,8 @@ from bot.git.repository import Commit
 from bot.history import likeness, messages
 from bot.history.log import BranchLog, Key
 
+_NEAREST = 20  # commits after a revert whose whole patches are worth reading
+
 
 class Copies:
     def __init__(self, log: BranchLog) -> None:
@@ -30,6 +32,16 @@ class Copies:
                 other, source
             ):
                 yield other
+
+    def second_attempts(self, source: Commit, after: int) -> Iterator[Commit]:
+        """Those past a position that change its files, and have its title or move its lines."""
+        title = messages.first_title(source.message)
+        later = [each for each in self._log.patches_in_files_of(source, after) if each != source]
+        yield from (each for each in later if title and messages.first_title(each.message) == title)
+        own, *theirs = self._log.patches(source, *later[:_NEAREST])
+        yield from (
+            e for e, its in zip(later, theirs, strict=False) if likeness.is_elsewhere_in(own, its)
+        )
 
     def _naming(self, sha: str, source: Commit) -> list[Commit]:
         """The commits that go by that id, less any revert that only quotes a pick's trailer."""
@@ -61,7 +73,7 @@ class Copies:
     def _by_patch(self, source: Commit) -> Iterator[Commit]:
         for rival in self._log.rivals(source):
             theirs, own = self._log.patches(rival, source)
-            if theirs.id == own.id:
+            if theirs.id == own.id and not self._is_picked_from_another(rival, source):
                 yield rival
 
     def _is_picked_from_another(self, copy: Commit, source: Commit) -> bool:

@@ -75,6 +75,17 @@ def effect_at(repository: Repository, commits: Sequence[Commit], tip: str) -> Ef
     return tally.effect or Effect.OVERWRITTEN
 
 
+def effect_in(
+    repository: Repository, commits: Sequence[Commit], tip: str, paths: Iterable[str]
+) -> Effect | None:
+    """Of what they did to these files alone. None if no line tells."""
+    if not commits[0].parents:
+        return None
+    tally = _tally(repository, commits[0].parents[0], commits[-1].sha, tip, {p: p for p in paths})
+    is_as_before = tally.effect is Effect.OVERWRITTEN and not (tally.kept or tally.removed)
+    return Effect.UNDONE if is_as_before else tally.effect
+
+
 def adds_nothing(repository: Repository, commits: Sequence[Commit], tip: str) -> bool:
     """Whether picking the commits would change nothing, one by one or squashed."""
     if not all(commit.parents for commit in commits):
@@ -88,12 +99,21 @@ def adds_nothing(repository: Repository, commits: Sequence[Commit], tip: str) ->
 def deciding_paths(paths: Iterable[str]) -> list[str]:
     """Its code, if it has any. Tests and release notes come and go for reasons of their own."""
 
-    def rank(path: str) -> int:
-        return 2 if is_prose(path) or _RELEASE_NOTE.search(path) else bool(_TEST.search(path))
-
-    ranks = {path: rank(path) for path in paths}
+    ranks = {path: _rank(path) for path in paths}
     best = min(ranks.values(), default=0)
     return sorted(path for path in ranks if ranks[path] == best)[:_MOST_FILES]
+
+
+def is_code(path: str) -> bool:
+    return _rank(path) == 0
+
+
+def is_release_note(path: str) -> bool:
+    return bool(_RELEASE_NOTE.search(path))
+
+
+def _rank(path: str) -> int:
+    return 2 if is_prose(path) or is_release_note(path) else bool(_TEST.search(path))
 
 
 def _moved(repository: Repository, after: str, tip: str, paths: Sequence[str]) -> dict[str, str]:

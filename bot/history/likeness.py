@@ -49,6 +49,13 @@ def is_within(patch: Patch, other: Patch) -> bool:
     return _mostly_within(patch, other.added, other.removed)
 
 
+def is_elsewhere_in(patch: Patch, other: Patch) -> bool:
+    """Whether the other adds this one's lines to other files."""
+    lines, files = {line for _, line in patch.net.added}, files_of(patch)
+    moved = {line for name, line in other.net.added if name not in files}
+    return len(lines) > 1 and 4 * len(lines & moved) >= 3 * len(lines)
+
+
 def is_reverse(reverse: Patch, patch: Patch) -> bool:
     return _mostly_within(patch, added=reverse.removed, removed=reverse.added)
 

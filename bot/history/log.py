@@ -48,6 +48,10 @@ class BranchLog:
         self._patches |= read_patches(self.repository, unread)
         return [self._patches[commit.sha] for commit in commits]
 
+    def paths_of(self, commit: Commit) -> frozenset[str]:
+        known = self._source_paths.get(commit.sha) or self._paths.get(commit.sha)
+        return known or changed_paths(self.repository, [commit])[commit.sha]
+
     def is_untouched_in(self, source: Commit) -> bool:
         """Whether the tip has one of its files just as it found it, and so plainly lacks it."""
         paths = sorted(self._source_paths.get(source.sha, ()))[:1] if source.parents else []
@@ -67,8 +71,7 @@ class BranchLog:
 
         Empty if there is no such commit. Lines that only moved are left out.
         """
-        own = self._paths.get(commit.sha) or self._source_paths.get(commit.sha, frozenset())
-        names = set(map(posixpath.basename, paths := deciding_paths(own)))
+        names = set(map(posixpath.basename, paths := deciding_paths(self.paths_of(commit))))
         places = {place for name in names for place in self._by_name.get(name, ()) if place > after}
         others = [self.commits[place] for place in sorted(places)]
         paths += (p for e in others for p in self._paths[e.sha] if posixpath.basename(p) in names)

@@ -8,19 +8,21 @@ from bot.git.repository import Commit
 _SHA = r"[0-9a-f]{7,64}\b"
 _PULL_URL = r"https?://[^/\s]+/(?P<repository>[\w.-]+/[\w.-]+)/pull/"
 _PULL = rf"(?:{_PULL_URL}|(?P<short>[\w.-]+/[\w.-]+)?#)(?P<number>\d{{1,9}})\b"
+_AND_MORE = r"(?P<more>(?:(?:,? and|,| &) #\d{1,9}\b)*)"
 _FLAGS = re.IGNORECASE | re.MULTILINE
 
 _RESOLVED = re.compile(
     rf"^Pull[- ]Request(?:[- ]resolved)?: *{_PULL_URL}(?P<number>\d{{1,9}})/?[ \t\r]*$", _FLAGS
 )
 _MERGED = re.compile(r"Merge pull request #(\d{1,9}) ")
-_SQUASHED = re.compile(r"\(#(\d{1,9})\)\.?\s*$")
+_SQUASHED = re.compile(r"\((?:#|GH-)(\d{1,9})\)\.?\s*$")
 _LABELS = re.compile(r"(?:\[[^\]]*\]:? *|Backport (?:of )?(?:PR )?#\d+[^:]{0,40}: *)*", re.I)
 _BRACKETED_TITLE = re.compile(r"Backport PR #\d+ on branch \S+ \((.*)\)$")
 _NUMBER = re.compile(r"\((?:#|GH-)\d+\)")
 _BACKPORT_OF = re.compile(
     rf"^(?:\[[^\]\n]*\] *+)*[ *]*(?:This is an? )?(?:manual |automatic )?"
-    rf"(?:back-?port|cherry[- ]?pick)(?:ed)?(?: of| from)?:? (?:PR |pull request )?{_PULL}",
+    rf"(?:back-?port|cherry[- ]?pick)(?:ed)?(?: of| from)?:? (?:PRs? |pull requests? )?{_PULL}"
+    + _AND_MORE,
     _FLAGS,
 )
 _ORIGIN = re.compile(
@@ -34,19 +36,28 @@ _ORIGIN = re.compile(
 )
 _TRAILER = re.compile(r"[\w-]+(?: [\w-]+){0,2}: \S|\(cherry picked from commit ")
 _CHANGE_ID = re.compile(r"^Change-Id: (I[0-9a-f]{40})\b", re.MULTILINE)
+_THIS = r"This (?:(?:PR|pull request|commit|patch|change|effectively|manually|also|simply) ){0,2}"
 _REVERTS_COMMITS = re.compile(
-    rf"(?:^[ *]*(?:This )?|\. This )reverts? (?:commits?:?\s+)?"
-    rf"((?:{_SHA}(?:(?:,|\s|and|commit){{1,20}}(?={_SHA}))?)+)(?=(.{{0,80}}))",
+    rf"(?:^[ *]*(?:{_THIS})?|\. {_THIS})reverts? (?:commits?:?[\s*-]+)?"
+    rf"((?:{_SHA}(?:(?: \(.{{0,200}}\))?(?:[,\s*-]|and|commit){{1,20}}(?={_SHA}))?)+)"
+    r"(?=(.{0,80}))",
     _FLAGS,
 )
-_REVERTS_PULL = re.compile(rf"^[ *]*(?:This )?revert(?:s|ed)? (?:PR )?{_PULL}", _FLAGS)
-_REVERTS_TITLE = re.compile(r"""(?:Revert|Back out):? (?:["'`“](.*)["'`”]|(.+))""", re.IGNORECASE)
-_REVERTED_NUMBER = re.compile(r'\(#(\d{1,9})\)"|(?i:\brevert(?: of)?(?: PR)?) #(\d{1,9})\b')
+_REVERTS_PULL = re.compile(
+    rf"^[ *]*(?:{_THIS})?revert(?:s|ed)? (?:PRs? )?{_PULL}{_AND_MORE}", _FLAGS
+)
+_REVERTS_TITLE = re.compile(
+    r"""(?:Revert(?: D\d+)?|Back out):? (?:["'`“](.*)["'`”]|(.+))""", re.IGNORECASE
+)
+_REVERTED_NUMBER = re.compile(r'\(#(\d{1,9})\)"|(?i:\brevert(?: of)?(?: PR)?) (?:#|GH-)(\d{1,9})\b')
+_AGAIN = re.compile(
+    r"""(?i)^re-?(?:apply|land)\b[\s:"']*|["']|\s*[(\[](?:re-?land|(?:take|try|attempt|v) ?\d).*"""
+)
 _TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""")
 _SQUASHED_COMMITS = re.compile(r"\n(?:\* (?!This reverts)|Squashed commit of the following)")
 _STACKED_ON = re.compile(r"ghstack dependencies: #[#\d, ]+")
 _STACK = re.compile(r"Stack from.*ghstack.*\n((?:\* #\d+\s*\n)*)\* __->__")
-_IN_PART = re.compile(r"\b(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
+_IN_PART = re.compile(r"(?<![\w.])(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,11 @@ def title(message: str) -> str:
     if labels := _LABELS.match(headline):
         headline = headline[labels.end() :]
     return unnumbered(headline).rstrip(". ")
+
+
+def first_title(message: str) -> str:
+    """The title less what a second attempt adds: `Reland "Fix it" (take 2)` gives `Fix it`."""
+    return _AGAIN.sub("", title(message)).strip()
 
 
 def unnumbered(subject: str) -> str:
@@ -144,7 +160,7 @@ def cited_pulls(message: str) -> list[PullRef]:
 
 def backported_pulls(message: str) -> list[PullRef]:
     """The pull requests that the message says, in so many words, that it backports."""
-    return [_pull(found) for found in _lines(_BACKPORT_OF, message)]
+    return [pull for found in _lines(_BACKPORT_OF, message) for pull in _pulls(found)]
 
 
 def _lines(pattern: re.Pattern[str], message: str) -> list[re.Match[str]]:
@@ -152,8 +168,9 @@ def _lines(pattern: re.Pattern[str], message: str) -> list[re.Match[str]]:
     return [found for line in message.split("\n") if (found := pattern.match(line))]
 
 
-def _pull(found: re.Match[str]) -> PullRef:
-    return PullRef(found["repository"] or found["short"], int(found["number"]))
+def _pulls(found: re.Match[str]) -> list[PullRef]:
+    more = (PullRef(None, int(number)) for number in re.findall(r"\d+", found["more"]))
+    return [PullRef(found["repository"] or found["short"], int(found["number"])), *more]
 
 
 def origins(message: str) -> list[list[str]]:
@@ -194,9 +211,9 @@ def reversal(message: str) -> Reversal | None:
         sha
         for listed, rest in _REVERTS_COMMITS.findall(message)
         if not _IN_PART.search(rest)
-        for sha in re.findall(_SHA, listed.lower())
+        for sha in re.findall(_SHA, re.sub(r" \(.*?\)", "", listed.lower()))
     ]
-    pulls = [_pull(found) for found in _REVERTS_PULL.finditer(message)]
+    pulls = [pull for found in _REVERTS_PULL.finditer(message) for pull in _pulls(found)]
     if not pulls and (numbers := _REVERTED_NUMBER.findall(_headline(message))):
         pulls = [PullRef(None, int("".join(numbers[-1])))]
     if not (commits or pulls or quoted):

@@ -1,15 +1,16 @@
 """The changes that a branch still ships though trunk has reverted them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from bot.git.patches import changed_paths, read_patches
-from bot.git.repository import Commit
+from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
 from bot.history.branch import BranchHistory
-from bot.history.effects import Effect, adds_nothing, deciding_paths, effect_at
+from bot.history.effects import Effect, adds_nothing, deciding_paths, effect_at, effect_in, is_code
 from bot.history.landing import Landing
+from bot.history.revisions import changed_files
 
 LONG_AFTER = 365 * 86_400  # a revert as late as this is a change of plan, and fixes no fault
 _LACKING = (Effect.UNDONE, Effect.OVERWRITTEN)
@@ -24,6 +25,7 @@ class Doubt(StrEnum):
     PARTLY_REVERTED = "partly-reverted"
     MOVED_ON = "moved-on"  # trunk no longer has the code that it changed
     LATE = "late"
+    REPLACED = "replaced"  # the commit that reverted it brings other code too
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def missing_reverts(
     withdrawn = _withdrawn(sources, branch, trunk)
     again = _second_landings([each.sources[-1] for each in withdrawn], sources, trunk)
     judged = (_judged(each, each.sources[-1] in again, branch, trunk) for each in withdrawn)
-    found = list(filter(None, judged))
+    found = _with_fix_ups(filter(None, judged), branch)
     return [_unless_stacked(each, found[n + 1 :], branch) for n, each in enumerate(found)]
 
 
@@ -66,7 +68,9 @@ def _withdrawn(
     by_revert: dict[Commit, _Withdrawn] = {}
     covered: set[Commit] = set()
     for source in reversed(trunk.in_order(sources)):
-        held = None if source in covered else branch.holder(source) or branch.carrier(source)
+        if source in covered or branch.held_parts(source):
+            continue
+        held = branch.holder(source) or branch.carrier(source)
         if held is None or branch.to_undo(source, held) in covered:
             continue
         undoer = branch.undoer([held])
@@ -113,24 +117,68 @@ def _judged(
         return None
     if there is Effect.PRESENT and not relanded:
         return None
+    if here is not Effect.PRESENT and _is_same_on_both(undo, branch, trunk):
+        return None
     on_branch = Doubt.EDITED if here is not Effect.PRESENT else Doubt.KEPT if followed else None
     doubt = on_branch or _doubt_on_trunk(change, there, trunk)
     shas = change.sources[-1].sha, change.held[-1].sha, change.revert.sha
     return MissingRevert(*shas, relanded.sha if relanded else None, doubt, undo)
 
 
-def _doubt_on_trunk(change: _Withdrawn, now: Effect, trunk: BranchHistory) -> Doubt | None:
-    def is_left_at(commit: Commit) -> bool:
-        effect = effect_at(trunk.repository, change.sources, commit.sha)
-        return effect in (Effect.PRESENT, Effect.PARTIAL)
+def _is_same_on_both(undo: Sequence[Commit], branch: BranchHistory, trunk: BranchHistory) -> bool:
+    paths = frozenset[str]().union(*changed_paths(branch.repository, undo).values())
+    return changed_files(branch.repository, branch.tip, trunk.tip).isdisjoint(deciding_paths(paths))
 
-    if change.relanded and (now is Effect.PRESENT or is_left_at(change.relanded)):
+
+def _doubt_on_trunk(change: _Withdrawn, now: Effect, trunk: BranchHistory) -> Doubt | None:
+    repository, revert = trunk.repository, change.revert
+    if change.relanded:
         return Doubt.CORRECTED
-    if now is Effect.PARTIAL or is_left_at(change.revert):
+    if now is Effect.PARTIAL or _leaves_some(repository, change):
         return Doubt.PARTLY_REVERTED
+    if not messages.is_revert(revert.message) and _brings_code(repository, change):
+        return Doubt.REPLACED
     if change.revert.authored_at - change.sources[-1].authored_at > LONG_AFTER:
         return Doubt.LATE
     return Doubt.MOVED_ON if now is Effect.GONE else None
+
+
+def _leaves_some(repository: Repository, change: _Withdrawn) -> bool:
+    sources, revert = change.sources, change.revert
+    if effect_at(repository, sources, revert.sha) in (Effect.PRESENT, Effect.PARTIAL):
+        return True
+    paths = changed_paths(repository, [*sources, revert])
+    spared = {path for each in sources for path in paths[each.sha]} - paths[revert.sha]
+    return effect_in(repository, sources, revert.sha, filter(is_code, spared)) is Effect.PRESENT
+
+
+def _brings_code(repository: Repository, change: _Withdrawn) -> bool:
+    """Whether the revert adds code that is not what its sources had removed."""
+    revert = change.revert
+    code = set(filter(is_code, changed_paths(repository, [revert])[revert.sha]))
+    patches = read_patches(repository, [*change.sources, revert], among=code) if code else {}
+    restored = {line for each in change.sources if code for line in patches[each.sha].removed}
+    return bool(code and patches[revert.sha].net.added - restored)
+
+
+def _with_fix_ups(found: Iterable[MissingRevert], branch: BranchHistory) -> list[MissingRevert]:
+    """A change whose lines were edited only by one that trunk reverted too goes out with it."""
+    kept: list[MissingRevert] = []
+    for missing in found:
+        fix_ups = (each for each in kept if not each.doubt and _is_fix_up(each, missing, branch))
+        if missing.doubt is Doubt.EDITED and (fix_up := next(fix_ups, None)):
+            kept.remove(fix_up)
+            kept.append(replace(missing, doubt=None, undo=(*missing.undo, *fix_up.undo)))
+        else:
+            kept.append(missing)
+    return kept
+
+
+def _is_fix_up(later: MissingRevert, missing: MissingRevert, branch: BranchHistory) -> bool:
+    before, after = later.undo[0].parents[0], later.undo[-1].sha
+    was, became = (effect_at(branch.repository, missing.undo, each) for each in (before, after))
+    is_whole = branch.effect([*missing.undo, *later.undo]) is Effect.PRESENT
+    return was is Effect.PRESENT and became is not Effect.PRESENT and is_whole
 
 
 def _has_correction(change: _Withdrawn, branch: BranchHistory) -> bool:

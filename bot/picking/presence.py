@@ -15,4 +15,7 @@ def already_there(
     if tip.is_unchanged_by(merge):
         return holder.sha if holder else tip.commit
     # An edited backport conflicts with its source, and some apply twice.
-    return holder.sha if target and holder and target.status(Landing((source,))).is_held else None
+    if not (target and (holder or target.held_parts(source))):
+        return None
+    status = target.status(Landing((source,)))
+    return (holder or status.holder or source).sha if status.is_held else None

@@ -51,8 +51,9 @@ def pick(project, random):
 
 
 def pick_with_a_conflict(project, random):
-    file = f"trunk-only-{len(project.repo.numbered)}.txt"
+    file = f"diverged-{len(project.repo.numbered)}.txt"
     project.repo.commit("main", {file: "one\n"}, f"Add {file}")
+    project.repo.commit(TRACKED, {file: "other\n"}, f"Add another {file}")
     pull = merged(project.repo, f"Change {file}", {file: "two\n"})
     makes = _pick(project, pull)
     makes += (project.made("conflicts check", makes[0].name),)

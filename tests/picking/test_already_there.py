@@ -156,3 +156,23 @@ def test_force_picks_again_but_never_makes_an_empty_commit(project):
     project.commit("release", f"Fix\n\n(cherry picked from commit {fix})", REWRITTEN)
     project.branch("release", project.pick(fix, force=True).commit)
     assert project.pick(fix, force=True).outcome == "already-there"
+
+
+def test_a_backport_of_only_the_test_is_not_the_fix(project):
+    fix = project.commit("main", "Fix it", {"a": lines(**FIX), "tests/test_a.py": "check()\n"})
+    message = f"Add its test\n\n(cherry picked from commit {fix})"
+    project.commit("release", message, {"tests/test_a.py": "check()\n"})
+    assert project.pick(fix).outcome == "picked"
+
+
+@pytest.mark.parametrize(
+    ("change", "later"),
+    [
+        ({"changelog/1.rst": "Fixed\n"}, {"changelog/1.rst": None, "CHANGES.rst": "- Fixed.\n"}),
+        ({"a": lines(l5="line 5\none()\ntwo()")}, {"a": lines(), "b": "one()\ntwo()\n"}),
+    ],
+)
+def test_lines_that_moved_on_were_not_undone(project, change, later):
+    project.backport(fix := project.commit("main", "Fix it", change))
+    project.commit("release", "Tidy", later)
+    assert project.pick(fix).outcome == "already-there"

@@ -29,6 +29,8 @@ CASES = {
     "trunk had it again, and has since rewritten it": ([("Again", CORRECTED), ("Rewrite", {"a": lines(l5="v2")})], [BACKPORT], "corrected"),
     "trunk has corrected it": ([("Use the new parser (#103)", CORRECTED)], [BACKPORT], "corrected"),
     "and the branch has the correction": ([("Use the new parser (#103)", CORRECTED)], [("Use the new parser (#103)", {"a": lines(**NEW, l20="adapted")})], None),
+    "trunk has rewritten it under its title": ([("Reland: Use the new parser (#103)", {"a": lines(l5="v2")})], [BACKPORT], "corrected"),
+    "trunk has it again, in a file of its own": ([("Parse apart", {"a": lines(l5="import b"), "b": "one\ntwo\nthree\nfour\n"})], [BACKPORT], "corrected"),
     "trunk has dropped the file": ([("Drop it", {"a": None})], [BACKPORT], "moved-on"),
 }  # fmt: skip
 
@@ -91,3 +93,61 @@ def test_a_stack_is_reverted_from_the_top(project):
     project.revert("main", base, {"b": None})
     found = reverted_on_trunk(project.repository, "release", trunk="main")
     assert [each.held for each in found] == [top, base]
+
+
+@pytest.mark.parametrize(
+    ("message", "files", "undone"),
+    [
+        ("Revert #1 and #2 (#3)", {}, 2),
+        ("Go back\n\nThis PR reverts #1, #2.", {}, 2),
+        ("Revert both\n\nThis reverts commits:\n- {a}\n- {b}", {}, 2),
+        ('Revert both\n\nThis reverts commits {a:.12} ("A") and\n{b:.12} ("B").', {}, 2),
+        ("Go back\n\nThis effectively reverts commit {a}.", {}, 1),
+        ("gh-9: Revert GH-1 (GH-3)", {}, 1),
+        ("Revert D123: A", {}, 1),
+        ("Revert #1 to fix functools.partial\n\nThis reverts commit {a}.", {}, 1),
+        ('Fix it another way\n\n* Revert "A"\n\nThis reverts commit {a}.', {"c": "fix()\n"}, 0),
+    ],
+)
+def test_the_wordings_of_a_revert(project, message, files, undone):
+    a = project.commit("main", "A (#1)", {"a": lines(**NEW)})
+    project.branch("release", b := project.commit("main", "B (#2)", {"b": lines()}))
+    project.commit("main", message.format(a=a, b=b), START | {"b": None} | files)
+    found = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert sum(len(each.undo) for each in found) == undone
+
+
+def test_a_revert_that_spares_a_small_fix_is_in_doubt(project):
+    both = {"a": lines(l5="check_overflow()"), "cache": lines()}
+    project.branch("release", change := project.commit("main", "Fix, and add a cache", both))
+    project.revert("main", change, {"cache": None})
+    assert outcomes(project) == ["partly-reverted"]
+
+
+def test_a_change_goes_out_together_with_its_fix_up(project):
+    change = project.commit("main", "Add x", {"a": lines(l5="x = nwe()")})
+    project.branch("release", fix := project.commit("main", "Typo", {"a": lines(l5="x = new()")}))
+    project.revert("main", fix, {"a": lines(l5="x = nwe()")})
+    project.revert("main", change, START)
+    [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.sha for each in missing.undo] == [change, fix]
+
+
+def test_another_fix_in_the_same_backport_and_file_stays(project):
+    change = project.commit("main", "Parse (#1)", {"a": lines(**NEW)})
+    project.revert("main", change, START)
+    project.commit("release", "Backport #1 and #2 (#3)", {"a": lines(**NEW, l20="secure()")})
+    [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.sha for each in missing.undo] == [change]
+
+
+def test_a_merge_that_was_backported_commit_by_commit_goes_out_whole(project):
+    project.branch("topic", project.root)
+    parts = [project.commit("topic", "Parse", CHANGE), project.commit("topic", "Use", {"b": "x\n"})]
+    message, files = "Merge pull request #1 from a/topic\n\nParse", CHANGE | {"b": "x\n"}
+    merge = project.commit("main", message, files, merge=parts[-1])
+    copies = [project.backport(each) for each in parts]
+    assert project.pick(merge).outcome == "already-there"
+    project.revert("main", merge, START | {"b": None})
+    [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
+    assert [each.sha for each in missing.undo] == copies

@@ -1,8 +1,9 @@
 """Pull requests that bring a change to a branch under another name than its pick would have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.git.patches import changed_paths
+from bot.git.repository import Commit
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.history import messages
@@ -17,7 +18,8 @@ class ExistingBackports:
     """The pull requests into a branch, by the change that each brings.
 
     Sheriff's are known by what they carry. A person's counts while it is open, if it says that it
-    is a backport of the original; or if it cites no other, has its title and changes its files.
+    is a backport of the original; or if it changes the original's files, and has its number
+    or, citing no other, its title.
     """
 
     def __init__(self, context: Context, target: str, into_target: Iterable[Pull]) -> None:
@@ -25,7 +27,7 @@ class ExistingBackports:
         records = {e.number: e for e in proposals.onto(context.database, self._home, target)}
         self._by_landing: dict[str | None, Pull] = {}
         self._by_citation: dict[PullRef, Pull] = {}
-        self._by_title: dict[str, list[Pull]] = {}
+        self._persons: list[Pull] = []
         for pull in sorted(into_target, key=lambda each: each.number):
             if pull.number in records:
                 self._by_landing[records[pull.number].landing] = pull
@@ -39,18 +41,36 @@ class ExistingBackports:
         own = list(map(self._in_full, landing.pulls))
         if cited := next(filter(None, map(self._by_citation.get, own)), None):
             return cited
-        numbers = {each.number for each in own}
-        for pull in self._by_title.get(messages.title(title), ()):
-            cited_here = {each.number for each in messages.cited_pulls(pull.title)}
-            if (not cited_here or cited_here & numbers) and self._shares_a_file(pull, landing):
+        numbers, title = {each.number for each in own}, messages.title(title)
+        for pull in self._persons:
+            text = f"{pull.title}\n{pull.body}"
+            if any(
+                e.startswith(sha)
+                for part in messages.origins(text)
+                for sha in part
+                for e in landing.ids
+            ):
+                return pull
+            cited_here = {each.number for each in messages.cited_pulls(text)}
+            is_alike = cited_here & numbers if cited_here else messages.title(pull.title) == title
+            is_revert = messages.is_revert(pull.title) and messages.title(pull.title) != title
+            if is_alike and not is_revert and self._shares_a_file(pull, landing):
+                return pull
+        return None
+
+    def reverting(self, commits: Sequence[Commit]) -> Pull | None:
+        """A person's open revert of any of these."""
+        for pull in self._persons:
+            text = f"{pull.title}\n\n{pull.body}"
+            claim = messages.reversal(text) if messages.is_revert(text) else None
+            if claim and any(map(claim.names, commits)):
                 return pull
         return None
 
     def _add_persons(self, pull: Pull) -> None:
         cited = messages.backported_pulls(f"{pull.title}\n{pull.body}")
         self._by_citation |= {self._in_full(each): pull for each in cited}
-        if not cited:
-            self._by_title.setdefault(messages.title(pull.title) or pull.title, []).append(pull)
+        self._persons.append(pull)
 
     def _in_full(self, pull: PullRef) -> PullRef:
         return PullRef((pull.repository or self._home).lower(), pull.number)

@@ -114,7 +114,11 @@ class _Carrier:
         if holder and (copy := self._target.holder(patch)):
             is_picked = copy.authored == patch.authored or patch.sha in copy.message
             by_fork = is_picked and copy in self._later
-            return _row(patch, PatchOutcome.CARRIED if by_fork else PatchOutcome.UPSTREAMED, holder)
+            if by_fork or not self._target.left_out(patch, copy):
+                return _row(
+                    patch, PatchOutcome.CARRIED if by_fork else PatchOutcome.UPSTREAMED, holder
+                )
+            holder = None  # upstream took only a part
         if holder and self._is_upstreams(patch):
             return _row(patch, PatchOutcome.UPSTREAMED, self._target.tip)
         status = self._target.status(Landing((patch,)))

@@ -168,11 +168,39 @@ def test_a_change_that_lands_again_is_picked_again(sheriff, repo):
 
     backport.merge()
     land_again("the third time\n")
-    assert sheriff.ask(pr, "!sync").startswith("Synced `release/2.7`: 1 conflicted, 1 open.")
-    _, undo, again = sheriffs_pulls(repo)
-    undo.merge()
-    sheriff.settle()
-    assert repo.git("show", f"{again.head_sha}:a") == "the third time"
+    assert sheriff.ask(pr, "!sync").startswith("Synced `release/2.7`: 1 conflicted, 1 doubtful.")
+    _, again = sheriffs_pulls(repo)
+    assert "the third time" in repo.git("show", f"{again.head_sha}:a")
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [("new\n", "**Do not merge this:**"), ("newer\n", "**Look again before you merge this:**")],
+)
+def test_an_open_revert_says_when_trunk_has_the_change_again(sheriff, repo, content, warning):
+    change = repo.commit("main", {"x": "new\n"}, "Add x")
+    repo.git("branch", "--force", RELEASE, "main")
+    revert_on(repo, "main", change, {"x": None})
+    set_up(sheriff, repo)
+    sheriff.ask(issue := repo.open_issue("Release"), "!sync")
+    repo.commit("main", {"x": content}, "Reland: Add x")
+    sheriff.ask(issue, "!sync")
+    (revert,) = sheriffs_pulls(repo)
+    assert sheriff.comments(revert)[0].startswith(warning)
+
+
+def test_a_persons_open_revert_is_not_doubled(sheriff, repo):
+    change = repo.commit("main", {"x": "new\n"}, "Add x")
+    repo.git("branch", "--force", RELEASE, "main")
+    repo.commit("main", {"x": None}, f"Unbreak Windows\n\nThis reverts commit {change}.")
+    repo.create_branch("by-hand", RELEASE)
+    repo.commit("by-hand", {"x": None})
+    repo.open_pull('[2.7] Revert "Add x"', "by-hand", base=RELEASE)
+    set_up(sheriff, repo)
+    assert sheriff.ask(repo.open_issue("Release"), "!sync").startswith(
+        "Synced `release/2.7`: 1 open."
+    )
+    assert sheriffs_pulls(repo) == []
 
 
 def test_no_change_gets_a_second_pull_request(sheriff, repo):

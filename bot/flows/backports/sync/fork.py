@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.comments.render import render
@@ -79,6 +80,13 @@ def carry_patches(sync: SyncRound) -> Iterator[SyncRow]:
             yield SyncRow(
                 "pick", patch.subject, url, RowState.CONFLICTED, "left-out", details=patch.conflicts
             )
+
+
+def upstream_tip(sync: SyncRound) -> str | None:
+    """None too if it can't be had, which `follow_upstream` reports."""
+    with suppress(BadInput):
+        return _fetch(sync, sync.settings.upstream)[1] if sync.settings.upstream else None
+    return None
 
 
 def _fetch(sync: SyncRound, upstream: Upstream) -> tuple[GitHub, str]:
