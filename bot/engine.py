@@ -16,9 +16,10 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
+from croniter import croniter
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, StepOptions
 
-from bot.store import workers
+from bot.store import chores, workers
 from bot.store.database import Database
 
 _APPLICATION = "sheriff"
@@ -114,6 +115,13 @@ class Queue:
             due[job.queue_name or "", _STAGES[job.status]].append(milliseconds / 1000)
         return [Backlog(*group, len(times), min(times)) for group, times in sorted(due.items())]
 
+    def running_since(self, lane: str) -> list[float]:
+        """When each of the lane's running jobs was started."""
+        running = self._client.list_workflows(
+            queue_name=lane, status="PENDING", load_input=False, load_output=False
+        )
+        return [job.dequeued_at / 1000 for job in running if job.dequeued_at]
+
     def prune(self, before: float) -> None:
         """Forget the jobs that ended before then. Their ids can then be enqueued again."""
         while ended := self._client.list_workflows(
@@ -130,7 +138,9 @@ class Worker:
 
     def __init__(self, database_url: str, queue: Queue, perform: Callable[[Ticket], str]) -> None:
         self._id = uuid.uuid4().hex  # workers that share an id restart each other's jobs
-        self._database = Database(database_url)
+        self._database, self._queue = Database(database_url), queue
+        self._hung: set[str] = set()
+        self._last_due: dict[str, float] = {}
         self._lanes: tuple[str, ...] = ()
         self._schedules: dict[str, Schedule] | None = None
         self._stopping = threading.Event()
@@ -154,8 +164,7 @@ class Worker:
 
         @DBOS.workflow(name="tick")
         def tick(when: Any, stored: dict[str, Any]) -> None:
-            ticket = Ticket(**stored)
-            due = replace(ticket, id=f"{ticket.id}@{when}")
+            due = _due_at(Ticket(**stored), datetime.fromisoformat(str(when)).timestamp())
             DBOS.run_step({"name": "put", **_PERSISTENT}, queue.put, due)
 
         self._tick = tick
@@ -178,6 +187,8 @@ class Worker:
 
     def keep(self, schedules: Collection[Schedule]) -> None:
         """Make these the only schedules. Each fires once, however many workers run."""
+        for schedule in schedules:
+            self._catch_up(schedule)
         wanted = {schedule.ticket.id: schedule for schedule in schedules}
         if wanted == self._schedules:  # so that workers whose settings differ don't take turns
             return
@@ -217,6 +228,20 @@ class Worker:
         DBOS.destroy(workflow_completion_timeout_sec=5)
         workers.beat(self._database, self._id, alive_until=time.time() + 1)
 
+    def _catch_up(self, schedule: Schedule) -> None:
+        """Run it late, once, if its time came while no worker ran.
+
+        DBOS would run it for every time that was missed, and only if it had ever fired before.
+        """
+        name, now = f"{schedule.ticket.id} at {schedule.cron}", datetime.now(UTC)
+        due = croniter(schedule.cron, now, second_at_beginning=True).get_prev(float)
+        if self._last_due.get(name) != due:
+            seen = chores.last_done(self._database, name)
+            if seen is not None and seen < due:
+                self._queue.put(_due_at(schedule.ticket, due))
+            chores.note_done(self._database, name, now.timestamp())
+            self._last_due[name] = due
+
     def _beat(self) -> None:
         this = workers.LiveWorker(self._id, socket.gethostname(), self._lanes)
         workers.check_in(self._database, this, time.time() + _PRESUMED_DEAD_SECONDS)
@@ -244,7 +269,18 @@ class Worker:
         if dead := workers.dead(self._database, now):
             DBOS.recover_workflows(dead)  # which only logs a job that it fails to recover
             if not DBOS.list_workflows(status="PENDING", executor_id=dead, limit=1):
-                workers.forget(self._database, dead, now)
+                workers.forget(self._database, set(dead) - self._note_hung(now), now)
+
+    def _note_hung(self, now: float) -> set[str]:
+        hung = {each.id: each.host for each in workers.hung(self._database, now)}
+        for worker in hung.keys() - self._hung:
+            log.error("A worker on %s is hung, and its jobs wait for it. Kill it.", hung[worker])
+        self._hung = set(hung)
+        return self._hung
+
+
+def _due_at(ticket: Ticket, moment: float) -> Ticket:
+    return replace(ticket, id=f"{ticket.id}@{datetime.fromtimestamp(moment, UTC).isoformat()}")
 
 
 def _impatient(database_url: str) -> str:

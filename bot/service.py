@@ -179,14 +179,15 @@ class Service:
 
 
 def _run(context: Context, ticket: Ticket, job: Job) -> AttemptOutcome:
-    with turn(context, ticket):
+    with turn(context, ticket, job.can_wait):
         if held_back(context, job):
             return AttemptOutcome("held", "the repository is paused")
         if ticket.failure:
             job.give_up(context, ticket.failure)
         else:
             job.run(context)
-    return AttemptOutcome("done")
+    reasons = " ".join(dict.fromkeys(context.refusals))
+    return AttemptOutcome("refused", reasons) if reasons else AttemptOutcome("done")
 
 
 def _set_aside(database: Database, ticket: Ticket, job: Job, policy: Policy) -> AttemptOutcome:

@@ -24,9 +24,9 @@ def invite_to_setup(service: Service, address: str) -> None:
     """Printed, not logged: the token must reach the person at the terminal, and no one else."""
     if service.environment.has_credentials:
         return
-    token = Invitation.standing(service.environment.data).token
+    token = Invitation.renewed(service.environment.data).token
     print(
-        "\nSheriff has no GitHub App yet. Open this one-time link to create one:"
+        "\nSheriff has no GitHub App yet. Open this link within an hour to create one:"
         f"\n\n    http://{address}/setup?token={token}\n\n"
         f"From another machine, put Sheriff's own address in place of {address}.\n",
         flush=True,

@@ -18,6 +18,7 @@ class Policy(Section):
     allow_override: bool = True  # false: never read the repository's .github/sheriff.yaml
     upstreams: Several[RepositoryName] = ()  # whose pull requests may be picked
     merge_bots: Several[str] = ("pytorchmergebot",)  # whose "Merge started" is believed
+    sign_off: bool = False  # true: add Signed-off-by to the commits that Sheriff makes
     cherry_pick: PickingPolicy = PickingPolicy()
     sync: dict[BranchName, BranchSync] = Field(default_factory=dict)
     diagnosis: DiagnosisPolicy = DiagnosisPolicy()

@@ -10,9 +10,9 @@ from bot.diagnosis.reports import likeness
 from bot.errors import BadInput
 from bot.github import artifacts
 from bot.github.actions import CiJob
-from bot.github.api import NotFound
 from bot.github.artifacts import Artifact
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound
 from bot.logs.failure import Reading
 from bot.logs.report_secrets import masked_as_in
 

@@ -12,6 +12,7 @@ from bot.errors import BadInput
 from bot.evidence import check_results
 from bot.evidence.latest import RunJobs, latest_jobs
 from bot.evidence.logs import Unread
+from bot.evidence.news import News
 from bot.evidence.reading import Reader, rules_of
 from bot.evidence.runs import CiRuns
 from bot.evidence.unstable import UnstableJobs
@@ -37,11 +38,14 @@ class CiHistory:
     Given a `pull`, its own runs never speak for the branch.
     """
 
-    def __init__(self, context: Context, branch: str, pull: Pull | None = None) -> None:
-        self.runs = CiRuns(context.github, context.cache)
+    def __init__(
+        self, context: Context, branch: str, pull: Pull | None = None, news: News | None = None
+    ) -> None:
+        self.runs = CiRuns(context.github, context.cache, news)
         self.jobs: dict[str, CiJob] = {}  # behind the address of each result so far
         self._context, self._branch, self._pull = context, branch, pull
-        self._reader, self._unstable = Reader(context), UnstableJobs(context)
+        self._reader = Reader(context, is_interim=bool(news))
+        self._unstable = UnstableJobs(context, is_interim=bool(news))
         self._results: dict[tuple[int, JobKey], JobResult] = {}
         self._passes: dict[Hashable, _Pass | Exception | None] = {}
         self.on_branch = cache(self._list_runs)

@@ -19,11 +19,12 @@ from bot.evidence.ci_history import CiHistory
 from bot.evidence.failure_history import failure_history
 from bot.evidence.latest import RunJobs
 from bot.evidence.misses import forget_misses, worth_retrying
+from bot.evidence.news import News
 from bot.evidence.reading import raise_if_rate_limited
 from bot.git.repository import GitFailed
 from bot.github import checks
 from bot.github.actions import CiJob, WorkflowRun
-from bot.github.api import Refused
+from bot.github.refusals import Refused
 from bot.history.revisions import Revisions
 
 log = logging.getLogger(__name__)
@@ -36,17 +37,16 @@ _NEVER_STARTED = (
 class Gatherer:
     """One look at one commit."""
 
-    def __init__(self, change: Change) -> None:
-        self._change, self._context = change, change.context
+    def __init__(self, change: Change, news: News | None = None) -> None:
+        self._change, self._context, self._news = change, change.context, news
         self._misses = f"baseline/{change.sha}"
         self._lookup_failed = False
-        self.ci = CiHistory(self._context, change.branch, change.pull)
+        self.ci = CiHistory(self._context, change.branch, change.pull, news)
 
     @cached_property
     def runs(self) -> list[RunJobs]:
-        ignored, runs = self._context.policy.gate.ignore, self.ci.runs
-        named = map(runs.named, runs.at(self._change.sha))
-        return runs.latest([run for run in named if not is_named((run.name, run.file), ignored)])
+        runs, ignored = self.ci.runs, self._context.policy.gate.ignore
+        return runs.latest(runs.judged_at(self._change.sha, ignored))
 
     @property
     def jobs(self) -> list[CiJob]:
@@ -155,7 +155,8 @@ class Gatherer:
     def _elsewhere(self) -> tuple[CheckResult, ...]:
         github, sha, policy = self._context.github, self._change.sha, self._context.policy
         try:
-            found = checks.of_other_systems(github, sha)
+            with github.reusing(self._news.version_of_other_systems if self._news else None):
+                found = checks.of_other_systems(github, sha)
         except Refused as refusal:
             title = f"Other systems' checks can't be listed. {refusal}"
             return (CheckResult(title, f"{github.repo.html_url}/commit/{sha}", State.FAILED),)

@@ -10,8 +10,8 @@ from bot.diagnosis.steps import is_machines
 from bot.errors import BadInput
 from bot.github import actions, checks
 from bot.github.actions import CiJob
-from bot.github.api import NotFound, Refused
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound, Refused
 from bot.logs.account import Account
 from bot.logs.failure import Reading
 from bot.logs.job_log import read_passed_job

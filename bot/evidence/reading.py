@@ -35,8 +35,8 @@ def raise_if_rate_limited(error: Exception) -> None:
 class Reader:
     """Reads any number of jobs, and lists each run's artifacts once."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, is_interim: bool = False) -> None:
+        self._context, self._is_interim = context, is_interim
         self._unread: dict[str, Unread] = {}
         globs = context.policy.diagnosis.reports
         self._reports_in = cache(partial(reports_in, context.github, globs=globs))
@@ -100,8 +100,10 @@ class Reader:
 
     def _reports(self, job: CiJob, siblings: Sequence[CiJob], told: list[Reading]) -> list[Reading]:
         try:
-            if not (reports := self._reports_in(job.run_id)):
-                return []
+            # A job uploads nothing after its end.
+            ended = sorted(each.id for each in siblings if each.failed)
+            with self._context.github.reusing(str(ended) if self._is_interim else None):
+                reports = self._reports_in(job.run_id)
             own = (each for each in reports if uploaded_by(job, each, siblings))
             return [reading for each in own for reading in self._report(each, job, told)]
         except TryLater as error:

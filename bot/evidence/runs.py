@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from bot.ci.job_names import is_named
 from bot.evidence.latest import RunJobs, latest_jobs, worth_reading
 from bot.github import actions, checks
 from bot.github.actions import CiJob, WorkflowRun
-from bot.github.api import NotFound
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound
 
 if TYPE_CHECKING:  # the command line has no database
+    from bot.evidence.news import News
     from bot.store.values import Cache
 
 T = TypeVar("T")
@@ -21,17 +23,30 @@ _OUT_OF_TIME = "exceeded the maximum execution time"
 class CiRuns:
     """Lists each once. With a cache, a run that has ended costs nothing ever again."""
 
-    def __init__(self, github: GitHub, cache: "Cache | None" = None) -> None:
-        self._github, self._cache = github, cache
+    def __init__(
+        self, github: GitHub, cache: "Cache | None" = None, news: "News | None" = None
+    ) -> None:
+        self._github, self._cache, self._news = github, cache, news
         self._known: dict[str, object] = {}
 
     def at(self, sha: str, events: Sequence[str] = ()) -> list[WorkflowRun]:
-        key = f"runs/{sha}/{events}"
-        runs = self._once(
-            key, list[WorkflowRun], lambda: actions.runs_of(self._github, sha, events)
-        )
+        def look_up() -> list[WorkflowRun]:
+            news = self._news
+            with self._github.reusing(news.version_of_runs(sha) if news else None):
+                listed = actions.runs_of(self._github, sha, events)
+            return (
+                news.brought_up_to_date(listed)
+                if news and news.sha == sha and not events
+                else listed
+            )
+
+        runs = self._once(f"runs/{sha}/{events}", list[WorkflowRun], look_up)
         self._known |= {f"run/{run.id}": run for run in runs}
         return runs
+
+    def judged_at(self, sha: str, ignored: Sequence[str]) -> list[WorkflowRun]:
+        named = map(self.named, self.at(sha))
+        return [run for run in named if not is_named((run.name, run.file), ignored)]
 
     def run(self, run_id: int) -> WorkflowRun:
         return self._once(f"run/{run_id}", WorkflowRun, lambda: actions.run(self._github, run_id))
@@ -54,7 +69,8 @@ class CiRuns:
         """Those of the run's latest attempt, the skipped among them."""
 
         def look_up() -> list[CiJob]:
-            listed = actions.jobs_in(self._github, run.id, run.run_attempt)
+            with self._github.reusing(self._news.version_of_jobs(run) if self._news else None):
+                listed = actions.jobs_in(self._github, run.id, run.run_attempt)
             return [self._as_needed(job, self.named(run)) for job in listed]
 
         def has_ended(jobs: list[CiJob]) -> bool:

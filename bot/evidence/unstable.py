@@ -9,8 +9,8 @@ from bot.jobs.job import Context
 
 
 class UnstableJobs:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, is_interim: bool = False) -> None:
+        self._context, self._is_interim = context, is_interim
 
     def include(self, run: WorkflowRun, job: CiJob) -> bool:
         if is_unstable(job.title) or run.conclusion == "success":  # as with `continue-on-error`
@@ -23,4 +23,5 @@ class UnstableJobs:
 
     @cached_property
     def _declared(self) -> list[str]:
-        return unstable.declared(self._context.github)
+        with self._context.github.reusing("" if self._is_interim else None):
+            return unstable.declared(self._context.github)

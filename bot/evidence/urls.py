@@ -16,10 +16,10 @@ from bot.evidence.logs import Unread, read_log
 from bot.evidence.runs import CiRuns
 from bot.github import actions, links, pulls
 from bot.github.actions import CiJob
-from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.credentials import TokenCredentials
 from bot.github.links import Link
+from bot.github.refusals import NotFound
 from bot.logs.failure import Reading
 
 

@@ -13,8 +13,8 @@ from bot.experiments import dispatching, lifecycle
 from bot.experiments.catalogue import task_of
 from bot.github import actions, artifacts, dispatch
 from bot.github.actions import CiJob
-from bot.github.api import NotFound
 from bot.github.dispatch import Dispatched
+from bot.github.refusals import NotFound
 from bot.jobs.job import Context, Job
 from bot.store import experiments as store
 from bot.store.experiments import Experiment

@@ -13,7 +13,7 @@ from bot.errors import BadInput, InDoubt, TryLater
 from bot.experiments import lifecycle
 from bot.experiments.catalogue import task_of
 from bot.github import dispatch
-from bot.github.api import NotFound, Refused
+from bot.github.refusals import NotFound, Refused
 from bot.jobs.job import Context
 from bot.store import experiments as store
 from bot.store.experiments import Experiment
@@ -52,6 +52,7 @@ def send(context: Context, experiment: Experiment, runner: Runner) -> None:
             store.change(context.database, experiment, dispatched_at=None)
         raise
     except Refused as refusal:
+        context.note_refusal(refusal)
         store.change(context.database, experiment, dispatched_at=None)
         raise BadInput(_why_refused(refusal, runner)) from refusal
     store.change(context.database, experiment, in_doubt=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
@@ -27,12 +27,14 @@ from bot.flows.pause import pause, resume
 from bot.flows.pull_checks.command import diagnose
 from bot.flows.reverts.command import revert
 from bot.github import comments
-from bot.github.api import Refused
+from bot.github.refusals import Refused
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
 
 MOST_COMMANDS = 10  # in one comment
 _MOST_FOR_OUTSIDERS = 2  # each reply spends one of the 500 writes that GitHub allows an hour
+
+WrittenIn = Literal["comment", "review", "review-comment"]
 
 
 class AnswerCommand(Job):
@@ -42,6 +44,7 @@ class AnswerCommand(Job):
     position: int  # among the comment's commands, from 0
     comment_id: int
     by_author: bool  # of the issue or pull request
+    written_in: WrittenIn = "comment"
 
     @property
     def key(self) -> str:
@@ -61,12 +64,16 @@ class AnswerCommand(Job):
         if not self._allowed(context, command.access):
             refusal = render("commands/not_allowed", command=command, login=self.asked.by)
             return self.asked.reply(context, refusal)
-        with suppress(Refused):  # a locked thread takes no reactions, yet the command stands
-            comments.react(context.github, self.comment_id, "+1")
+        self._acknowledge(context)
         return _ANSWERS[type(command)](context, self.asked, command)
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
+
+    def _acknowledge(self, context: Context) -> None:
+        if self.written_in != "review":  # whose text the REST API can't react to
+            with suppress(Refused):  # a locked thread takes no reactions, yet the command stands
+                comments.react(context.github, self.comment_id, "+1", self.written_in != "comment")
 
     def _allowed(self, context: Context, access: Access) -> bool:
         if access is Access.ANYONE:

@@ -29,7 +29,7 @@ def _unless_overtaken(
     context: Context, asked: Asked, command: Command, act: Callable[[Context, Asked], str]
 ) -> str:
     """Deliveries and retries come in any order, but the last command to be posted must stand."""
-    ours = pauses.Switch(*asked.place, asked.number, command.word)
+    ours = pauses.Switch(asked.posted_at, *asked.place, asked.number, command.word)
     with writes.lock(context, "the pause"):
         last = pauses.latest(context.database, context.github.name, ours)
         return act(context, asked) if last == ours else render("trunk/overtaken", last=last)

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from bot.errors import BadInput, TryLater
+from bot.git.rejections import rejection
 from bot.git.repository import GitFailed, Output, Repository
 
 _UNREACHABLE = re.compile(
@@ -26,10 +27,6 @@ _TRIES_AT_A_READ = 3
 _PLAIN_BRANCH = re.compile(r"\w+([-/]\w+|\.\d\w*)*")  # which git need not be asked about
 
 log = logging.getLogger(__name__)
-
-
-class PushRejected(BadInput):
-    """GitHub would not take the push."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +77,21 @@ class Mirror:
     def delete(self, branch: str, standing_at: str) -> None:
         self.push("", branch, replacing=standing_at)
 
+    def unpublished(self, tip: str) -> list[str]:
+        """The commits up to `tip` that were made here and never fetched, oldest first."""
+        walk = ("--reverse", "--topo-order", tip, "--not", "--glob=refs/fetched/*", "--")
+        return self.repository.run("rev-list", *walk).text.split()
+
+    def stage(self, sha: str, ref: str) -> None:
+        """Hand GitHub a commit's objects, under a ref that is no branch and so starts no CI."""
+        _check_push(self._remote("push", "--porcelain", "--", self.url, f"+{sha}:{ref}"), ref)
+
+    def unstage(self, ref: str) -> None:
+        """Fetch what the ref has come to hold, and delete it."""
+        self._fetch(ref, None)
+        self.repository.run("update-ref", "-d", _local_ref(self.url, ref))
+        self.stage("", ref)
+
     def discard_if_damaged(self) -> None:
         """It is only a cache: the next fetch makes it anew."""
         with self._locked():
@@ -87,15 +99,11 @@ class Mirror:
                 shutil.rmtree(self.folder)
 
     def _send(self, sha: str, branch: str, replacing: str | None) -> None:
-        """The one write that git makes to GitHub."""
+        """The one write that git makes to a branch."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{replacing or ''}"
         pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
-        if "(stale info)" in pushed.text:
-            raise TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
-        if pushed.status and (reason := _rejection(pushed)):
-            raise PushRejected(f"GitHub refused the push to `{branch}`: {reason}")
-        _check(pushed)
+        _check_push(pushed, branch)
 
     def _can_be_a_branch(self, name: str) -> bool:
         if name.startswith("-") or not name.isprintable():
@@ -149,13 +157,21 @@ class Mirror:
         with self.folder.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.folder.exists():
-                self.repository.run("init", "--quiet", "--bare", "--template=")
+                self.repository.run(
+                    "init", "--quiet", "--bare", "--template=", "--object-format=sha1"
+                )
             yield
 
 
 def _local_ref(url: str, source: str) -> str:
     """A hash, so that a deleted branch `a` is never in the way of a new `a/b`."""
     return f"refs/fetched/{hashlib.sha256(f'{url} {source}'.encode()).hexdigest()[:32]}"
+
+
+def _check_push(done: Output, branch: str) -> None:
+    if done.status and (error := rejection(branch, f"{done.text}\n{done.errors}")):
+        raise error
+    _check(done)
 
 
 def _check(done: Output) -> None:
@@ -169,18 +185,3 @@ def _check(done: Output) -> None:
         raise TryLater("git could not reach GitHub.")
     if done.status:
         raise GitFailed(done.errors)
-
-
-def _rejection(pushed: Output) -> str | None:
-    said = f"{pushed.text}\n{pushed.errors}"
-    if re.search(r"without .workflows?. (permission|scope)", said):
-        return (
-            "the change touches `.github/workflows`, and Sheriff lacks the Workflows permission. "
-            "Grant it in the App's settings, approve that for this installation, and ask again."
-        )
-    if re.search("GH006|GH013|protected branch", said):
-        return "a protection rule covers that name. Let Sheriff bypass the rule, and ask again."
-    if "returned error: 403" in said:
-        return "Sheriff may not write here. Grant the App write access to Contents, and ask again."
-    rejected = re.search(r"\[remote rejected\] \((.*)\)", said)
-    return rejected and f"{rejected[1]}. Put that right, and ask again."

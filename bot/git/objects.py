@@ -35,6 +35,10 @@ class RawCommit:
     message: bytes
     encoding: bytes = b""
 
+    @property
+    def text(self) -> str:
+        return self.message.decode(self.encoding.decode() or "utf-8", errors="replace")
+
 
 def read_objects(repository: Repository, names: Sequence[str]) -> list[bytes | None]:
     """The content of each object, named by id or as `TREE:PATH`; None where there is none."""

@@ -15,6 +15,7 @@ from bot.github.model import Model, Text
 
 # What Sheriff dispatches to confirm a failure. The file may have another name, but not the title.
 _OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
+_MOST_LISTED = 1000
 _CI_EVENTS = ("pull_request", "push", "merge_group", "schedule", "workflow_dispatch")
 
 
@@ -101,11 +102,13 @@ def runs_of(github: GitHub, sha: str, events: Sequence[str] = ()) -> list[Workfl
     """A commit's runs for these events, or for any, newest first and less Sheriff's own.
 
     A listing stops at 1,000, and runs for comments pile up on trunk's tip. So where there are
-    many, each event is asked for by itself.
+    more, each event is asked for by itself.
     """
     first = github.get("/actions/runs", head_sha=sha, per_page=100)
     listed = first["workflow_runs"]
-    if first["total_count"] > len(listed):
+    if len(listed) < first["total_count"] <= _MOST_LISTED:
+        listed += github.pages("/actions/runs", "workflow_runs", head_sha=sha, page=2)
+    elif first["total_count"] > _MOST_LISTED:
         for event in events or _CI_EVENTS:
             listed += github.pages("/actions/runs", "workflow_runs", head_sha=sha, event=event)
     runs = {each.id: each for each in map(WorkflowRun.model_validate, listed)}.values()

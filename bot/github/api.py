@@ -1,45 +1,33 @@
-"""Calls to GitHub's API, with its failures sorted into "later" and "no"."""
+"""Calls to GitHub's API, which spend as little of its hourly budget as they can."""
 
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
+from urllib.parse import parse_qsl, urlencode
 
 import requests
-import urllib3
 from github import Auth, Github, GithubException
 
-from bot.errors import BadInput, InDoubt, RateLimited, TryLater
+from bot.budget import Budget
+from bot.errors import InDoubt, RateLimited, TryLater
+from bot.github.refusals import Refused, ServerError, Unauthorized, sorted_failures
+from bot.github.responses import Headers, Response, ResponseCache
 
 # The next version drops `merge_commit_sha`, which says what landed.
 _API_VERSION = "2022-11-28"
 _TIMEOUT = 30
 _TRIES_AT_A_READ = 3
+_SMALLER_PAGE = {100: 50, 50: 25, 25: 5}  # each divides the last, so that no item is skipped
 
-
-class Refused(BadInput):
-    """GitHub said no, and would say so again."""
-
-    def __init__(self, status: int, reason: str) -> None:
-        lacking = status == 403 and "not accessible" in reason  # and not locked, or archived
-        remedy = " Grant the App the permission that it lacks." if lacking else ""
-        super().__init__(f"GitHub answered {status}: {reason.rstrip('.')}.{remedy}")
-        self.status = status
-        self.reason = reason
-
-
-class NotFound(Refused):
-    """404, or 410 for what has expired."""
-
-
-class Unauthorized(TryLater):
-    """The token has expired, or was never good."""
+_responses = ResponseCache()
 
 
 class Api:
     """One caller's connection. PyGithub's is not thread-safe, so no two jobs share one."""
 
     def __init__(self, url: str, auth: Auth.Auth | None) -> None:
+        self.budget: Budget | None = None  # as of the last answer
+        self._version: str | None = None
         self._requester = Github(
             auth=auth,
             base_url=url,
@@ -56,8 +44,17 @@ class Api:
         """Hang up now, and not when the garbage collector comes by. A later call reconnects."""
         self._requester.close()
 
+    @contextmanager
+    def reusing(self, version: str | None) -> Iterator[None]:
+        """Repeat no read that was made in the last few minutes under the same `version`."""
+        outer, self._version = self._version, version
+        try:
+            yield
+        finally:
+            self._version = outer
+
     def get(self, path: str, **query: Any) -> Any:
-        return self._call("GET", path, query=query)[1]
+        return self._read(path, query)[1]
 
     def post(self, path: str, **body: Any) -> Any:
         try:
@@ -83,20 +80,22 @@ class Api:
 
     def pages(self, path: str, within: str | None = None, **query: Any) -> Iterator[Any]:
         """Every item of a list, fetched as it is read. `within` is the key that wraps the items."""
-        headers, page = self._call("GET", path, query={"per_page": 100, **query})
+        query = {"per_page": 100, **query}
         while True:
+            headers, page = self._page(path, query)
             yield from page[within] if within else page
             links = requests.utils.parse_header_links(headers.get("link", ""))
             following = [link["url"] for link in links if link.get("rel") == "next"]
             if not following:
                 return
-            headers, page = self._call("GET", following[0])
+            path, _, rest = following[0].partition("?")
+            query = dict(parse_qsl(rest))
 
     @contextmanager
     def download(self, path: str) -> Iterator[IO[bytes]]:
         """Stream a log or an artifact from the signed URL that `path` redirects to."""
-        signed_url = self._call("GET", path)[0]["location"]
-        with _sorted_failures(), requests.get(signed_url, stream=True, timeout=_TIMEOUT) as answer:
+        signed_url = self._read(path, {})[0]["location"]
+        with sorted_failures(), requests.get(signed_url, stream=True, timeout=_TIMEOUT) as answer:
             if answer.status_code == 429:  # the storage's own limit, which holds up nothing else
                 raise TryLater("GitHub's storage answered 429.", seconds=60)
             if not answer.ok:
@@ -105,61 +104,59 @@ class Api:
             answer.raw.auto_close = False  # so that io's wrappers can read to the end
             yield cast(IO[bytes], answer.raw)
 
+    def _read(self, path: str, query: dict[str, Any]) -> tuple[Headers, Any]:
+        """It is repeated at once, or a long job might never have a run without a 502."""
+        for _ in range(_TRIES_AT_A_READ - 1):
+            with suppress(ServerError):
+                return self._call("GET", path, query)
+        return self._call("GET", path, query)
+
+    def _page(self, path: str, query: dict[str, Any]) -> tuple[Headers, Any]:
+        """A large page may take GitHub too long every time, where a smaller one would not."""
+        while smaller := _SMALLER_PAGE.get(size := int(query["per_page"])):
+            with suppress(ServerError):
+                return self._call("GET", path, query)
+            query = query | {"per_page": smaller}
+            if "page" in query:
+                query["page"] = (int(query["page"]) - 1) * size // smaller + 1
+        return self._call("GET", path, query)
+
     def _call(
         self, verb: str, path: str, query: dict[str, Any] | None = None, body: Any = None
-    ) -> tuple[dict[str, Any], Any]:
-        with _sorted_failures():
-            headers, data = self._send(verb, path, query, body)
-            # A write to a renamed repository gets a 307, which PyGithub passes off as a success.
-            if isinstance(data, dict) and data.get("message") == "Moved Permanently":
-                return self._requester.requestJsonAndCheck(verb, headers["location"], input=body)
-            return headers, data
+    ) -> tuple[Headers, Any]:
+        if verb == "GET":
+            return self._unless_known(path, query or {})
+        headers, data = self._send(verb, path, body=body)
+        # A write to a renamed repository gets a 307, which PyGithub passes off as a success.
+        if isinstance(data, dict) and data.get("message") == "Moved Permanently":
+            return self._send(verb, headers["location"], body=body)
+        return headers, data
+
+    def _unless_known(self, path: str, query: dict[str, Any]) -> tuple[Headers, Any]:
+        address = f"{self._requester.base_url} {path}?{urlencode(query)}"
+        known = _responses.get(address)
+        if known and known.answers_for(self._version):
+            return known.headers, known.data
+        condition = {"If-None-Match": known.headers["etag"]} if known else {}
+        headers, data = self._send("GET", path, query, condition)
+        if known and data is None:  # 304
+            _responses.put(address, known.confirmed(self._version))
+            return known.headers, known.data
+        # A full last page looks just the same once another follows it.
+        is_full = isinstance(data, list) and len(data) == int(query.get("per_page", 0)) > 0
+        if "etag" in headers and data is not None and not is_full:
+            _responses.put(address, Response.of(headers, data, self._version))
+        return headers, data
 
     def _send(
-        self, verb: str, path: str, query: dict[str, Any] | None, body: Any
-    ) -> tuple[dict[str, Any], Any]:
-        """A read is repeated at once, or a long job might never have a run without a 502."""
-        for _ in range(_TRIES_AT_A_READ - 1 if verb == "GET" else 0):
-            try:
-                return self._requester.requestJsonAndCheck(verb, path, query)
-            except GithubException as error:
-                if error.status < 500:
-                    raise
-        return self._requester.requestJsonAndCheck(verb, path, query, input=body)
-
-
-@contextmanager
-def _sorted_failures() -> Iterator[None]:
-    try:
-        yield
-    except GithubException as error:
-        raise _meaning(error) from error
-    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        # The message may hold a signed URL.
-        raise TryLater(f"GitHub could not be reached ({type(error).__name__}).") from None
-
-
-def _meaning(error: GithubException) -> Exception:
-    status, reason, headers = error.status, _reason(error.data), error.headers or {}
-    if status == 429 or (status == 403 and ("rate limit" in reason or "retry-after" in headers)):
-        return _rate_limit(headers)
-    if status >= 500:
-        return TryLater(f"GitHub answered {status}.")
-    if status == 401:
-        return Unauthorized(f"GitHub did not accept Sheriff's credentials: {reason}.")
-    return (NotFound if status in (404, 410) else Refused)(status, reason)
-
-
-def _reason(data: Any) -> str:
-    if not isinstance(data, dict):
-        return "no reason given"
-    details = (e.get("message") if isinstance(e, dict) else e for e in data.get("errors", ()))
-    return ": ".join(filter(None, [data.get("message"), *details])) or "no reason given"
-
-
-def _rate_limit(headers: dict[str, str]) -> RateLimited:
-    if "retry-after" in headers:
-        return RateLimited(max(float(headers["retry-after"]), 1))
-    if headers.get("x-ratelimit-remaining") == "0":
-        return RateLimited(max(float(headers["x-ratelimit-reset"]) - time.time(), 0) + 1)
-    return RateLimited(60, stated=False)
+        self,
+        verb: str,
+        path: str,
+        query: dict[str, Any] | None = None,
+        headers: Headers | None = None,
+        body: Any = None,
+    ) -> tuple[Headers, Any]:
+        with sorted_failures():
+            answer = self._requester.requestJsonAndCheck(verb, path, query, headers, input=body)
+        self.budget = Budget.told_by(answer[0]) or self.budget
+        return answer

@@ -3,20 +3,22 @@
 import re
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import Annotated
 from urllib.parse import quote, urlsplit
 
 from pydantic import AliasPath, Field
 
-from bot.github.api import Api, NotFound
+from bot.github.api import Api
 from bot.github.deliveries import Attempt
-from bot.github.model import Model
+from bot.github.model import Inner, Model
+from bot.github.refusals import NotFound
 
 
 class App(Model):
     id: int
     slug: str
     html_url: str
-    owner: str = Field("", validation_alias=AliasPath("owner", "login"))
+    owner: Annotated[str, Inner] = Field("", validation_alias=AliasPath("owner", "login"))
     owner_type: str = Field("", validation_alias=AliasPath("owner", "type"))
     permissions: dict[str, str] = Field(default_factory=dict)
     events: frozenset[str] = frozenset()
@@ -43,7 +45,7 @@ class NewApp(App):
 
 class Installation(Model):
     id: int
-    account: str = Field("", validation_alias=AliasPath("account", "login"))
+    account: Annotated[str, Inner] = Field("", validation_alias=AliasPath("account", "login"))
     html_url: str
     permissions: dict[str, str]
     events: frozenset[str]

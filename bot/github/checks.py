@@ -1,20 +1,16 @@
 """Check runs and commit statuses: Sheriff's own, and those of other CI systems."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AliasPath, Field
 
-from bot.github.api import Refused
 from bot.github.client import GitHub
-from bot.github.model import Model, Text
+from bot.github.model import Inner, Model, Text
 
 ACTIONS_APP = "github-actions"
 _MOST_ANNOTATIONS = 50  # in one request
 _STATES = {"pending": None, "error": "failure"}
-
-log = logging.getLogger(__name__)
 
 
 class Check(Model):
@@ -23,7 +19,7 @@ class Check(Model):
     conclusion: str | None = None  # None until it ends
     html_url: Text = ""
     details_url: Text = ""
-    app: str = Field("", validation_alias=AliasPath("app", "slug"))
+    app: Annotated[str, Inner] = Field("", validation_alias=AliasPath("app", "slug"))
     title: Text = Field("", validation_alias=AliasPath("output", "title"))
     summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
     annotation_count: int = Field(0, validation_alias=AliasPath("output", "annotations_count"))
@@ -83,24 +79,8 @@ def put(
     """Make our check run of this name say this; with no conclusion it is in progress.
 
     GitHub neither reopens a check run nor removes its annotations. Where that would be needed,
-    a new one of the same name takes its place. A refusal is only logged: a machine account can't
-    write checks, but its comments and drafts still stand.
+    a new one of the same name takes its place.
     """
-    try:
-        _write(github, sha, name, conclusion, title, summary, annotations)
-    except Refused as refusal:
-        log.warning("No check run %r on %s: %s", name, sha, refusal)
-
-
-def _write(
-    github: GitHub,
-    sha: str,
-    name: str,
-    conclusion: str | None,
-    title: str,
-    summary: str,
-    annotations: Sequence[Annotation],
-) -> None:
     check = own(github, sha, name)
     wanted = list(dict.fromkeys(annotations))[:_MOST_ANNOTATIONS]
     shown = annotations_of(github, check.id) if check and check.annotation_count else []

@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 from github import Auth
 
-from bot.github.api import Api, NotFound, Unauthorized
-from bot.github.credentials import Credentials
+from bot.github.api import Api
+from bot.github.credentials import AppCredentials, Credentials
 from bot.github.model import Repo
+from bot.github.refusals import NotFound, Unauthorized
 
 
 class GitHub(Api):
@@ -27,9 +28,19 @@ class GitHub(Api):
         """Sheriff's own."""
         return self._credentials.login
 
+    @property
+    def is_app(self) -> bool:
+        return isinstance(self._credentials, AppCredentials)
+
+    @property
+    def can_sign(self) -> bool:
+        """Whether GitHub would sign the commits that it makes through the API."""
+        return self.is_app
+
     @cached_property
     def repo(self) -> Repo:
-        return Repo.model_validate(self.get(""))
+        with self.reusing(self._installed_on):  # nearly every job asks, and it hardly ever changes
+            return Repo.model_validate(self.get(""))
 
     def token(self) -> str | None:
         return self._credentials.token(self._installed_on)

@@ -1,10 +1,12 @@
 """Comments that can be written twice and appear once."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from urllib.parse import quote
 
 from bot.github.client import GitHub
 from bot.github.model import Comment
+from bot.github.refusals import NotFound
 
 
 def on(github: GitHub, number: int) -> Iterator[Comment]:
@@ -12,15 +14,17 @@ def on(github: GitHub, number: int) -> Iterator[Comment]:
 
 
 def find(github: GitHub, number: int, purpose: str) -> Comment | None:
-    """Our comment for this purpose. Anyone can paste the hidden id, so the author counts too."""
-    ours = (comment for comment in on(github, number) if comment.author == github.login)
-    return next((comment for comment in ours if comment.body.endswith(marker(purpose))), None)
+    return next(_ours(github, number, purpose), None)
 
 
 def put(github: GitHub, number: int, purpose: str, text: str) -> Comment:
     """Make our one comment for `purpose` say `text`. Callers must take turns."""
     body = f"{text}\n\n{marker(purpose)}"
-    existing = find(github, number, purpose)
+    ours = _ours(github, number, purpose)
+    existing = next(ours, None)
+    for twin in list(ours):  # GitHub carried out a write after it had been repeated
+        with suppress(NotFound):
+            github.delete(f"/issues/comments/{twin.id}")
     if existing is None:
         return Comment.model_validate(github.post(f"/issues/{number}/comments", body=body))
     if existing.body == body:
@@ -28,8 +32,15 @@ def put(github: GitHub, number: int, purpose: str, text: str) -> Comment:
     return Comment.model_validate(github.patch(f"/issues/comments/{existing.id}", body=body))
 
 
-def react(github: GitHub, comment_id: int, reaction: str) -> None:
-    github.post(f"/issues/comments/{comment_id}/reactions", content=reaction)
+def react(github: GitHub, comment_id: int, reaction: str, on_diff: bool = False) -> None:
+    kind = "pulls" if on_diff else "issues"
+    github.post(f"/{kind}/comments/{comment_id}/reactions", content=reaction)
+
+
+def _ours(github: GitHub, number: int, purpose: str) -> Iterator[Comment]:
+    """Anyone can paste the hidden id, so the author counts too."""
+    ours = (comment for comment in on(github, number) if comment.author == github.login)
+    return (comment for comment in ours if comment.body.endswith(marker(purpose)))
 
 
 def marker(purpose: str) -> str:

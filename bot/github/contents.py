@@ -4,9 +4,9 @@ from base64 import b64decode
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.model import Model
+from bot.github.refusals import NotFound
 
 
 class TreeEntry(Model):

@@ -10,7 +10,8 @@ from jwt.algorithms import RSAAlgorithm
 
 from bot.config.environment import Environment
 from bot.errors import BadInput, TryLater
-from bot.github.api import Api, NotFound, Unauthorized
+from bot.github.api import Api
+from bot.github.refusals import NotFound, Unauthorized
 
 _MARGIN = timedelta(minutes=10)  # enough for a long fetch that starts on an old token
 

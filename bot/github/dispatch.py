@@ -8,9 +8,9 @@ from itertools import islice
 from pydantic import AliasPath, Field
 
 from bot.github import actions
-from bot.github.api import NotFound, Refused
 from bot.github.client import GitHub
 from bot.github.model import Model
+from bot.github.refusals import NotFound, Refused
 
 MOST_CHARACTERS = 65_535  # of all inputs, as JSON
 

@@ -27,6 +27,10 @@ class DryGitHub(GitHub):
         super().__init__(credentials, repo, installed_on)
         self._dry_store = dry_store
 
+    @property
+    def can_sign(self) -> bool:
+        return False
+
     def elsewhere(self, repo: str) -> Self:
         there = replace(self._dry_store, repo=repo.lower())
         return type(self)(self._credentials, repo, there, self._installed_on)
@@ -35,10 +39,10 @@ class DryGitHub(GitHub):
         self, verb: str, path: str, query: Json | None = None, body: Any = None
     ) -> tuple[Json, Any]:
         if verb == "GET":
-            return self._read(path, query or {})
+            return self._with_stand_ins(path, query or {})
         return {}, self._withhold(verb, path, body or {})
 
-    def _read(self, path: str, query: Json) -> tuple[Json, Any]:
+    def _with_stand_ins(self, path: str, query: Json) -> tuple[Json, Any]:
         if stand_in := self._dry_store.get(path):
             return {}, self._as_it_stands(stand_in)
         listed = self._dry_store.listed(path)

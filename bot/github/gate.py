@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from bot.github.api import NotFound
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound
 
 
 def tip_of(github: GitHub, branch: str) -> str | None:

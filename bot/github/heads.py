@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bot.github import pulls
 from bot.github.actions import WorkflowRun
-from bot.github.api import Refused
 from bot.github.client import GitHub
 from bot.github.model import Pull
+from bot.github.refusals import Refused
 
 
 def branch_tested_by(run: WorkflowRun) -> str | None:

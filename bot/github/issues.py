@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Annotated
 
 from pydantic import AliasPath, Field
 
-from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.comments import marker
-from bot.github.model import Issue, Model
+from bot.github.model import Inner, Issue, Model
+from bot.github.refusals import NotFound
 
 
 class IssueEvent(Model):
     event: str
-    actor: str = Field("ghost", validation_alias=AliasPath("actor", "login"))
+    actor: Annotated[str, Inner] = Field("ghost", validation_alias=AliasPath("actor", "login"))
     commit_id: str | None = None
-    label: str = Field("", validation_alias=AliasPath("label", "name"))
-    milestone: str = Field("", validation_alias=AliasPath("milestone", "title"))
+    label: Annotated[str, Inner] = Field("", validation_alias=AliasPath("label", "name"))
+    milestone: Annotated[str, Inner] = Field("", validation_alias=AliasPath("milestone", "title"))
 
 
 def search(github: GitHub, **filters: str | int) -> Iterator[Issue]:
@@ -40,7 +41,7 @@ def label_names(github: GitHub) -> list[str]:
 def put(github: GitHub, purpose: str, title: str, text: str, last_seen: int | None) -> Issue:
     """Make our one issue for `purpose` say `text`. Knowing its number saves a search."""
     body = f"{text}\n\n{marker(purpose)}"
-    existing = _ours(github, purpose, last_seen)
+    existing = find(github, purpose, last_seen)
     if existing is None:
         return Issue.model_validate(github.post("/issues", title=title[:256], body=body))
     if existing.body == body:
@@ -48,13 +49,23 @@ def put(github: GitHub, purpose: str, title: str, text: str, last_seen: int | No
     return Issue.model_validate(github.patch(f"/issues/{existing.number}", body=body))
 
 
-def close(github: GitHub, number: int) -> None:
-    github.patch(f"/issues/{number}", state="closed", state_reason="completed")
-
-
-def _ours(github: GitHub, purpose: str, last_seen: int | None) -> Issue | None:
+def find(github: GitHub, purpose: str, last_seen: int | None) -> Issue | None:
+    """Our issue for `purpose`: the one `last_seen` if it is still here, or else an open one."""
     if last_seen:
         with suppress(NotFound):  # someone deleted it
-            return Issue.model_validate(github.get(f"/issues/{last_seen}"))
+            issue = Issue.model_validate(github.get(f"/issues/{last_seen}"))
+            # For one that was transferred, GitHub gives what it became in the other repository.
+            is_here = issue.html_url == f"{github.repo.html_url}/issues/{last_seen}"
+            kind = marker(f"{purpose.partition('/')[0]}/").removesuffix(" -->")  # it may be reused
+            if is_here and issue.author == github.login and kind in issue.body:
+                return issue
     ours = search(github, creator=github.login, state="open")
-    return next((issue for issue in ours if issue.body.endswith(marker(purpose))), None)
+    return next((issue for issue in ours if marker(purpose) in issue.body), None)
+
+
+def close(github: GitHub, issue: Issue) -> None:
+    github.patch(f"/issues/{issue.number}", state="closed", state_reason="completed")
+
+
+def reopen(github: GitHub, issue: Issue) -> None:
+    github.patch(f"/issues/{issue.number}", state="open")

@@ -1,12 +1,13 @@
 """What GitHub remembers of a branch's past: its CI runs, and the pull requests that landed."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from pydantic import AliasPath, Field
 
 from bot.github.actions import WorkflowRun
 from bot.github.client import GitHub
-from bot.github.model import Model, Pull
+from bot.github.model import Inner, Model, Pull
 
 
 def runs_on(github: GitHub, workflow_id: int, branch: str) -> Iterator[WorkflowRun]:
@@ -30,7 +31,9 @@ def pull_that_landed(github: GitHub, sha: str) -> Pull | None:
 
 class NamedCommit(Model):
     sha: str
-    author: str | None = Field(None, validation_alias=AliasPath("author", "login"))
+    author: Annotated[str | None, Inner] = Field(
+        None, validation_alias=AliasPath("author", "login")
+    )
 
 
 def commit_named(github: GitHub, sha: str) -> NamedCommit:

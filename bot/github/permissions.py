@@ -58,6 +58,8 @@ PERMISSIONS = (  # a write comes after the read that it replaces
 )
 EVENTS = (
     Subscription("issue_comment", "commands"),
+    Subscription("pull_request_review", "commands in a review", vital=False),
+    Subscription("pull_request_review_comment", "commands on a line of the diff", vital=False),
     Subscription("pull_request", "labels, merges and new commits"),
     Subscription("push", "reverts, and what lands"),
     Subscription("workflow_job", "failed jobs"),

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from bot.github.api import Refused
 from bot.github.client import GitHub
 from bot.github.model import Pull
+from bot.github.refusals import Refused
 
 _VERDICTS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 _MARK_READY = """mutation($id: ID!) {

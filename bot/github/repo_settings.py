@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, Field
 
-from bot.github.api import NotFound
 from bot.github.client import GitHub
 from bot.github.model import Repo
+from bot.github.refusals import NotFound
 
 
 class RepoSettings(Repo):

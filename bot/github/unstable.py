@@ -1,8 +1,8 @@
 """Issues that declare a CI job unstable, as PyTorch's do."""
 
-from bot.github.api import Refused
 from bot.github.client import GitHub
 from bot.github.model import Issue
+from bot.github.refusals import Refused
 
 _PREFIX = "UNSTABLE "
 

@@ -53,7 +53,7 @@ class Wording:
         """Whatever is not named here is shown as the bare call."""
         subject = f"{verb} {path} {body}"
         match verb, *path.split("/")[1:]:
-            case "POST", "issues", "comments", id, "reactions":
+            case "POST", _, "comments", id, "reactions":
                 self.dry_store.withhold(subject, f"React with {body['content']} to comment {id}")
             case "POST", "issues", number, "labels":
                 summary = f"Label #{number}: {', '.join(body['labels'])}"

@@ -243,12 +243,17 @@ def is_revert(message: str) -> bool:
 
 
 def with_origin(message: str, sha: str) -> str:
-    """Add the line of `git cherry-pick -x`. It joins the trailers, if the message ends in some,
-    because git and GitHub look for co-authors only in the last paragraph."""
+    """Add the line of `git cherry-pick -x`."""
+    return with_trailer(message, f"(cherry picked from commit {sha})")
+
+
+def with_trailer(message: str, trailer: str) -> str:
+    """Add a last line. It joins the trailers, if the message ends in some, because git and GitHub
+    look for co-authors only in the last paragraph."""
     text = message.rstrip(" \t\r\n")
     _, has_body, last = text.replace("\r", "").rpartition("\n\n")
     lines = last.split("\n")
     credits = any(re.match(r"[\w-]+-by: ", line, re.IGNORECASE) for line in lines)
     in_trailers = has_body and (credits or all(map(_TRAILER.match, lines)))
     gap = "\n" if in_trailers else "\n\n"
-    return f"{text}{gap}(cherry picked from commit {sha})\n".lstrip("\n")
+    return f"{text}{gap}{trailer}\n".lstrip("\n")

@@ -15,6 +15,7 @@ class Asked(BaseModel):
     on_pull: bool
     by: str
     purpose: str  # the reply's hidden id
+    posted_at: float = 0
 
     @property
     def key(self) -> str:

@@ -56,6 +56,11 @@ class Job(BaseModel):
         """Whether this is work that Sheriff started by itself, which `!pause` holds back."""
         return False
 
+    @property
+    def can_wait(self) -> bool:
+        """Whether it leaves the last of GitHub's hourly budget to people's commands."""
+        return self.unasked
+
     @abstractmethod
     def run(self, context: "Context") -> None:
         """Raise BadInput to give up at once, or TryLater to be run again."""
@@ -107,6 +112,14 @@ class Context:
     queue: Queue
     jobs: Mapping[str, type[Job]]  # every kind, by its stored name
     cause: str  # the running job's id, the same at every attempt
+
+    @cached_property
+    def refusals(self) -> list[str]:
+        return []
+
+    def note_refusal(self, reason: object) -> None:
+        """The job goes on, but is recorded as refused, since some of its work was not done."""
+        self.refusals.append(str(reason))
 
     @cached_property
     def mirror(self) -> Mirror:

@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 from bot.comments.render import render
 from bot.errors import BadInput, TryLater
 from bot.git.objects import Identity
-from bot.github import pulls
-from bot.github.api import Refused
+from bot.git.rejections import SignaturesRequired
+from bot.github import pulls, signed_commits
 from bot.github.model import Pull
-from bot.jobs import writes
+from bot.github.refusals import Refused
+from bot.jobs import signing, writes
 from bot.jobs.job import Context
 from bot.store import proposals
 
@@ -76,12 +77,23 @@ def _push(context: Context, proposal: Proposal) -> str:
         )
     if tip and cause == context.cause and not mirror.repository.diff(tip, proposal.commit):
         return tip  # an earlier attempt got this far, and another push would start CI again
+    commit, github = proposal.commit, context.github
+    if context.policy.sign_off:
+        commit = signing.signed_off(context, commit, committer(context))
+    if not (github.can_sign and signed_commits.are_required(github, proposal.target)):
+        try:
+            return _send(context, commit, branch, tip)
+        except SignaturesRequired:
+            if not github.can_sign:
+                raise
+    return _send(context, signing.signed(context, commit, branch), branch, tip)
+
+
+def _send(context: Context, commit: str, branch: str, replacing: str | None) -> str:
     # Noted first: after a crash, a commit of ours must not pass for a person's.
-    proposals.note_push(
-        context.database, context.github.name, branch, proposal.commit, context.cause
-    )
-    mirror.push(proposal.commit, branch, replacing=tip)
-    return proposal.commit
+    proposals.note_push(context.database, context.github.name, branch, commit, context.cause)
+    context.mirror.push(commit, branch, replacing)
+    return commit
 
 
 def _open(context: Context, proposal: Proposal, sha: str) -> Pull:

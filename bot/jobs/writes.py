@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from bot.github import checks, comments
 from bot.github.checks import Annotation
 from bot.github.model import Comment
+from bot.github.refusals import Refused
 from bot.jobs.job import Context
 from bot.store import locks
 
@@ -49,5 +50,11 @@ def check(
     summary: str,
     annotations: Sequence[Annotation] = (),
 ) -> None:
-    with lock(context, f"the check {name} on {sha}"):
-        checks.put(context.github, sha, name, conclusion, title, summary, annotations)
+    """A refusal stops nothing: comments and drafts stand without their checks."""
+    if not context.github.is_app:  # GitHub takes none from a machine account
+        return
+    try:
+        with lock(context, f"the check {name} on {sha}"):
+            checks.put(context.github, sha, name, conclusion, title, summary, annotations)
+    except Refused as refusal:
+        context.note_refusal(f"The check `{name}` was not written. {refusal}")

@@ -33,12 +33,12 @@ def read_job(ticket: Ticket) -> Job:
 
 
 @contextmanager
-def turn(context: Context, ticket: Ticket) -> Iterator[None]:
+def turn(context: Context, ticket: Ticket, can_wait: bool = False) -> Iterator[None]:
     """The queue gives out each key once, but a worker that was given up for dead may wake."""
     # One that has waited before only looks, or a hung worker's keys would fill the lane.
     patience = 0 if "#wait-" in ticket.id else _SECONDS_FOR_A_KEY
     key = locks.held(context.database, f"{ticket.lane} {ticket.key}", patience)
-    with closing(context.github), _within_rate_limits(context), key:
+    with closing(context.github), _within_rate_limits(context, can_wait), key:
         try:
             yield
         except GitFailed:
@@ -68,16 +68,24 @@ def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> AttemptOutc
 
 
 @contextmanager
-def _within_rate_limits(context: Context) -> Iterator[None]:
+def _within_rate_limits(context: Context, can_wait: bool) -> Iterator[None]:
     # An App has an allowance for each owner that installed it, and a machine account has one.
     account = context.github.name.partition("/")[0].lower() if context.environment.app_id else ""
-    if left := rate_limits.seconds_left(context.database, account, time.time()):
-        raise Wait("GitHub's rate limit was reached.", left)
+    until, budget = rate_limits.standing(context.database, account)
+    if (now := time.time()) < until:
+        raise Wait("GitHub's rate limit was reached.", until - now)
+    if can_wait and budget and budget.is_low(now):
+        raise Wait(
+            "The last of this hour's calls to GitHub are kept for commands.", budget.resets_at - now
+        )
     try:
         yield
     except RateLimited as limit:
         limit.seconds = rate_limits.note(context.database, account, limit, time.time())
         raise
+    finally:
+        if (left := context.github.budget) and left != budget:
+            rate_limits.note_budget(context.database, account, left)
 
 
 def _described(error: Exception) -> str:

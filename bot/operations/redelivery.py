@@ -8,8 +8,9 @@ from itertools import chain, islice
 
 from bot.errors import BadInput, RateLimited, TryLater, Wait
 from bot.github import deliveries
-from bot.github.api import Api, Refused
+from bot.github.api import Api
 from bot.github.deliveries import Attempt
+from bot.github.refusals import Refused
 from bot.operations import server_log
 from bot.store import chores, locks, missed
 from bot.store.database import Database

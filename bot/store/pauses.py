@@ -22,6 +22,7 @@ _commands = sa.Table(
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("word", sa.Text, nullable=False),
+    sa.Column("posted_at", sa.Float, nullable=False, server_default="0"),
 )
 _held = sa.Table(
     "held_jobs",
@@ -42,8 +43,9 @@ class ActivePause:
 
 @dataclass(frozen=True, order=True)
 class Switch:
-    """A `!pause` or a `!resume`. They sort as they were posted, since comments' ids only grow."""
+    """A `!pause` or a `!resume`. They sort as they were posted."""
 
+    posted_at: float  # to the second; ids only grow, but reviews have a series of their own
     comment_id: int
     position: int
     number: int
@@ -74,7 +76,9 @@ def end(database: Database, repo: str) -> None:
 def latest(database: Database, repo: str, switch: Switch) -> Switch:
     """Note this one, and return the last to have been posted. Callers take turns."""
     rows = database.select(_commands, repo=repo.lower())
-    last = max([switch, *(Switch(r.comment_id, r.position, r.number, r.word) for r in rows)])
+    last = max(
+        [switch, *(Switch(r.posted_at, r.comment_id, r.position, r.number, r.word) for r in rows)]
+    )
     database.put(_commands, repo=repo.lower(), **asdict(last))
     return last
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -49,8 +50,13 @@ def note_deaths(database: Database, overdue: float) -> None:
 
 
 def alive(database: Database, now: float) -> list[LiveWorker]:
-    rows = (row for row in database.select(_workers) if row.alive_until >= now)
-    return [LiveWorker(row.id, row.host or "", tuple(row.lanes or ())) for row in rows]
+    return [_worker(row) for row in database.select(_workers) if row.alive_until >= now]
+
+
+def hung(database: Database, now: float) -> list[LiveWorker]:
+    """Those that are silent, yet hold their locks. No other may do their jobs: they may wake."""
+    silent = (row for row in database.select(_workers) if row.alive_until < now)
+    return [_worker(row) for row in silent if not database.locks.is_free(_life(row.id))]
 
 
 def dead(database: Database, now: float) -> list[str]:
@@ -63,6 +69,10 @@ def dead(database: Database, now: float) -> list[str]:
 def forget(database: Database, workers: Collection[str], now: float) -> None:
     """Spares one that was only stalled, and has beaten again."""
     database.delete(_workers, _workers.c.id.in_(workers), _workers.c.alive_until < now)
+
+
+def _worker(row: sa.Row[Any]) -> LiveWorker:
+    return LiveWorker(row.id, row.host or "", tuple(row.lanes or ()))
 
 
 def _life(worker: str) -> str:

@@ -31,6 +31,11 @@ class CheckEvent(Event):
     sha: str = Field(validation_alias=AliasPath("check_run", "head_sha"))
 
 
+class _SuiteEvent(Event):
+    event = "check_suite"
+    sha: str = Field(validation_alias=AliasPath("check_suite", "head_sha"))
+
+
 class StatusEvent(Event):
     event = "status"
     sha: str
@@ -48,8 +53,15 @@ def follows_ci(policy: Policy) -> bool:
 @on(JobEvent, "completed")
 def notice_job(event: JobEvent, policy: Policy) -> Iterator[Job]:
     """A first attempt's passing jobs, of which there are hundreds, can wait for their run."""
-    if follows_ci(policy) and (event.job.failed or event.attempt > 1):
-        yield NoticeResult(repo=event.repo, sha=event.job.head_sha, failed=event.job.failed)
+    job, is_rerun = event.job, event.attempt > 1
+    if follows_ci(policy) and (job.failed or is_rerun):
+        yield NoticeResult(
+            repo=event.repo,
+            sha=job.head_sha,
+            failed=job.failed,
+            in_run=job.run_id,
+            is_rerun=is_rerun,
+        )
 
 
 @on(RunEvent, "completed")
@@ -57,7 +69,9 @@ def notice_run(event: RunEvent, policy: Policy) -> Iterator[Job]:
     run = event.run
     if follows_ci(policy) and not run.is_sheriffs:
         failed = run.conclusion in _FAILED
-        yield NoticeResult(repo=event.repo, sha=run.head_sha, failed=failed, ended_run=run.id)
+        yield NoticeResult(
+            repo=event.repo, sha=run.head_sha, failed=failed, ended_run=run.id, told=run
+        )
 
 
 @on(CheckEvent, "completed")
@@ -68,9 +82,10 @@ def notice_check(event: CheckEvent, policy: Policy) -> Iterator[Job]:
 
 
 @on(CheckEvent, "rerequested")
-def look_again(event: CheckEvent, policy: Policy) -> Iterator[Job]:
-    """GitHub sends this only to the App whose check it is."""
-    yield NoticeResult(repo=event.repo, sha=event.sha, failed=True)
+@on(_SuiteEvent, "rerequested")
+def look_again(event: CheckEvent | _SuiteEvent, policy: Policy) -> Iterator[Job]:
+    """GitHub sends these only to the App whose checks they are."""
+    yield NoticeResult(repo=event.repo, sha=event.sha, failed=True, is_rerun=True)
 
 
 @on(StatusEvent)

@@ -29,7 +29,9 @@ def follow_queue(event: _QueueEvent, policy: Policy) -> Iterator[Job]:
 def notice_run_start(event: RunEvent, policy: Policy) -> Iterator[Job]:
     if policy.gate.enabled and not event.run.is_sheriffs:
         for_merge = event.run.event in ("pull_request", "merge_group")
-        yield NoticeStart(repo=event.repo, sha=event.run.head_sha, for_merge=for_merge)
+        yield NoticeStart(
+            repo=event.repo, sha=event.run.head_sha, for_merge=for_merge, told=event.run
+        )
 
 
 @on(JobEvent, "queued")

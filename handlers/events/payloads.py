@@ -1,10 +1,11 @@
 """The parts of webhook payloads that handlers read."""
 
-from typing import ClassVar
+from datetime import datetime
+from typing import Annotated, ClassVar
 
 from pydantic import AliasPath, Field
 
-from bot.github.model import Comment, Issue, Label, Model, Pull
+from bot.github.model import Comment, Inner, Issue, Label, Model, Pull
 
 
 class Envelope(Model):
@@ -18,13 +19,29 @@ class Event(Model):
     event: ClassVar[str]  # as in the header X-GitHub-Event
     action: str | None = None
     repo: str = Field(validation_alias=AliasPath("repository", "full_name"))
-    sender: str = Field("ghost", validation_alias=AliasPath("sender", "login"))
+    sender: Annotated[str, Inner] = Field("ghost", validation_alias=AliasPath("sender", "login"))
 
 
 class CommentEvent(Event):
     event = "issue_comment"
     issue: Issue
     comment: Comment
+
+
+class ReviewCommentEvent(CommentEvent):
+    """A comment on a line of the diff."""
+
+    event = "pull_request_review_comment"
+    issue: Pull = Field(validation_alias="pull_request")
+
+
+class _Review(Comment):
+    created_at: datetime | None = Field(None, validation_alias="submitted_at")
+
+
+class ReviewEvent(ReviewCommentEvent):
+    event = "pull_request_review"
+    comment: _Review = Field(validation_alias="review")
 
 
 class PullEvent(Event):

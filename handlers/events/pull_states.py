@@ -7,7 +7,7 @@ from bot.config.policy import Policy
 from bot.flows.backports.pull_states import NotePullState, as_it_says
 from bot.jobs.job import Job
 from bot.picking.naming import target_of_label
-from handlers.events.payloads import CommentEvent, PullEvent
+from handlers.events.payloads import CommentEvent, PullEvent, ReviewCommentEvent, ReviewEvent
 from handlers.events.router import on
 
 
@@ -32,8 +32,10 @@ def note_wait_by_label(event: PullEvent, policy: Policy) -> Iterator[Job]:
 
 
 @on(CommentEvent, "created")
+@on(ReviewCommentEvent, "created")
+@on(ReviewEvent, "submitted")
 def note_wait_by_comment(event: CommentEvent, policy: Policy) -> Iterator[Job]:
-    if event.issue.pull_url and event.issue.state == "open":
+    if event.issue.is_pull and event.issue.state == "open":
         lines = command_lines(event.comment.body, pytorchbot=policy.cherry_pick.pytorchbot)
         if any("pick" in line.lower() for line in lines):
             yield NotePullState(repo=event.repo, number=event.issue.number)

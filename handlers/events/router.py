@@ -32,7 +32,7 @@ class _Route:
 _ROUTES: list[_Route] = []
 
 
-def on(kind: type[E], *actions: str) -> Callable[[Handler[E]], Handler[E]]:
+def on(kind: type[Event], *actions: str) -> Callable[[Handler[E]], Handler[E]]:
     """With no actions, the handler gets every event of that kind."""
 
     def register(handler: Handler[E]) -> Handler[E]:

@@ -28,4 +28,5 @@ def _answer(health: Health, ok: bool) -> ResponseReturnValue:
     if not health.database:
         return {"database": "unreachable"}, 503
     found = {"database": "ok", "workers": len(health.workers), "unserved": health.unserved}
+    found |= {"hung_workers": len(health.hung), "stuck_jobs": health.stuck_jobs}
     return found, 200 if ok else 503

@@ -18,8 +18,9 @@ from prometheus_client.registry import Collector
 
 from bot.engine import Stage
 from bot.flows.catalogue import JOBS
+from bot.operations.health import Health
 from bot.service import Service
-from bot.store import job_runs
+from bot.store import job_runs, rate_limits
 from bot.store.job_runs import JobCounts
 from bot.store.reports import totals
 from handlers.web.lanes import Lane, lanes
@@ -54,6 +55,7 @@ class _FromDatabase(Collector):
                 *_queue(lanes(self.service)),
                 *_runners(self.service),
                 *_obstacles(self.service),
+                *_alarms(self.service.health()),
             ]
         except Exception as error:
             log.error("The metrics can't be read from the database: %s", error)
@@ -116,10 +118,18 @@ def _obstacles(service: Service) -> Iterator[Metric]:
     database, repos = service.database, service.config.repositories
     left = max(totals.rate_limit_ends(database) - time.time(), 0)
     yield GaugeMetricFamily("sheriff_rate_limit_seconds", "Until GitHub lifts its limit.", left)
+    if budgets := [each.left(time.time()) for each in rate_limits.budgets(database)]:
+        meaning = "Calls left this hour, for the installation that has fewest."
+        yield GaugeMetricFamily("sheriff_api_calls_remaining", meaning, min(budgets))
     missed = totals.missed_deliveries(database)
     yield GaugeMetricFamily("sheriff_missed_deliveries", "Webhooks to ask for again.", missed)
     paused = totals.paused_repositories(database, repos)
     yield GaugeMetricFamily("sheriff_paused_repositories", "Repositories under !pause.", paused)
+
+
+def _alarms(health: Health) -> Iterator[Metric]:
+    yield GaugeMetricFamily("sheriff_hung_workers", "Silent, yet holding jobs.", len(health.hung))
+    yield GaugeMetricFamily("sheriff_stuck_jobs", "Running for over two hours.", health.stuck_jobs)
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

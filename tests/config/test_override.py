@@ -52,7 +52,7 @@ def nested(key, value):
 def test_someone_has_decided_for_each_key_whether_a_repository_may_set_it():
     free = [f"{top}.{key}" for top, keys in REPOSITORYS_KEYS.items() for key in keys.split()]
     refused = filter(is_operators, keys_of(Policy))
-    assert sorted([*free, *refused, *override.ONE_WAY_KEYS]) == sorted(keys_of(Policy))
+    assert sorted([*free, *refused, "sign_off", *override.ONE_WAY_KEYS]) == sorted(keys_of(Policy))
 
 
 def test_what_is_the_operators_is_refused_by_name():

@@ -47,7 +47,8 @@ def needs(policy="", runner_list="[]"):
 
 
 def test_the_app_subscribes_to_just_the_events_that_are_handled():
-    assert {each.name for each in EVENTS} == {route.kind.event for route in _ROUTES}
+    unasked = {"check_suite"}  # GitHub sends it to every App that may write checks
+    assert {each.name for each in EVENTS} | unasked == {route.kind.event for route in _ROUTES}
 
 
 def test_the_manual_has_the_same_tables():

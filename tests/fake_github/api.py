@@ -71,6 +71,8 @@ class Call:
         """The requested page of `things`, with GitHub's Link header."""
         size = min(max(self.query.get("per_page", 30, int), 1), 100)
         number = max(self.query.get("page", 1, int), 1)
+        if min(size, len(things)) > self.github.largest_page:
+            raise Refusal(502, "Server Error")
         last = math.ceil(len(things) / size)
         links = {"prev": number - 1, "first": 1} if number > 1 else {}
         if number < last:
@@ -105,6 +107,11 @@ def serve(github, request):
     response.headers.update(call.headers)
     exchange.status = response.status_code
     _check(github, exchange, body)
+    if (exchange.method, exchange.status) == ("GET", 200):
+        response.add_etag(weak=True)
+        if request.headers.get("If-None-Match") == response.headers["ETag"]:
+            headers = {"ETag": response.headers["ETag"], **github.faults.refund(call.caller)}
+            response, exchange.status = Response(status=304, headers=headers), 304
     github.requests.append(exchange)
     return response
 

@@ -30,6 +30,7 @@ _EVENTS = (
     "merge_group",
     "pull_request",
     "pull_request_review",
+    "pull_request_review_comment",
     "push",
     "workflow_job",
     "workflow_run",

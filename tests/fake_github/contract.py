@@ -53,7 +53,9 @@ class Contract:
 
     def check_response(self, method: str, path: str, status: int, body: Json) -> list[str]:
         operation = self._operation(method, path)
-        if operation is None or status >= 400 or status == 307:  # most of these aren't described
+        if (
+            operation is None or status >= 400 or status in (301, 307)
+        ):  # most of these aren't described
             return []
         if str(status) not in operation["responses"]:
             return [f"undocumented status {status}"]

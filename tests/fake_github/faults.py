@@ -11,6 +11,7 @@ from http import HTTPStatus
 from tests.fake_github.refusals import Refusal
 
 _HOURLY = 5000
+_SPARED = 4000
 
 
 @dataclass
@@ -49,6 +50,16 @@ class _Budget:
     used: int = 0
     blocked_until: float = 0
     refusal: object = None
+
+    @property
+    def headers(self):
+        return {
+            "X-RateLimit-Limit": str(_HOURLY),
+            "X-RateLimit-Remaining": str(_HOURLY - self.used),
+            "X-RateLimit-Used": str(self.used),
+            "X-RateLimit-Reset": str(self.reset),
+            "X-RateLimit-Resource": "core",
+        }
 
 
 class Faults:
@@ -92,25 +103,34 @@ class Faults:
 
         budget.blocked_until, budget.refusal = time.time() + seconds, refusal
 
+    def leave(self, account, calls):
+        self._budgets.setdefault(account, _Budget()).used = _HOURLY - calls
+
     def spend(self, caller):
         """Count a call, and give its rate-limit headers. Only a test makes a limit bite."""
-        account = caller.installation.account if caller.installation else caller.login
         with self._lock:
-            budget = self._budgets.get(account)
-            if budget is None or budget.reset <= time.time():
-                budget = self._budgets[account] = _Budget()
+            budget = self._budget_of(caller)
             blocked = time.time() < budget.blocked_until
             if not blocked:
-                budget.used = min(budget.used + 1, _HOURLY - 1)
-        headers = {
-            "X-RateLimit-Limit": str(_HOURLY),
-            "X-RateLimit-Remaining": str(_HOURLY - budget.used),
-            "X-RateLimit-Used": str(budget.used),
-            "X-RateLimit-Reset": str(budget.reset),
-            "X-RateLimit-Resource": "core",
-        }
+                # Long tests would run low, so the last fifth goes only if a test has asked.
+                budget.used = (
+                    min(budget.used + 1, _HOURLY - 1) if budget.used != _SPARED else _SPARED
+                )
         if blocked:
             refusal = budget.refusal()
-            refusal.headers |= headers
+            refusal.headers |= budget.headers
             raise refusal
-        return headers
+        return budget.headers
+
+    def refund(self, caller):
+        """A 304 is free."""
+        with self._lock:
+            budget = self._budget_of(caller)
+            budget.used = max(budget.used - 1, 0)
+        return budget.headers
+
+    def _budget_of(self, caller):
+        account = caller.installation.account if caller.installation else caller.login
+        if account not in self._budgets or self._budgets[account].reset <= time.time():
+            self._budgets[account] = _Budget()
+        return self._budgets[account]

@@ -104,10 +104,17 @@ def _authorise(caller, repo, pushing):
 def _rules(repo, caller):
     """The environment that turns on push_rules.py, if it has anything to refuse."""
     workflows = caller.may(repo, "workflows", "write")
-    if workflows and not repo.protected:
+    if workflows and not (repo.protected or repo.signed_only or repo.push_faults):
         return {}
+    rules = {
+        "protected": sorted(repo.protected),
+        "workflows": workflows,
+        "signed_only": sorted(repo.signed_only),
+        "signed": sorted(repo.signed),
+        "fault": repo.push_faults.pop(0) if repo.push_faults else None,
+    }
     return {
-        "PUSH_RULES": json.dumps({"protected": sorted(repo.protected), "workflows": workflows}),
+        "PUSH_RULES": json.dumps(rules),
         "GIT_CONFIG_COUNT": "2",
         "GIT_CONFIG_KEY_0": "core.hooksPath",
         "GIT_CONFIG_VALUE_0": str(repo.github.folder),

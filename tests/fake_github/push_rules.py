@@ -43,6 +43,14 @@ def _refusal(rules, new, ref):
     if any(fnmatch.fnmatchcase(branch, pattern) for pattern in rules["protected"]):
         print(f"error: GH006: Protected branch update failed for {ref}.", file=sys.stderr)
         return "protected branch hook declined"
+    if rules["fault"]:
+        return rules["fault"]
+    is_ruled = any(fnmatch.fnmatchcase(branch, pattern) for pattern in rules["signed_only"])
+    brought = _git("rev-list", new, "--not", "--branches") if is_ruled and new != _ZERO else []
+    if set(brought) - set(rules["signed"]):
+        said = f"error: GH013: Repository rule violations found for {ref}."
+        print(f"{said}\n\n- Commits must have verified signatures.\n", file=sys.stderr)
+        return "push declined due to repository rule violations"
     if not rules["workflows"] and new != _ZERO and (path := _new_workflow(new)):
         return f"refusing to allow a GitHub App to create or update workflow `{path}` without `workflows` permission"
     return None

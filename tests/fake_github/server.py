@@ -34,6 +34,7 @@ class FakeGitHub:
         self.webhook_secret = secrets.token_hex(20)
         self.webhook_url = None  # None: deliveries are only recorded
         self.returns_run_details = True  # False: a 422, as on Enterprise Server 3.17 to 3.19
+        self.largest_page = 100  # a page with more items than this answers 502
 
         self.requests = []  # API calls; clones, fetches and pushes are in `git_requests`
         self.git_requests = []
@@ -128,6 +129,10 @@ class FakeGitHub:
     def exhaust_rate_limit(self, account, seconds, status=403):
         """Use up the hourly limit of an installation (named by its owner) or of a person."""
         self.faults.exhaust(account, seconds, status)
+
+    def leave_budget(self, account, calls):
+        """Spend all but so many of an account's calls for this hour."""
+        self.faults.leave(account, calls)
 
     def secondary_rate_limit(self, account, seconds, status=403, retry_after=True):
         self.faults.throttle(account, seconds, status, retry_after)

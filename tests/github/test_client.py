@@ -1,8 +1,8 @@
 import pytest
 
 from bot.errors import BadInput
-from bot.github.api import Refused, Unauthorized
 from bot.github.credentials import AppCredentials
+from bot.github.refusals import Refused, Unauthorized
 
 
 def test_a_write_follows_a_renamed_repository(sheriff):

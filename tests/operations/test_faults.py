@@ -42,7 +42,7 @@ def test_a_rate_limit_stops_all_of_one_installation_and_no_other(sheriff, github
     LIMITS[limit](github)
     issue.comment(MAINTAINER, "!help")
     sheriff.work_until(lambda: states(sheriff, issue) == ["waiting"])
-    left = rate_limits.seconds_left(sheriff.service.database, "acme", time.time())
+    left = rate_limits.standing(sheriff.service.database, "acme")[0] - time.time()
     assert left == pytest.approx(900, abs=30)
 
     calls = len(github.requests)
@@ -70,8 +70,8 @@ def test_a_limit_of_unknown_length_is_waited_out_for_longer_each_time(database):
 
     assert [note(0), note(1), note(62), note(183), note(5000)] == [60, 60, 120, 240, 60]
     note(5001, RateLimited(5))  # a shorter one doesn't end it
-    assert rate_limits.seconds_left(database, "acme", 5010) == 50
-    assert rate_limits.seconds_left(database, "other", 5010) == 0
+    assert rate_limits.standing(database, "acme") == (5060, None)
+    assert rate_limits.standing(database, "other") == (0, None)
 
 
 @pytest.mark.parametrize(

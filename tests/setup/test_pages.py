@@ -5,6 +5,7 @@ import json
 import os
 import re
 import stat
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -101,9 +102,10 @@ def test_the_printed_link_leads_to_an_app_and_then_closes(start, github, tmp_pat
     assert capsys.readouterr().out == ""
 
 
-def test_the_first_page_alone_can_create_the_app_and_the_last_says_what_is_left(start, tmp_path):
+def test_answers_can_wait_and_the_last_page_says_what_is_left(start, tmp_path):
     process = start()
-    first = process.client.get(f"/setup?token={process.token}")
+    first = process.answer(address="http://localhost", repositories="", later="")
+    assert manifest_of(first)["default_permissions"]["contents"] == "read"  # as no box is ticked
     assert manifest_of(first)["hook_attributes"] == {
         "url": "http://localhost/webhook",
         "active": True,
@@ -116,9 +118,31 @@ def test_the_first_page_alone_can_create_the_app_and_the_last_says_what_is_left(
 
 def test_an_address_that_github_would_refuse_leaves_the_webhook_off(start):
     process = start(GITHUB_API_URL="https://ghe.example.com/api/v3", listed=["acme/lab"])
-    first = process.client.get(f"/setup?token={process.token}")
+    first = process.answer(address="", repositories="", later="")
     assert manifest_of(first)["hook_attributes"]["active"] is False
     assert 'action="https://ghe.example.com/organizations/acme/settings/apps/new?' in first.text
+
+
+def test_no_page_has_both_the_boxes_and_a_button_that_creates_the_app(start):
+    process = start()
+    pages = [process.client.get(f"/setup?token={process.token}"), process.answer()]
+    pages.append(process.answer(change="", use=["dispatch"]))
+    shown = [('type="checkbox"' in page.text, 'name="manifest"' in page.text) for page in pages]
+    assert shown == [(True, False), (False, True), (True, False)]
+    assert re.findall(r'value="([\w-]+)" checked', pages[2].text) == ["dispatch"]
+
+
+def test_the_link_lasts_an_hour_or_until_a_restart(start, tmp_path, capsys):
+    process = start()
+    old, back = process.token, process.create()
+    os.utime(tmp_path / "setup-token", (0, time.time() - 3601))
+    assert process.client.get(f"/setup?token={old}").status_code == 403
+
+    invite_to_setup(process.service, "localhost:8000")
+    assert process.token in capsys.readouterr().out
+    assert [process.answer(token=each).status_code for each in (old, process.token)] == [403, 200]
+    assert process.token not in process.client.get(back.replace("code=", "code=x")).text
+    assert "installations/new" in process.client.get(back).text
 
 
 def test_one_of_several_processes_prints_the_link(tmp_path):

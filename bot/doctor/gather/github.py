@@ -36,8 +36,13 @@ def examine(
             return _as_app(report, credentials, app, config)
     elif credentials:
         return _as_account(report, credentials, config or Config())
+    why = (
+        "Sheriff can't read the App's settings."
+        if credentials
+        else "Sheriff can't sign in to GitHub."
+    )
     for subject in (*_OF_THE_APP, *(config or Config()).repositories):
-        report.add(subject, [skipped("Sheriff can't sign in to GitHub.")])
+        report.add(subject, [skipped(why)])
     return []
 
 

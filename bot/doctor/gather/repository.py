@@ -18,8 +18,8 @@ from bot.doctor.report import DoctorFinding, ok, problem, skipped
 from bot.flows.overrides.reading import read_override
 from bot.git.mirror import Mirror
 from bot.github import contents, repo_settings
-from bot.github.api import NotFound
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound
 
 
 @dataclass

@@ -6,8 +6,8 @@ from bot.comments.render import render
 from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.source import PickSource
 from bot.github import issues, pulls
-from bot.github.api import Refused
 from bot.github.model import Pull
+from bot.github.refusals import Refused
 from bot.jobs import writes
 from bot.jobs.job import Context
 from bot.picking import naming

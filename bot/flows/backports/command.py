@@ -97,6 +97,7 @@ def _paragraph(
         ):
             return _pick_onto(context, order, source, may_queue)
     except BadInput as problem:
+        context.note_refusal(problem)
         return render("picking/failed", target=target.name, reason=problem)
 
 

@@ -8,8 +8,8 @@ from bot.comments.render import render
 from bot.evidence.landings import fetch_trunk, landed_commits
 from bot.flows.backports.markers import drafts_of
 from bot.github import issues, pulls
-from bot.github.api import Refused
 from bot.github.model import Pull
+from bot.github.refusals import Refused
 from bot.history.branch import BranchHistory
 from bot.history.landing import Landing, Presence
 from bot.jobs import proposals, writes
@@ -108,7 +108,7 @@ class ReviewLanded(_OnRelease):
             if paths := [marker.path for marker in found if marker.path in each.paths]:
                 left[number] = paths
             else:
-                _close(context, each.issue, tip)
+                _close(context, number, each.issue, tip)
         if left.keys() != known.keys():
             self._keep(context, {number: known[number] for number in left})
         return left
@@ -154,9 +154,9 @@ def _raise(context: Context, pull: Pull, tip: str, markers: list[Marker]) -> int
     return issue.number
 
 
-def _close(context: Context, issue: int, tip: str) -> None:
-    text = render("picking/markers_gone", sha=tip, repo=context.github.repo)
-    with suppress(Refused):  # someone has locked it, or deleted it
-        writes.comment(context, issue, "markers-gone", text)
-    with suppress(Refused):
+def _close(context: Context, pull: int, number: int, tip: str) -> None:
+    if issue := issues.find(context.github, f"markers/{pull}", number):
+        text = render("picking/markers_gone", sha=tip, repo=context.github.repo)
+        with suppress(Refused):  # someone has locked it
+            writes.comment(context, issue.number, "markers-gone", text)
         issues.close(context.github, issue)

@@ -8,9 +8,9 @@ from bot.errors import BadInput
 from bot.evidence.landings import SourcePull, fetch_source, fetch_trunk, landing_of_pull, origin_of
 from bot.flows.backports.pick_request import PickRequest
 from bot.github import links, past
-from bot.github.api import NotFound, Refused
 from bot.github.client import GitHub
 from bot.github.model import Pull, Repo
+from bot.github.refusals import NotFound, Refused
 from bot.history import messages
 from bot.history.landing import Landing
 from bot.jobs.job import Context

@@ -67,6 +67,7 @@ class PickWaiting(OnThread):
                 else:
                     cherry_pick(context, asked, command)
             except BadInput as problem:
+                context.note_refusal(problem)
                 self._refuse(context, asked, str(problem))
 
     def give_up(self, context: Context, reason: str) -> None:

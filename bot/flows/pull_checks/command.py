@@ -14,8 +14,8 @@ from bot.flows.pull_checks import report
 from bot.flows.pull_checks.review import report_on
 from bot.github import actions, comments, links, pulls
 from bot.github.actions import CiJob, WorkflowRun
-from bot.github.api import NotFound
 from bot.github.model import Pull
+from bot.github.refusals import NotFound
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
 

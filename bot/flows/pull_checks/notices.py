@@ -1,9 +1,11 @@
 """What only the gate and the warning need to hear of. Each leads to the ordinary review."""
 
+from bot.evidence.news import News
 from bot.flows.pull_checks import gate_check, warning
 from bot.flows.pull_checks.gate_jobs import PullJob
 from bot.flows.pull_checks.review import report_on, schedule_review
 from bot.github import pulls
+from bot.github.actions import WorkflowRun
 from bot.jobs.job import Context, Job
 
 
@@ -14,6 +16,7 @@ class NoticeStart(Job):
     sha: str
     for_merge: bool = False  # the run is a pull request's or a queue's, even if we missed that
     by: str | None = None  # the App whose check it is
+    told: WorkflowRun | None = None
 
     @property
     def key(self) -> str:
@@ -22,6 +25,8 @@ class NoticeStart(Job):
     def run(self, context: Context) -> None:
         ours = self.by and self.by == context.github.login
         if not ours and (self.for_merge or gate_check.state_of(context, self.sha)):
+            if self.told:
+                News.of(context.cache, self.sha).with_run(self.told).save(context.cache)
             schedule_review(context, self.sha)
 
 

@@ -8,6 +8,7 @@ With the gate on, the same look decides the check run, and merge-queue commits g
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from bot.ci.results import State
@@ -16,15 +17,19 @@ from bot.diagnosis.assessment import Assessment, assess
 from bot.errors import BadInput, TryLater
 from bot.evidence.change import Change
 from bot.evidence.gather import Gatherer
+from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
+from bot.evidence.runs import CiRuns
 from bot.experiments.collisions import all_collisions
 from bot.flows.pull_checks import gate_check, report, warning
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record
 from bot.github import actions, checks, comments, pulls
+from bot.github.actions import WorkflowRun
 from bot.github.heads import branch_tested_by, pulls_at
 from bot.github.model import Comment, Pull
+from bot.github.responses import REUSE_SECONDS
 from bot.jobs import writes
 from bot.jobs.job import Context, Job
 from bot.jobs.throttle import schedule_once
@@ -42,6 +47,9 @@ class NoticeResult(Job):
     failed: bool
     ended_run: int | None = None
     by: str | None = None  # the App whose check it was
+    told: WorkflowRun | None = None  # the run that has ended
+    in_run: int | None = None  # the job's
+    is_rerun: bool = False
 
     @property
     def key(self) -> str:
@@ -52,10 +60,21 @@ class NoticeResult(Job):
             return
         if self.ended_run:
             for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
+                note_news_of_base(context.cache, sha, context.cause)
                 schedule_review(context, sha)
+        self._added_to(News.of(context.cache, self.sha), context.cause).save(context.cache)
         watched = self.failed or _is_watched(context, self.sha)
         if watched or (self.ended_run and self._was_last(context)):
             schedule_review(context, self.sha)
+
+    def _added_to(self, news: News, cause: str) -> News:
+        if self.told:
+            return news.with_run(self.told)
+        if self.in_run and not self.is_rerun:
+            return replace(news, failures=news.failures | {self.in_run: cause})
+        if self.is_rerun:
+            return replace(news, rerun=cause)
+        return replace(news, elsewhere=cause) if self.failed else news
 
     def _was_last(self, context: Context) -> bool:
         """While nothing has failed, there is nothing to say before the end."""
@@ -80,16 +99,25 @@ class ReviewCommit(Job):
     name = "review-commit"
     sha: str
     due: float  # makes each booking a job of its own
+    in_full: bool = False  # whether to list all of CI again, whatever the news
 
     @property
     def key(self) -> str:
         return f"review {self.sha}"
 
+    @property
+    def can_wait(self) -> bool:
+        return True
+
     def run(self, context: Context) -> None:
-        reviews.begin(context.database, self.repo, self.sha, time.time())
-        github = context.github
-        runs = actions.runs_of(github, self.sha)
-        numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
+        if not self.in_full:
+            reviews.begin(context.database, self.repo, self.sha, time.time())
+        github, news = context.github, None if self.in_full else _news_to_go_by(context, self.sha)
+        runs = CiRuns(github, news=news).at(self.sha)
+        if news:
+            self._follow_in_full(context)
+        with github.reusing(news.version_of_runs(self.sha) if news else None):
+            numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
         refs = {run.head_branch for run in runs if run.event == "merge_group"}
         if watch := gate_check.state_of(
             context, self.sha
@@ -97,15 +125,21 @@ class ReviewCommit(Job):
             refs.add(watch.queue_ref)
             numbers |= {watch.number} if watch.number and not watch.queue_ref else set()
         for number in numbers:
-            context.enqueue(ReportOnPull(repo=self.repo, number=number))
+            context.enqueue(ReportOnPull(repo=self.repo, number=number, by_news=bool(news)))
         for ref in filter(None, refs if context.policy.gate.enabled else ()):
             context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
         troubled = (run for run in runs if run.conclusion != "success" or run.run_attempt > 1)
         tested = set(map(branch_tested_by, troubled))
-        for branch in [
-            e for e in (github.repo.default_branch, *context.policy.sync) if e in tested
-        ][:1]:
-            examine(Change(context, self.sha, branch))  # for the history
+        for branch in sorted(filter(None, tested)):
+            if branch in context.policy.sync or branch == github.repo.default_branch:
+                examine(Change(context, self.sha, branch), news)  # for the history
+                break
+
+    def _follow_in_full(self, context: Context) -> None:
+        """In case a webhook was lost. All the reviews of a few minutes share one."""
+        due = (time.time() // REUSE_SECONDS + 2) * REUSE_SECONDS
+        again = ReviewCommit(repo=self.repo, sha=self.sha, due=due, in_full=True)
+        context.queue.put(again.ticket("timer"), due - time.time())
 
     def give_up(self, context: Context, reason: str) -> None:
         if context.policy.gate.enabled and checks.own(context.github, self.sha, report.CHECK_NAME):
@@ -116,6 +150,7 @@ class ReportOnPull(PullJob):
     name = "report-on-pull"
     alarm: GateTimer | None = None  # if the gate's timer asks
     finishes_command: bool = False  # so that `!diagnose` can open the gate during a pause
+    by_news: bool = False  # whether it may list only what webhooks say has changed
 
     @property
     def unasked(self) -> bool:
@@ -127,7 +162,8 @@ class ReportOnPull(PullJob):
         pull = pulls.get(context.github, self.number)
         if self.alarm and self.alarm.sha != pull.head.sha:
             gate_check.abandon(context, self.alarm.sha)
-        report_on(context, pull)
+        news = _news_to_go_by(context, pull.head.sha) if self.by_news else None
+        report_on(context, pull, news=news)
 
     def say_paused(self, context: Context, pause: ActivePause) -> None:
         if not (self.alarm and self.alarm.is_stale(context)):
@@ -147,9 +183,9 @@ def schedule_review(context: Context, sha: str, after: float = 0) -> None:
     )
 
 
-def examine(change: Change) -> Assessment:
+def examine(change: Change, news: News | None = None) -> Assessment:
     """Gather, judge and record; and come back for whatever could not be known yet."""
-    context, gatherer = change.context, Gatherer(change)
+    context, gatherer = change.context, Gatherer(change, news)
     assessment = assess(gatherer.facts(), change.blame, rules_of(context))
     record(change, assessment, gatherer.jobs)
     if any(job.provisional for job in assessment.facts.jobs):
@@ -161,13 +197,15 @@ def examine(change: Change) -> Assessment:
     return assessment
 
 
-def report_on(context: Context, pull: Pull, asked: bool = False) -> tuple[str, Comment] | None:
+def report_on(
+    context: Context, pull: Pull, asked: bool = False, news: News | None = None
+) -> tuple[str, Comment] | None:
     """Brings the check and the comment up to date, and returns the verdict with any comment.
 
     The caller must hold the pull request's key.
     """
     github, change = context.github, Change.of(context, pull)
-    assessment = examine(change)
+    assessment = examine(change, news)
     if context.policy.gate.enabled:
         again = partial(ReportOnPull, repo=github.name, finishes_command=asked)
         keep_gate(pull, change, assessment, examine, again)
@@ -200,6 +238,13 @@ def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[
         if "test-name-collision" in causes and pull.state == "open" and change.merge_base:
             return all_collisions(change.context, change.merge_base, change.sha, again, pull)
     return ()
+
+
+def _news_to_go_by(context: Context, sha: str) -> News | None:
+    news = News.of(context.cache, sha)
+    runs = CiRuns(context.github, context.cache, news)
+    ignored = context.policy.gate.ignore
+    return news if is_large_and_running(runs.judged_at(sha, ignored)) else None
 
 
 def _is_watched(context: Context, sha: str) -> bool:

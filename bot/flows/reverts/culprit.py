@@ -15,7 +15,7 @@ from bot.flows.reverts.proposal import RevertProposal
 from bot.flows.reverts.timeline import Timeline
 from bot.git.repository import Commit
 from bot.github import pulls
-from bot.github.api import NotFound
+from bot.github.refusals import NotFound
 from bot.history.branch import status_on
 from bot.history.messages import is_revert
 from bot.jobs import writes
@@ -113,6 +113,7 @@ class Culprit:
         try:
             writes.comment(context, revert_proposal.source.pull.number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say
+            context.note_refusal(refusal)
             return replace(told, obstacle=f"Sheriff could not comment there. {refusal}")
         return told
 
@@ -150,4 +151,5 @@ def _with_revert(
     try:
         return replace(breakage, revert=revert_proposal.publish(grounds).number)
     except BadInput as refusal:
+        revert_proposal.context.note_refusal(refusal)
         return replace(breakage, obstacle=f"Sheriff could not open the revert. {refusal}")

@@ -15,8 +15,8 @@ from bot.flows.reverts.case import CitedFailure, RevertCase, build_case
 from bot.flows.reverts.show import ShowRevert, purpose_of
 from bot.github import actions, comments, links, pulls
 from bot.github.actions import CiJob
-from bot.github.api import NotFound
 from bot.github.model import Pull
+from bot.github.refusals import NotFound
 from bot.history import messages
 from bot.history.messages import PullRef
 from bot.jobs import writes

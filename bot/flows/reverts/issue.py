@@ -7,8 +7,8 @@ from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.experiments import experiments
 from bot.git.repository import Commit
-from bot.github import comments, issues, pulls
-from bot.github.api import Refused
+from bot.github import issues, pulls
+from bot.github.refusals import Refused
 from bot.jobs import writes
 from bot.jobs.job import Context
 from bot.store import breakages
@@ -35,36 +35,29 @@ def open_or_update(context: Context, breakage: Breakage, refusal: Refusal | None
     )
     where = breakage.test or breakage.first.title
     title = render("trunk/issue_title", breakage=breakage, where=where, repo=github.repo)
-    if not breakage.issue and breakage.former_issue:
-        with suppress(Refused):  # someone has deleted it
-            github.patch(f"/issues/{breakage.former_issue}", state="open")
-    last_seen = breakage.issue or breakage.former_issue
-    return issues.put(github, _purpose(breakage), title, text, last_seen).number
+    issue = issues.put(
+        github, _purpose(breakage), title, text, breakage.issue or breakage.former_issue
+    )
+    if issue.state == "closed" and not breakage.issue:
+        issues.reopen(github, issue)
+    return issue.number
 
 
 def close(context: Context, breakage: Breakage) -> None:
     """Close the issue, and tell a revert that is still open that it may be needless."""
     github = context.github
     text = render("trunk/recovered", breakage=breakage, repo=github.repo)
-    if number := _issue_of(context, breakage):
-        with suppress(Refused):  # someone has locked it, or deleted it
-            writes.comment(context, number, f"recovered/{breakage.id}", text)
-        with suppress(Refused):
-            issues.close(github, number)
+    may_exist = breakage.issue or breakage.is_opening_issue
+    if issue := issues.find(github, _purpose(breakage), breakage.issue) if may_exist else None:
+        with suppress(Refused):  # someone has locked it
+            writes.comment(context, issue.number, f"recovered/{breakage.id}", text)
+        issues.close(github, issue)
     others = breakages.unrecovered(context.database, github.name)
     needed = any(each.culprit == breakage.culprit and each.id != breakage.id for each in others)
     if breakage.revert and not needed and pulls.get(github, breakage.revert).state == "open":
         text = render("trunk/needless", breakage=breakage, repo=github.repo)
         with suppress(Refused):
             writes.comment(context, breakage.revert, "recovered", text)
-
-
-def _issue_of(context: Context, breakage: Breakage) -> int | None:
-    if not breakage.is_opening_issue:
-        return breakage.issue
-    ours = issues.search(context.github, creator=context.github.login, state="open")
-    marker = comments.marker(_purpose(breakage))
-    return next((issue.number for issue in ours if issue.body.endswith(marker)), None)
 
 
 def _suspects(context: Context, breakage: Breakage, narrowed: tuple[str, ...]) -> list[Commit]:

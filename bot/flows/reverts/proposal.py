@@ -9,8 +9,8 @@ from bot.comments.render import render
 from bot.evidence.landings import SourcePull, stacked_above
 from bot.git.repository import Commit
 from bot.github import pulls
-from bot.github.api import Refused
 from bot.github.model import Pull
+from bot.github.refusals import Refused
 from bot.history.branch import status_on
 from bot.jobs import proposals
 from bot.jobs.job import Context

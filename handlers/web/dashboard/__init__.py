@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from bot.service import Service
 from bot.store.reports import Unreachable
 from handlers.web.dashboard import access, pages, query
+from handlers.web.dashboard.guesses import Guesses
 from handlers.web.dashboard.render import render
 from handlers.web.dashboard.visit import Visit
 
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 
 def blueprint(service: Service) -> Blueprint:
     routes = Blueprint("dashboard", __name__)
-    routes.before_request(partial(access.refusal, service))
+    routes.before_request(partial(access.refusal, service, Guesses()))
     routes.register_error_handler(HTTPException, _explain)
     routes.register_error_handler(Unreachable, _apologise)
     for path, page in _PAGES.items():

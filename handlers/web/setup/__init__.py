@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from bot.config import stored
 from bot.config.environment import Environment
 from bot.errors import BadInput, TryLater
-from bot.github.api import NotFound
 from bot.github.app import web_url
 from bot.github.permissions import events_for, permissions_for
+from bot.github.refusals import NotFound
 from bot.service import Service
 from bot.setup.creation import finish
 from bot.setup.invitation import Invitation
@@ -65,19 +65,32 @@ def _is_done(environment: Environment) -> bool:
 
 def _ask(service: Service, invitation: Invitation) -> ResponseReturnValue:
     api_url, posted = service.environment.api_url, request.method == "POST"
-    guessed = Form.guessed(_origin(), api_url, service.config)
-    form = Form.submitted(request.form) if posted else guessed
-    if plan := form.plan(api_url, service.config):
+    form = (
+        Form.submitted(request.form) if posted else Form.guessed(_origin(), api_url, service.config)
+    )
+    plan = form.plan(api_url, service.config, may_be_blank="later" in request.form)
+    if plan and "change" not in request.form:
         return _review(service, invitation, plan)
-    unanswered = SetupPlan(guessed.address, (), tuple(service.config.repositories), guessed.uses)
-    mistakes = form.mistakes if posted else {}
-    page = _page("ask", service, invitation, unanswered, form=form, mistakes=mistakes)
-    return page, 400 if posted else 200
+    mistakes = form.mistakes if posted and "change" not in request.form else {}
+    listed = tuple(service.config.repositories)
+    page = _page("ask", service, invitation, form=form, mistakes=mistakes, listed=listed)
+    return page, 400 if mistakes else 200
 
 
 def _review(service: Service, invitation: Invitation, plan: SetupPlan, trouble: str = "") -> str:
-    form = Form.behind(plan)
-    return _page("review", service, invitation, plan, form=form, mistakes={}, trouble=trouble)
+    """The only page that creates the App. It has no boxes, so what it shows is what is asked for."""
+    return _page(
+        "review",
+        service,
+        invitation,
+        form=Form.behind(plan),
+        trouble=trouble,
+        plan=plan,
+        permissions=permissions_for(plan.uses),
+        events=events_for(plan.uses),
+        manifest=json.dumps(plan.manifest(_origin() + url_for(".created"))),
+        state=invitation.seal(plan),
+    )
 
 
 def _finish(service: Service, invitation: Invitation, plan: SetupPlan) -> ResponseReturnValue:
@@ -87,6 +100,8 @@ def _finish(service: Service, invitation: Invitation, plan: SetupPlan) -> Respon
         return render_template("setup/outage.html", outage=outage), 502
     except BadInput as refusal:
         trouble = _EXPIRED if isinstance(refusal, NotFound) else str(refusal)
+        if not invitation.issued(request.args["state"]):  # that page would give away the new link
+            return render_template("setup/refused.html", trouble=trouble), 403
         return _review(service, invitation, plan, trouble), 400
     service.take_up_app()
     config = service.config
@@ -99,19 +114,12 @@ def _finish(service: Service, invitation: Invitation, plan: SetupPlan) -> Respon
     )
 
 
-def _page(
-    name: str, service: Service, invitation: Invitation, plan: SetupPlan, **facts: object
-) -> str:
+def _page(name: str, service: Service, invitation: Invitation, **facts: object) -> str:
     return render_template(
         f"setup/{name}.html",
         token=invitation.token,
         github=web_url(service.environment.api_url),
         port=request.environ["SERVER_PORT"],
-        plan=plan,
-        permissions=permissions_for(plan.uses),
-        events=events_for(plan.uses),
-        manifest=json.dumps(plan.manifest(_origin() + url_for(".created"))),
-        state=invitation.seal(plan),
         **facts,
     )
 

@@ -34,15 +34,18 @@ class Form:
     def behind(cls, plan: SetupPlan) -> Self:
         return cls(plan.address, ", ".join(plan.added), plan.uses)
 
-    def plan(self, api_url: str, config: Config) -> SetupPlan | None:
+    def plan(self, api_url: str, config: Config, may_be_blank: bool = False) -> SetupPlan | None:
         """None if there are `mistakes`."""
-        listed = tuple(config.repositories)
+        address, listed = "", tuple(config.repositories)
+        added: tuple[str, ...] = ()
         try:
-            address = read_address(self.address, api_url)
+            if self.address.strip() or not may_be_blank:
+                address = read_address(self.address, api_url)
         except BadInput as mistake:
             self.mistakes["address"] = str(mistake)
         try:
-            added = read_repositories(self.repositories, listed)
+            if self.repositories.strip() or not may_be_blank:
+                added = read_repositories(self.repositories, listed)
         except BadInput as mistake:
             self.mistakes["repositories"] = str(mistake)
         return None if self.mistakes else SetupPlan(address, added, listed, self.uses)

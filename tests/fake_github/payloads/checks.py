@@ -31,6 +31,24 @@ def check_run(of):
     }
 
 
+def check_suite(check):
+    repo, url = check.repo, f"{check.repo.url}/check-suites/{check.check_suite_id}"
+    return {
+        **identity("CheckSuite", check.check_suite_id),
+        **dict.fromkeys(["head_branch", "before", "after"]),
+        **dict.fromkeys(["created_at", "updated_at"], check.started_at),
+        "head_sha": check.head_sha,
+        "head_commit": commits.simple(repo.store.show(check.head_sha)),
+        "status": check.status,
+        "conclusion": check.conclusion,
+        "url": url,
+        "check_runs_url": f"{url}/check-runs",
+        "latest_check_runs_count": 1,
+        "pull_requests": pulls.on_commit(repo, check.head_sha),
+        "app": app(repo.github, check.app),
+    }
+
+
 def annotation(check, given):
     return {
         **dict.fromkeys(["start_column", "end_column", "title", "raw_details"]),

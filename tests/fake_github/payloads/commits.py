@@ -7,6 +7,7 @@ from tests.fake_github.payloads.accounts import node_id, timestamp, user
 from tests.fake_github.payloads.repositories import repository
 
 _MOST_PUSHED = 2048
+_SIGNED = {"verified": True, "reason": "valid"}
 _UNSIGNED = {
     "verified": False,
     "reason": "unsigned",
@@ -34,7 +35,7 @@ def git_commit(repo, of):
         "message": of.message,
         "tree": {"sha": of.tree, "url": f"{repo.url}/git/trees/{of.tree}"},
         "parents": [_pointer(repo, parent, "git/commits") for parent in of.parents],
-        "verification": _UNSIGNED,
+        "verification": _UNSIGNED | (_SIGNED if of.sha in repo.signed else {}),
     }
 
 

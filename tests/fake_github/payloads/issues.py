@@ -75,7 +75,7 @@ def issue(of):
         "events_url": f"{url}/events",
         "timeline_url": f"{url}/timeline",
         "comments": len(of.comments),
-        "reactions": _rollup(url, of.reacted),
+        "reactions": rollup(url, of.reacted),
         "state_reason": of.state_reason,
         "closed_by": user(of.repo.github, of.closed_by),
         **(_pull_marks(of) if of.is_pull else {}),
@@ -93,7 +93,7 @@ def comment(of):
         "user": user(repo.github, of.author),
         "author_association": association(repo, of.author),
         "performed_via_github_app": app_behind(repo.github, of.author),
-        "reactions": _rollup(of.url, of.reacted),
+        "reactions": rollup(of.url, of.reacted),
         "created_at": timestamp(of.created_at),
         "updated_at": timestamp(of.updated_at),
     }
@@ -114,7 +114,7 @@ def event(of):
         **identity("IssueEvent", of.id),
         "url": f"{repo.url}/issues/events/{of.id}",
         "event": of.name,
-        "actor": user(repo.github, of.actor),
+        "actor": None if of.actor == "ghost" else user(repo.github, of.actor),  # a deleted account
         "commit_id": of.commit,
         "commit_url": of.commit and f"{repo.url}/commits/{of.commit}",
         "created_at": timestamp(of.created_at),
@@ -136,7 +136,7 @@ def _pull_marks(pull):
     }
 
 
-def _rollup(url, reactions):
+def rollup(url, reactions):
     contents = [each.content for each in reactions]
     counts = {content: contents.count(content) for content in REACTIONS}
     return {"url": f"{url}/reactions", "total_count": len(contents), **counts}

@@ -1,7 +1,7 @@
 """Pull requests and reviews."""
 
 from tests.fake_github.payloads.accounts import association, identity, timestamp, user
-from tests.fake_github.payloads.issues import conversation
+from tests.fake_github.payloads.issues import conversation, rollup
 from tests.fake_github.payloads.repositories import repository
 
 _ID_OFFSET = 10**10  # a pull request and its issue have different ids
@@ -90,6 +90,25 @@ def review(of):
         "html_url": html_url,
         "pull_request_url": of.pull.url,
         "_links": {"html": {"href": html_url}, "pull_request": {"href": of.pull.url}},
+    }
+
+
+def line_comment(of, path):
+    url, whole = f"{of.pull.repo.url}/pulls/comments/{of.id}", review(of)
+    kept = ("id", "node_id", "user", "author_association", "body", "commit_id", "html_url")
+    return {
+        **{key: whole[key] for key in (*kept, "pull_request_url")},
+        **dict.fromkeys(["position", "original_position", "line", "original_line"], 1),
+        **dict.fromkeys(["start_line", "original_start_line", "start_side"]),
+        **dict.fromkeys(["created_at", "updated_at"], whole["submitted_at"]),
+        "url": url,
+        "pull_request_review_id": of.id,
+        "original_commit_id": of.commit,
+        "path": path,
+        "diff_hunk": "@@ -1 +1 @@",
+        "side": "RIGHT",
+        "reactions": rollup(url, of.reacted),
+        "_links": {**whole["_links"], "self": {"href": url}},
     }
 
 

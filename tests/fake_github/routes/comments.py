@@ -55,6 +55,12 @@ def react_to_comment(call, number):
     return _react(call, _writable_comment(call, number).reacted)
 
 
+@route("POST", "~/pulls/comments/<int:number>/reactions", "pull_requests:write")
+def react_to_line_comment(call, number):
+    comments = (each for pull in call.repo.pulls for each in pull.line_comments)
+    return _react(call, first(each for each in comments if each.id == number).reacted)
+
+
 @route("POST", "~/issues/<int:number>/reactions", WRITE)
 def react_to_issue(call, number):
     return _react(call, writable(call, call.repo.issue(number)).reacted)

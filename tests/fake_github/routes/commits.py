@@ -1,6 +1,7 @@
 """Commits, comparisons, contents and refs."""
 
 import base64
+from fnmatch import fnmatchcase
 from functools import partial
 from urllib.parse import quote
 
@@ -48,6 +49,28 @@ def get_commit(call, revision):
 @route("GET", "~/git/commits/<sha>", _READ)
 def get_git_commit(call, sha):
     return payloads.git_commit(call.repo, call.repo.store.show(resolve(call, sha, 404)))
+
+
+@route("POST", "~/git/commits", _WRITE)
+def create_git_commit(call):
+    """GitHub signs it only for an App that names neither author nor committer."""
+    repo, (tree, message) = call.repo, call.required("tree", "message")
+    parents = [word for each in call.body.get("parents", []) for word in ("-p", each)]
+    made = repo.store.attempt(
+        "commit-tree", tree, *parents, stdin=message.encode(), author=call.login
+    )
+    if made.returncode:
+        raise Refusal(422, "Tree SHA does not exist")
+    sha = made.stdout.decode().strip()
+    if call.caller.installation and not call.given("author", "committer"):
+        repo.signed.add(sha)
+    return 201, payloads.git_commit(repo, repo.store.show(sha))
+
+
+@route("GET", "~/rules/branches/<path:branch>", "metadata:read")
+def list_rules(call, branch):
+    patterns = [each for each in call.repo.signed_only if fnmatchcase(branch, each)]
+    return call.page(patterns, lambda _: {"type": "required_signatures", "ruleset_id": 1})
 
 
 @route("GET", "~/commits/<path:revision>/pulls", "pull_requests:read")
@@ -160,7 +183,7 @@ def delete_ref(call, name):
 
 
 def _existing(call, name):
-    if f"refs/{name}" not in call.repo.store.refs():
+    if f"refs/{name}" not in call.repo.store.refs("refs"):
         raise Refusal(422, "Reference does not exist")
     return f"refs/{name}"
 

@@ -56,7 +56,7 @@ def apply_edit(call, issue):
 @route("GET", "~/issues", READ)
 def list_issues(call):
     issues = updated_since(call, in_state(call, call.repo.numbered))
-    issues = [issue for issue in issues if _matches(call.query, issue)]
+    issues = [issue for issue in issues if _matches(call.query, issue) and not issue.transferred_to]
     return call.page(ordered(call, issues, "desc"), payloads.issue)
 
 

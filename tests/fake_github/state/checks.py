@@ -44,6 +44,15 @@ class CheckRun:
     def rerequest(self, by="maintainer"):
         self.announce("rerequested", by)
 
+    @action
+    def rerequest_suite(self, by="maintainer"):
+        """As "Re-run all checks" does."""
+        self.repo.emit(
+            "check_suite",
+            by,
+            lambda: {"action": "rerequested", "check_suite": payloads.check_suite(self)},
+        )
+
     def mirror(self, job):
         """An Actions job is also a check run, with the same id."""
         self.status, self.conclusion = job.status, job.conclusion

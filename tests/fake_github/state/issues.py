@@ -94,6 +94,7 @@ class Comment:
 
 class Issue:
     is_pull = False
+    transferred_to = None
 
     def __init__(self, repo, title, body, author):
         self._check(title, body)
@@ -146,6 +147,10 @@ class Issue:
             self.state_reason = None if self.is_pull else reason
             self.record("closed", by, commit)
             self.announce("closed", by)
+
+    def transfer(self, repo):
+        self.transferred_to = repo.open_issue(self.title, self.body, self.author)
+        return self.transferred_to
 
     @action
     def reopen(self, by="maintainer"):

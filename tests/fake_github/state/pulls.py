@@ -29,6 +29,7 @@ class Review:
     state: str
     body: str
     commit: str
+    reacted: list = field(default_factory=list)
     created_at: float = field(default_factory=time.time)
 
 
@@ -169,6 +170,7 @@ class Pull(Issue):
     def review(self, login, state="APPROVED", body=""):
         review = Review(self, self.repo.github.next_id(), login, state, body, self.head_sha)
         self.reviews.append(review)
+        self.line_comments = []
         self.requested_reviewers = [each for each in self.requested_reviewers if each != login]
         self.repo.emit(
             "pull_request_review",
@@ -180,6 +182,21 @@ class Pull(Issue):
             },
         )
         return review
+
+    @action
+    def comment_on_line(self, login, body, path="README.md"):
+        comment = Review(self, self.repo.github.next_id(), login, "COMMENTED", body, self.head_sha)
+        self.line_comments.append(comment)
+        self.repo.emit(
+            "pull_request_review_comment",
+            login,
+            lambda: {
+                "action": "created",
+                "comment": payloads.line_comment(comment, path),
+                "pull_request": payloads.listed(self),
+            },
+        )
+        return comment
 
     def synchronize(self, tip, by):
         before, self.head_sha, self.base_sha = self.head_sha, tip, self._base_tip()

@@ -6,7 +6,7 @@ import time
 
 from tests.fake_github.git import ZERO, Git
 from tests.fake_github.payloads import accounts, repositories
-from tests.fake_github.refusals import first
+from tests.fake_github.refusals import Refusal, first
 from tests.fake_github.state import pushes
 from tests.fake_github.state.acting import Turns, action
 from tests.fake_github.state.checks import CheckRun, Status
@@ -42,6 +42,9 @@ class Repository:
         self.runner_environment = {}  # variables that the runner's machine adds to each step
         self.roles = {self.owner.lower(): "admin"}
         self.protected = set()
+        self.signed_only = set()  # globs over the branches whose ruleset wants signatures
+        self.signed = set()  # the commits that GitHub made and signed
+        self.push_faults = []  # the next pushes fail, with these reasons
         self.numbered = []  # issues and pull requests share one sequence
         self.labels = {}
         self.milestones = []
@@ -146,7 +149,11 @@ class Repository:
         return [each for each in self.numbered if isinstance(each, Pull)]
 
     def issue(self, number):
-        return first(each for each in self.numbered if each.number == number)
+        issue = first(each for each in self.numbered if each.number == number)
+        if moved := issue.transferred_to:
+            location = f"{moved.repo.url}/issues/{moved.number}"
+            raise Refusal(301, "Moved Permanently", headers={"Location": location})
+        return issue
 
     def pull(self, number):
         return first(each for each in self.pulls if each.number == number)

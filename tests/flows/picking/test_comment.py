@@ -29,7 +29,7 @@ def test_a_comment_becomes_a_pull_request(sheriff, repo):
     assert repo.git("show", f"{BRANCH}:ops.py") == "SCALE = 2"
     assert repo.git("log", "--format=%an, %cn", f"{RELEASE}..{BRANCH}") == f"{AUTHOR}, sheriff[bot]"
     assert f"(cherry picked from commit {pr.landed_sha})" in repo.git("log", "-1", BRANCH)
-    assert sum(repo.full_name in call.path for call in sheriff.github.requests[before:]) <= 13
+    assert sum(repo.full_name in call.path for call in sheriff.github.requests[before:]) <= 14
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from bot.store.database import Database
@@ -45,6 +47,26 @@ def test_only_the_password_opens_it(client_for):
     assert {login: client.get("/jobs", auth=login).status_code for login in logins} == logins
     for header in ("Basic", "Basic !!!", "Basic /w==", "Bearer x", 'Digest password="sé:same"'):
         assert client.get("/jobs", headers={"Authorization": header}).status_code == 401
+
+
+def test_guesses_are_slowed_and_the_password_still_works(client_for, monkeypatch):
+    waits, right = [], ("x", "open sesame")
+    client = client_for(PRIVATE, password="open sesame")
+    known, guesser = client, client.application.test_client(use_cookies=False)
+    assert known.get("/jobs", auth=right).status_code == 200
+
+    def wait(seconds):
+        """Meanwhile, the guesser tries more at once, and others come by."""
+        if seconds:
+            elsewhere = {"X-Forwarded-For": "203.0.113.9"}
+            others = [(guesser, {}), (known, {}), (guesser, elsewhere)]
+            waits.append([who.get("/jobs", auth=right, headers=h).status_code for who, h in others])
+
+    monkeypatch.setattr("handlers.web.dashboard.guesses.time", Mock(sleep=wait))
+    answers = [guesser.get("/jobs", auth=("x", f"guess {n}")).status_code for n in range(11)]
+    assert answers == [401] * 9 + [429] * 2
+    assert guesser.get("/jobs", auth=right).status_code == 200
+    assert waits == [[429, 200, 200]] * 2
 
 
 def test_pages_allow_no_script_and_take_no_writes(client):

@@ -29,7 +29,8 @@ def fetch(session: RemoteSession) -> None:
 
 
 def _fetch_commits(session: RemoteSession, url: str, token: str) -> None:
-    subprocess.run(["git", "init", "--quiet", "--bare", str(session.clone)], check=True)
+    sha1 = {**os.environ, "GIT_DEFAULT_HASH": "sha1"}  # an old git has no option for it
+    subprocess.run(["git", "init", "--quiet", "--bare", str(session.clone)], check=True, env=sha1)
     session.git("remote", "add", "origin", url)  # a submodule's address may be relative to it
     basic = b64encode(f"x-access-token:{token}".encode()).decode()
     header = f"--config-env=http.{url}.extraHeader=SHERIFF_HEADER"  # so that no file holds it

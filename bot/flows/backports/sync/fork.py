@@ -10,8 +10,8 @@ from bot.config.sync import Upstream
 from bot.errors import BadInput
 from bot.evidence.landings import fetch_branch_or_tag, fetch_tip, fetch_trunk
 from bot.flows.backports.sync.round import SyncRound
-from bot.github.api import NotFound
 from bot.github.client import GitHub
+from bot.github.refusals import NotFound
 from bot.jobs.proposals import Proposal, committer, record_of
 from bot.picking.sync.carry import PatchOutcome, carry
 from bot.picking.sync.rows import RowState, SyncRow

@@ -43,6 +43,7 @@ def carry_reverts(sync: SyncRound) -> Iterator[SyncRow]:
         except BadInput as problem:  # one trunk's trouble hides no other's reverts
             yield SyncRow("revert", "", "", RowState.FAILED).failed(problem)
             stale.clear()
+            context.note_refusal(problem)
             continue
         for missing in reverted_on_trunk(repository, sync.tip, trunk=trunk, doubtful=True):
             if own := stale.pop(_branch_for(sync, missing.revert), None):

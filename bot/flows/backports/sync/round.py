@@ -111,6 +111,7 @@ class SyncRound:
                     pull = publish()
             except BadInput as problem:
                 self.failures += 1
+                self.context.note_refusal(problem)
                 return row.failed(problem)
         if pull.base.ref == self.branch:
             self.ours[branch] = pull

@@ -54,6 +54,7 @@ def sync_branch(context: Context, branch: str, scheduled: bool = False) -> SyncR
         try:
             sync = SyncRound.begin(context, branch, only_plan=planned_by == context.cause)
         except BadInput as problem:
+            context.note_refusal(problem)
             return _report_failure(context, branch, str(problem))
         rows = _rows(sync)
         if not sync.only_plan:
@@ -94,6 +95,7 @@ def _rows(sync: SyncRound) -> list[SyncRow]:
         try:
             rows.extend(do(sync))
         except BadInput as problem:
+            sync.context.note_refusal(problem)
             rows.append(_failure(chore, problem))
     rows = list(dict.fromkeys(row if row.subject else replace(row, chore="pick") for row in rows))
     reverts = {row.pull for row in rows if row.chore == "revert" and row.pull}

@@ -1,0 +1,48 @@
+"""Why GitHub did not take a push, from what git printed."""
+
+import re
+
+from bot.errors import BadInput, TryLater
+
+_PASSING = re.compile(
+    r"(?i)\[remote failure\]|\[remote rejected\] \((?:failure|failed|internal server error"
+    r"|failed to update ref|unpacker error|service unavailable|bad gateway|.*timed? ?out.*"
+    r"|cannot lock ref .*: (?:unable|is at).*)\)"
+)
+_BROKEN_RULE = re.compile(r"(?m)^(?:remote: +)?(?:- |error: (?!GH0|failed to push))(\S.*?)\s*$")
+_MOST_RULES = 5
+
+
+class PushRejected(BadInput):
+    """GitHub would not take the push."""
+
+
+class SignaturesRequired(PushRejected):
+    """A rule on the branch takes only signed commits."""
+
+
+def rejection(branch: str, said: str) -> Exception | None:
+    """None if GitHub did not get as far as an answer."""
+    if "(stale info)" in said:
+        return TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
+    if _PASSING.search(said):
+        return TryLater(f"GitHub had a fault of its own as it took the push to `{branch}`.")
+    kind = SignaturesRequired if "verified signatures" in said else PushRejected
+    reason = _reason(said)
+    return kind(f"GitHub refused the push to `{branch}`: {reason}") if reason else None
+
+
+def _reason(said: str) -> str | None:
+    if re.search(r"without .workflows?. (permission|scope)", said):
+        return (
+            "the change touches `.github/workflows`, and Sheriff lacks the Workflows permission. "
+            "Grant it in the App's settings, approve that for this installation, and ask again."
+        )
+    if re.search("GH006|GH013|protected branch", said):
+        rules = " ".join(list(dict.fromkeys(_BROKEN_RULE.findall(said)))[:_MOST_RULES])
+        cause = f'it breaks a rule: "{rules}"' if rules else "a protection rule covers that name."
+        return f"{cause} Let Sheriff bypass the rule, and ask again."
+    if "returned error: 403" in said:
+        return "Sheriff may not write here. Grant the App write access to Contents, and ask again."
+    rejected = re.search(r"\[remote rejected\] \((.*)\)", said)
+    return rejected and f"{rejected[1]}. Put that right, and ask again."
