@@ -5,7 +5,8 @@ import os
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,9 +18,9 @@ from bot.config.environment import Environment, watching
 from bot.config.file import Config, load_config
 from bot.config.policy import Policy
 from bot.engine import Queue, Schedule, Ticket, Worker
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, TryLater, Wait
 from bot.flows.catalogue import JOBS
-from bot.flows.overrides.in_force import awaits_first_reading, config_in_force, policy_in_force
+from bot.flows.overrides.in_force import config_in_force, policy_in_force
 from bot.flows.overrides.jobs import RefreshOverride
 from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.client import GitHub
@@ -28,11 +29,12 @@ from bot.jobs import dry_run
 from bot.jobs.job import MAIN_LANE, Context, Job
 from bot.jobs.pause import held_back
 from bot.operations import server_log
-from bot.operations.attempts import AttemptOutcome, after_failure, read_job, turn
+from bot.operations.attempts import AttemptOutcome, after_failure, key_of, read_job, turn
 from bot.operations.health import Health, check_health
 from bot.operations.pruning import prune_clones, prune_history
-from bot.operations.record import recorded
+from bot.operations.record import record_done, recorded
 from bot.operations.redelivery import catch_up_if_due
+from bot.store import overrides
 from bot.store.database import Database
 
 _MOMENT, _HOUR = 5, 3600
@@ -47,6 +49,7 @@ class Service:
     credentials: Credentials
     database: Database
     queue: Queue
+    _read: set[str] = field(default_factory=set, init=False)  # whose own file has been looked for
 
     @classmethod
     def open(cls, environment: Environment) -> Self:
@@ -96,10 +99,22 @@ class Service:
 
     def accept(self, delivery: str, jobs: Iterable[Job]) -> None:
         is_unread, policy = cache(self._is_unread), cache(self.policy)
+        done = []
         for job in jobs:
             unread = is_unread(job.repo)  # asked first, as a worker may read the file meanwhile
             ticket = dry_run.ticket_for(job, delivery, policy(job.repo))
-            self.queue.put(dry_run.undecided(ticket) if unread else ticket)
+            if not unread and self._did_at_once(job, ticket, policy(job.repo)):
+                done.append(ticket)
+            else:
+                self.queue.put(dry_run.undecided(ticket) if unread else ticket)
+        record_done(self.database, self.environment, done)
+
+    def _did_at_once(self, job: Job, ticket: Ticket, policy: Policy | None) -> bool:
+        if policy is None or policy.dry_run or self.config.dry_run:
+            return False
+        with suppress(Wait), key_of(self.database, ticket, patience=0):
+            return job.try_at_once(self.context(job.repo, policy, ticket.job_id))
+        return False
 
     def health(self) -> Health:
         return check_health(self.database, self.queue, self.config)
@@ -163,7 +178,13 @@ class Service:
         return _run(self.context(job.repo, policy, ticket.job_id), ticket, job)
 
     def _is_unread(self, repo: str) -> bool:
-        return awaits_first_reading(self.config, self.database, repo)
+        """Whether it may have a file that Sheriff has never seen, as at its installation."""
+        policy = self.config.policy(repo)
+        if repo in self._read or not (policy and policy.allow_override):
+            return False
+        if overrides.was_read(self.database, repo):
+            self._read.add(repo)
+        return repo not in self._read
 
     def _read_first(self, repo: str, cause: str) -> None:
         """Sheriff does nothing in a repository before it has looked for its own file."""

@@ -76,9 +76,14 @@ def cancel(context: Context, experiment: Experiment, reason: str) -> None:
 class CancelOutdated(OnThread):
     name = "cancel-outdated-experiments"
 
+    def try_at_once(self, context: Context) -> bool:
+        return not self._active(context)
+
+    def _active(self, context: Context) -> list[Experiment]:
+        return [e for e in store.active(context.database, self.repo) if e.pull == self.number]
+
     def run(self, context: Context) -> None:
-        line = store.active(context.database, self.repo)
-        if not (ours := [each for each in line if each.pull == self.number]):
+        if not (ours := self._active(context)):
             return
         head = pulls.get(context.github, self.number).head.sha  # webhooks come out of order
         for experiment in ours:

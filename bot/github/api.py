@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import IO, Any, cast
 from urllib.parse import parse_qsl, urlencode
 
 import requests
 from github import Auth, Github, GithubException
+from github.Requester import Requester
 
 from bot.budget import Budget
 from bot.errors import InDoubt, RateLimited, TryLater
@@ -28,9 +30,13 @@ class Api:
     def __init__(self, url: str, auth: Auth.Auth | None) -> None:
         self.budget: Budget | None = None  # as of the last answer
         self._version: str | None = None
-        self._requester = Github(
-            auth=auth,
-            base_url=url,
+        self._url, self._auth = url, auth
+
+    @cached_property
+    def _requester(self) -> Requester:
+        return Github(
+            auth=self._auth,
+            base_url=self._url,
             api_version=_API_VERSION,
             timeout=_TIMEOUT,
             user_agent="sheriff-bot",
@@ -133,7 +139,7 @@ class Api:
         return headers, data
 
     def _unless_known(self, path: str, query: dict[str, Any]) -> tuple[Headers, Any]:
-        address = f"{self._requester.base_url} {path}?{urlencode(query)}"
+        address = f"{self._url} {path}?{urlencode(query)}"
         known = _responses.get(address)
         if known and known.answers_for(self._version):
             return known.headers, known.data

@@ -17,6 +17,10 @@ def get(github: GitHub, number: int) -> Pull:
     return Pull.model_validate(github.get(f"/pulls/{number}"))
 
 
+def newest(github: GitHub) -> Pull | None:
+    return next(map(Pull.model_validate, github.get("/pulls", state="all", per_page=1)), None)
+
+
 def from_branch(github: GitHub, branch: str, owner: str | None = None) -> list[Pull]:
     """Every pull request ever opened from this branch, newest first."""
     head = f"{owner or github.name.partition('/')[0]}:{branch}"

@@ -65,6 +65,14 @@ class Job(BaseModel):
     def run(self, context: "Context") -> None:
         """Raise BadInput to give up at once, or TryLater to be run again."""
 
+    def try_at_once(self, context: "Context") -> bool:
+        """Do it as its webhook arrives, if the database alone will do, and say if that was all.
+
+        Most events lead to nothing, and a turn in the queue costs ten times as much as finding
+        that out. No job with this key is running, but earlier ones may be queued.
+        """
+        return False
+
     def give_up(self, context: "Context", reason: str) -> None:
         """Tell whoever is waiting for this job. The reason is in the log already."""
 

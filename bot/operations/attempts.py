@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 
 from bot.engine import Queue, Ticket
@@ -12,7 +12,7 @@ from bot.git.repository import GitFailed
 from bot.jobs import retries
 from bot.jobs.job import Context, Job
 from bot.store import locks, rate_limits
-from bot.store.database import is_unavailable
+from bot.store.database import Database, is_unavailable
 from bot.store.job_runs import State
 
 _SECONDS_FOR_AN_UPGRADE = 60
@@ -32,12 +32,16 @@ def read_job(ticket: Ticket) -> Job:
     return JOBS[ticket.name].model_validate(ticket.payload)
 
 
+def key_of(database: Database, ticket: Ticket, patience: float) -> AbstractContextManager[None]:
+    return locks.held(database, f"{ticket.lane} {ticket.key}", patience)
+
+
 @contextmanager
 def turn(context: Context, ticket: Ticket, can_wait: bool = False) -> Iterator[None]:
     """The queue gives out each key once, but a worker that was given up for dead may wake."""
     # One that has waited before only looks, or a hung worker's keys would fill the lane.
     patience = 0 if "#wait-" in ticket.id else _SECONDS_FOR_A_KEY
-    key = locks.held(context.database, f"{ticket.lane} {ticket.key}", patience)
+    key = key_of(context.database, ticket, patience)
     with closing(context.github), _within_rate_limits(context, can_wait), key:
         try:
             yield

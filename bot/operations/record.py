@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -46,6 +46,13 @@ def recorded(
         if not only_telling:
             job_runs.begin(database, run)
         yield record
+
+
+def record_done(database: Database, environment: Environment, tickets: Sequence[Ticket]) -> None:
+    """For jobs that were done as their webhook arrived."""
+    runs = [replace(_run_of(each, environment), state="done", seconds=0) for each in tickets]
+    if runs:
+        job_runs.add(database, runs)
 
 
 def _run_of(ticket: Ticket, environment: Environment) -> JobRun:

@@ -1,7 +1,7 @@
 """The connection, and the schema's migrations."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,13 +51,15 @@ class Database:
 
     def put(self, table: sa.Table, **row: object) -> None:
         """Insert a row, or update these columns of the row with its primary key."""
+        self.put_all(table, [row])
+
+    def put_all(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         with self.transaction() as connection:
-            connection.execute(_upsert(self._sqlite, table, tuple(row)), row)
+            connection.execute(_upsert(self._sqlite, table, tuple(rows[0])), rows)
 
     def select(self, table: sa.Table, **equal: object) -> list[sa.Row[Any]]:
-        query = table.select().filter_by(**equal).order_by(*table.primary_key)
-        with self.transaction() as connection:
-            return list(connection.execute(query))
+        with self._reading() as connection:
+            return list(connection.execute(_select(table, tuple(equal)), equal))
 
     def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
         with self.transaction() as connection:
@@ -86,6 +88,15 @@ class Database:
             ) from error
         self._engine.dispose()  # connections must not cross a fork
 
+    def _reading(self) -> AbstractContextManager[sa.Connection]:
+        """One statement needs no transaction, which on PostgreSQL is two more round trips."""
+        connection = self._engine.connect()
+        return (
+            connection
+            if self._sqlite
+            else connection.execution_options(isolation_level="AUTOCOMMIT")
+        )
+
     def _lock_schema(self, connection: sa.Connection) -> None:
         if self._sqlite:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
@@ -99,3 +110,9 @@ def _upsert(on_sqlite: bool, table: sa.Table, columns: tuple[str, ...]) -> sa.Ex
     insert = sqlite.insert(table) if on_sqlite else postgresql.insert(table)
     changes = {column: insert.excluded[column] for column in columns}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+
+
+@cache
+def _select(table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
+    equal = (table.c[column] == sa.bindparam(column) for column in columns)
+    return table.select().where(*equal).order_by(*table.primary_key)

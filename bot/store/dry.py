@@ -5,7 +5,7 @@ first. So no query needs to know of dry runs, and a new table is kept apart from
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,9 @@ class DryDatabase(Database):
         with self._own_tables() as connection:
             for table in _kept_apart():
                 connection.execute(table.delete().filter_by(repo=repo.lower()))
+
+    def _reading(self) -> AbstractContextManager[sa.Connection]:
+        return self.transaction()
 
     def _make_tables(self) -> None:
         """They are never migrated: one that a release has changed starts empty again."""

@@ -1,7 +1,7 @@
 """How each job went, for the dashboard; and running totals, for the metrics."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -83,6 +83,11 @@ class JobCounts:
 
 def begin(database: Database, run: JobRun) -> None:
     database.put(runs, **vars(run))
+
+
+def add(database: Database, ended: Sequence[JobRun]) -> None:
+    """They were no attempts by a worker, so the tallies leave them out."""
+    database.put_all(runs, list(map(vars, ended)))
 
 
 def end(database: Database, run: JobRun) -> None:

@@ -28,6 +28,9 @@ def book(
     database: Database, repo: str, sha: str, by: str, earliest: float, gap: float
 ) -> float | None:
     """When the review that `by` must enqueue is due, or None if another has booked one."""
+    for known in database.select(_reviews, repo=repo.lower(), sha=sha):
+        if known.booked_by not in (None, by) and known.at >= earliest - _LOST_SECONDS:
+            return None  # as most are told, and without a write
     row = _reviews.c
     due = sa.case((row.at + gap > earliest, row.at + gap), else_=earliest)
     free = row.booked_by.is_(None) | (row.at < earliest - _LOST_SECONDS)
@@ -48,9 +51,13 @@ def begin(database: Database, repo: str, sha: str, now: float) -> None:
         connection.execute(_reviews.update().where(_of(repo, sha)).values(at=now, booked_by=None))
 
 
+def is_booked(database: Database, repo: str, sha: str, now: float) -> bool:
+    rows = database.select(_reviews, repo=repo.lower(), sha=sha)
+    return any(row.booked_by and row.at >= now - _LOST_SECONDS for row in rows)
+
+
 def ever_booked(database: Database, repo: str, sha: str) -> bool:
-    with database.transaction() as connection:
-        return connection.scalar(sa.select(_reviews.c.at).where(_of(repo, sha))) is not None
+    return bool(database.select(_reviews, repo=repo.lower(), sha=sha))
 
 
 def wait_for(database: Database, repo: str, sha: str, run_id: int, now: float) -> None:
@@ -61,9 +68,7 @@ def wait_for(database: Database, repo: str, sha: str, run_id: int, now: float) -
 
 
 def waiting_for(database: Database, repo: str, run_id: int) -> list[str]:
-    query = sa.select(_waits.c.sha).where(_waits.c.repo == repo.lower(), _waits.c.run_id == run_id)
-    with database.transaction() as connection:
-        return list(connection.scalars(query))
+    return [row.sha for row in database.select(_waits, repo=repo.lower(), run_id=run_id)]
 
 
 def prune(database: Database, repo: str, before: float) -> None:

@@ -117,6 +117,7 @@ def _visit(
     report.add(name, visit.own_settings())
     report.add(name, visit.standing(by_token=not isinstance(credentials, AppCredentials)))
     report.add(name, visit.branches())
+    report.add(name, visit.gate())
     return [visit]
 
 

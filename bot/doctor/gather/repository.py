@@ -17,7 +17,7 @@ from bot.doctor.judge import runners
 from bot.doctor.report import DoctorFinding, ok, problem, skipped
 from bot.flows.overrides.reading import read_override
 from bot.git.mirror import Mirror
-from bot.github import contents, repo_settings
+from bot.github import actions, checks, contents, pulls, repo_settings
 from bot.github.client import GitHub
 from bot.github.refusals import NotFound
 
@@ -51,6 +51,16 @@ class RepositoryChecks:
 
     def standing(self, by_token: bool) -> Iterator[DoctorFinding]:
         yield from judge.standing(self.github.name, self._settings, self.policy, by_token)
+
+    def gate(self) -> Iterator[DoctorFinding]:
+        """By the checks on the newest pull request."""
+        newest = pulls.newest(self.github) if self.policy.gate.enabled else None
+        if sha := newest and newest.head.sha:
+            runs, others = (
+                actions.runs_of(self.github, sha),
+                checks.of_other_systems(self.github, sha),
+            )
+            yield from judge.never_excused(self.policy, runs, others)
 
     def branches(self) -> Iterator[DoctorFinding]:
         if not installed_git():

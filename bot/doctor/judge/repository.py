@@ -3,9 +3,12 @@
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
+from bot.ci.job_names import is_named
 from bot.config.policy import Policy
 from bot.doctor.report import DoctorFinding, ok, problem, warning
+from bot.github.actions import WorkflowRun
 from bot.github.app import App
+from bot.github.checks import ACTIONS_APP, Check
 from bot.github.repo_settings import RepoSettings
 
 
@@ -34,6 +37,19 @@ def standing(
         yield problem(
             f"Issues are switched off, and Sheriff opens them for {' and '.join(users)}.",
             f"Switch them on at {settings}{instead}.",
+        )
+
+
+def never_excused(
+    policy: Policy, runs: Collection[WorkflowRun], others: Collection[Check]
+) -> Iterator[DoctorFinding]:
+    """A test reporter's checks and Copilot's review have no log or baseline to be excused by."""
+    reporters = {each.name for each in others if each.app == ACTIONS_APP}
+    reviews = {run.name for run in runs if run.event == "dynamic"}
+    if names := sorted(e for e in reporters | reviews if not is_named([e], policy.gate.ignore)):
+        yield warning(
+            f"The gate blocks whenever one of these fails, even if trunk does too: {', '.join(names)}.",
+            "If they only repeat CI's results or give advice, list them in `gate.ignore`.",
         )
 
 

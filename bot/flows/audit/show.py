@@ -51,6 +51,9 @@ class MarkOutdated(OnThread):
 
     name = "mark-audits-outdated"
 
+    def try_at_once(self, context: Context) -> bool:
+        return not _current_replies(context, self.number)
+
     def run(self, context: Context) -> None:
         for asked in _current_replies(context, self.number):
             if experiment := experiments.read(context, asked.purpose):

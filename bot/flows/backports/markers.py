@@ -13,6 +13,9 @@ class CheckMarkers(OnThread):
 
     name = "check-markers"
 
+    def try_at_once(self, context: Context) -> bool:
+        return proposals.get(context.database, self.repo, self.number) is None
+
     def run(self, context: Context) -> None:
         record = proposals.get(context.database, self.repo, self.number)
         if not (record and record.conflicts):

@@ -31,6 +31,10 @@ class BranchMoved(Job):
     def key(self) -> str:
         return f"moved {self.branch}"
 
+    def try_at_once(self, context: Context) -> bool:
+        is_synced = self.branch in context.policy.sync
+        return not (is_synced or onto(context.database, self.repo, self.branch))
+
     def run(self, context: Context) -> None:
         records = onto(context.database, self.repo, self.branch)
         for record in (each for each in records if each.order):

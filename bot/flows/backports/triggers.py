@@ -59,6 +59,9 @@ class PickWaiting(OnThread):
 
     name = "pick-waiting"
 
+    def try_at_once(self, context: Context) -> bool:
+        return not self._requests(context)
+
     def run(self, context: Context) -> None:
         for asked, command in self._requests(context):
             try:

@@ -22,12 +22,6 @@ def policy_in_force(config: Config, database: Database, repo: str) -> Policy | N
     return _applied(repo, policy.model_dump_json(by_alias=True), content) if content else policy
 
 
-def awaits_first_reading(config: Config, database: Database, repo: str) -> bool:
-    """Whether there may be a file that Sheriff has never seen: one older than the installation."""
-    policy = config.policy(repo)
-    return bool(policy and policy.allow_override) and not overrides.was_read(database, repo)
-
-
 def config_in_force(config: Config, database: Database) -> Config:
     policies = {repo: policy_in_force(config, database, repo) for repo in config.repositories}
     return config.model_copy(update={"repositories": policies})

@@ -22,6 +22,12 @@ class NoticeStart(Job):
     def key(self) -> str:
         return f"notice {self.sha}"
 
+    def try_at_once(self, context: Context) -> bool:
+        if self.by:  # GitHub may have to be asked who we are
+            return False
+        self.run(context)
+        return True
+
     def run(self, context: Context) -> None:
         ours = self.by and self.by == context.github.login
         if not ours and (self.for_merge or gate_check.state_of(context, self.sha)):

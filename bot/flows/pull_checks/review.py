@@ -55,17 +55,26 @@ class NoticeResult(Job):
     def key(self) -> str:
         return f"notice {self.sha}"
 
+    def try_at_once(self, context: Context) -> bool:
+        return not self.by and self._take_in(context)  # GitHub may have to be asked who we are
+
     def run(self, context: Context) -> None:
-        if self.by and self.by == context.github.login:
-            return
+        is_ours = self.by and self.by == context.github.login
+        if not (is_ours or self._take_in(context)) and self._was_last(context):
+            schedule_review(context, self.sha)
+
+    def _take_in(self, context: Context) -> bool:
+        """False if only GitHub can tell whether a review is due."""
         if self.ended_run:
             for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
                 note_news_of_base(context.cache, sha, context.cause)
                 schedule_review(context, sha)
-        self._added_to(News.of(context.cache, self.sha), context.cause).save(context.cache)
-        watched = self.failed or _is_watched(context, self.sha)
-        if watched or (self.ended_run and self._was_last(context)):
+        known = News.of(context.cache, self.sha)
+        if (news := self._added_to(known, context.cause)) != known:
+            news.save(context.cache)
+        if watched := self.failed or _is_watched(context, self.sha):
             schedule_review(context, self.sha)
+        return watched or not self.ended_run
 
     def _added_to(self, news: News, cause: str) -> News:
         if self.told:
@@ -87,6 +96,11 @@ class NoticePull(PullJob):
     name = "notice-pull"
     sha: str
     is_new: bool
+
+    def try_at_once(self, context: Context) -> bool:
+        """A review that is booked will report on it. A gate can't wait for that."""
+        is_booked = reviews.is_booked(context.database, self.repo, self.sha, time.time())
+        return is_booked and not context.policy.gate.enabled
 
     def run(self, context: Context) -> None:
         github = context.github

@@ -7,7 +7,7 @@ few, each of a client's tries waits its turn before it is looked at, right or wr
 import ipaddress
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 
 from cachetools import TTLCache
@@ -24,7 +24,7 @@ class Guesses:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._wrong = TTLCache[str, int](100_000, _FORGOTTEN_AFTER)
+        self._wrong: MutableMapping[str, int] = TTLCache(100_000, _FORGOTTEN_AFTER)
         self._waiting: set[str] = set()
 
     def note_wrong(self, client: str) -> None:

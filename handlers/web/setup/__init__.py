@@ -78,7 +78,7 @@ def _ask(service: Service, invitation: Invitation) -> ResponseReturnValue:
 
 
 def _review(service: Service, invitation: Invitation, plan: SetupPlan, trouble: str = "") -> str:
-    """The only page that creates the App. It has no boxes, so what it shows is what is asked for."""
+    """The only page that creates the App. It has no boxes, so it shows what is asked for."""
     return _page(
         "review",
         service,

@@ -27,7 +27,9 @@ def store(idle_service):
 def client_for(idle_service, store):
     def client(config=site.CONFIG, password=None, **parts):
         parts["config"] = Config.model_validate(yaml.safe_load(config))
-        parts["environment"] = replace(idle_service.environment, dashboard_password=password)
+        parts["environment"] = replace(
+            idle_service.environment, dashboard_password=password, webhook_secret="made up"
+        )
         return create_app(replace(idle_service, **parts)).test_client()
 
     return client
