@@ -30,7 +30,7 @@ SOUND = Aftermath(REPLIES, (PULL, DISPATCH))
 
 def test_a_short_storm_leaves_one_right_reply_for_each_command(tmp_path):
     # This seed's first stories hold every command that writes more than a reply.
-    outcome = storm.run(storm.Plan(commands=14, kills=2, workers=2, seed=359), tmp_path)
+    outcome = storm.run(storm.Plan(commands=14, kills=2, freezes=0, workers=2, seed=359), tmp_path)
     assert outcome.problems == []
     assert (outcome.counts["commands"], outcome.counts["dispatch made"]) == (14, 1)
 

@@ -1,13 +1,16 @@
 """No job is lost, whatever becomes of its worker or of the database."""
 
+import time
 from unittest.mock import Mock
 
+import pytest
+import requests
 import sqlalchemy as sa
 
-from bot.engine import Worker
+from bot.engine import Schedule, Ticket, Worker
 from bot.flows.commands import AnswerCommand
 from bot.jobs.asked import Asked
-from bot.store import workers
+from bot.store import chores, workers
 from tests.harness import MAINTAINER
 
 
@@ -68,3 +71,32 @@ def test_a_job_whose_retry_cannot_be_stored_is_not_lost(sheriff, monkeypatch):
     issue = sheriff.watch().open_issue("A question")
     assert sheriff.ask(issue, "!help me").startswith("`me` is not expected here.")
     assert outages == []
+
+
+def test_a_hung_worker_raises_an_alarm_until_it_is_killed(sheriff):
+    database = sheriff.service.database
+    workers.check_in(database, workers.LiveWorker("frozen", "a-host", ("jobs",)), alive_until=1)
+    sheriff.worker._adopt(now=2)
+    health = requests.get(f"{sheriff.url}/healthz")
+    metrics = requests.get(f"{sheriff.url}/metrics").text
+    database.locks.release("worker frozen")
+    assert (health.status_code, health.json()["hung_workers"]) == (503, 1)
+    assert "\nsheriff_hung_workers 1.0" in metrics
+    assert requests.get(f"{sheriff.url}/healthz").status_code == 200
+
+
+def test_a_job_that_never_ends_raises_an_alarm(sheriff, monkeypatch):
+    monkeypatch.setattr(sheriff.service.queue, "running_since", lambda _: [time.time() - 7300])
+    health = requests.get(f"{sheriff.url}/healthz")
+    assert (health.status_code, health.json()["stuck_jobs"]) == (503, 1)
+
+
+@pytest.mark.parametrize(("days_down", "runs"), [(None, 0), (0, 0), (1, 1), (5, 1)])
+def test_a_schedule_that_fell_due_while_no_worker_ran_runs_once(database, days_down, runs):
+    schedule = Schedule("0 6 * * *", Ticket("daily", "sync", {}, "jobs", "key"))
+    if days_down is not None:
+        chores.note_done(database, "daily at 0 6 * * *", time.time() - days_down * 86_400)
+    queue = Mock()
+    for _ in range(2):  # workers
+        Worker._catch_up(Mock(_database=database, _queue=queue, _last_due={}), schedule)
+    assert queue.put.call_count == runs

@@ -30,9 +30,11 @@ from bot.flows.reverts.diagnose import DiagnoseRevert
 from bot.flows.reverts.show import ShowRevert
 from bot.flows.reverts.watch import FollowBreakage, LookAtRun, NoticeTrunkRun
 from bot.jobs.job import Job
+from bot.jobs.writes import RemoveTwins
 
 _KINDS: tuple[type[Job], ...] = (
     AnswerCommand,
+    RemoveTwins,
     AuditPush,
     BranchMoved,
     CancelOutdated,

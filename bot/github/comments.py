@@ -17,14 +17,20 @@ def find(github: GitHub, number: int, purpose: str) -> Comment | None:
     return next(_ours(github, number, purpose), None)
 
 
+def only(github: GitHub, number: int, purpose: str) -> Comment | None:
+    """Our first comment for this purpose. Any other, which a late write has left, is deleted."""
+    ours = _ours(github, number, purpose)
+    first = next(ours, None)
+    for twin in list(ours):
+        with suppress(NotFound):
+            github.delete(f"/issues/comments/{twin.id}")
+    return first
+
+
 def put(github: GitHub, number: int, purpose: str, text: str) -> Comment:
     """Make our one comment for `purpose` say `text`. Callers must take turns."""
     body = f"{text}\n\n{marker(purpose)}"
-    ours = _ours(github, number, purpose)
-    existing = next(ours, None)
-    for twin in list(ours):  # GitHub carried out a write after it had been repeated
-        with suppress(NotFound):
-            github.delete(f"/issues/comments/{twin.id}")
+    existing = only(github, number, purpose)
     if existing is None:
         return Comment.model_validate(github.post(f"/issues/{number}/comments", body=body))
     if existing.body == body:

@@ -3,7 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -120,10 +120,7 @@ class Context:
     queue: Queue
     jobs: Mapping[str, type[Job]]  # every kind, by its stored name
     cause: str  # the running job's id, the same at every attempt
-
-    @cached_property
-    def refusals(self) -> list[str]:
-        return []
+    refusals: list[str] = field(default_factory=list, kw_only=True)
 
     def note_refusal(self, reason: object) -> None:
         """The job goes on, but is recorded as refused, since some of its work was not done."""

@@ -9,12 +9,15 @@ one other.
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
+from bot.errors import InDoubt
 from bot.github import checks, comments
 from bot.github.checks import Annotation
 from bot.github.model import Comment
 from bot.github.refusals import Refused
-from bot.jobs.job import Context
+from bot.jobs.job import Context, OnThread
 from bot.store import locks
+
+_LATEST_WRITE = 600  # seconds
 
 
 def lock(context: Context, thing: str) -> AbstractContextManager[None]:
@@ -37,8 +40,26 @@ def on_places(context: Context, target: str) -> AbstractContextManager[None]:
 
 
 def comment(context: Context, number: int, purpose: str, text: str) -> Comment:
-    with lock(context, f"the comment {purpose} on #{number}"):
-        return comments.put(context.github, number, purpose, text)
+    try:
+        with _on_comment(context, number, purpose):
+            return comments.put(context.github, number, purpose, text)
+    except InDoubt:  # GitHub may carry it out even after it has been repeated
+        sweep = RemoveTwins(repo=context.github.name, number=number, purpose=purpose)
+        context.enqueue(sweep, delay=_LATEST_WRITE)
+        raise
+
+
+class RemoveTwins(OnThread):
+    name = "remove-twin-comments"
+    purpose: str
+
+    def run(self, context: Context) -> None:
+        with _on_comment(context, self.number, self.purpose):
+            comments.only(context.github, self.number, self.purpose)
+
+
+def _on_comment(context: Context, number: int, purpose: str) -> AbstractContextManager[None]:
+    return lock(context, f"the comment {purpose} on #{number}")
 
 
 def check(

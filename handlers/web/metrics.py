@@ -5,6 +5,7 @@ no password, so none names a repository, a branch or a test.
 """
 
 import logging
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -118,9 +119,11 @@ def _obstacles(service: Service) -> Iterator[Metric]:
     database, repos = service.database, service.config.repositories
     left = max(totals.rate_limit_ends(database) - time.time(), 0)
     yield GaugeMetricFamily("sheriff_rate_limit_seconds", "Until GitHub lifts its limit.", left)
-    if budgets := [each.left(time.time()) for each in rate_limits.budgets(database)]:
-        meaning = "Calls left this hour, for the installation that has fewest."
-        yield GaugeMetricFamily("sheriff_api_calls_remaining", meaning, min(budgets))
+    calls = min(
+        (each.left(time.time()) for each in rate_limits.budgets(database)), default=math.nan
+    )
+    meaning = "Calls left this hour, for the installation that has fewest."
+    yield GaugeMetricFamily("sheriff_api_calls_remaining", meaning, calls)
     missed = totals.missed_deliveries(database)
     yield GaugeMetricFamily("sheriff_missed_deliveries", "Webhooks to ask for again.", missed)
     paused = totals.paused_repositories(database, repos)

@@ -15,8 +15,10 @@ _REPORT = """\
   commands    {commands}, for {pull request made} pull requests, {issue made} issues, {dispatch made} dispatches
   deliveries  {deliveries}: {duplicate deliveries} duplicates, {reordered deliveries} out of order
   SIGKILL     {kills} workers in mid-job: {kills before a write} just before a write, {kills after a write} just after
+  SIGSTOP     {freezes} workers, until their jobs had been adopted
   failed      {failed reads}/{reads} reads, {failed writes}/{writes} writes, {failed dispatches}/{dispatches} dispatches, {failed git requests}/{git requests} git requests
   with        {plain 5xx} 5xx, {5xx after the write} 5xx after the write, {primary rate limits} primary and {secondary rate limits} secondary rate limits
+  and         {submitted too quickly} "submitted too quickly", {push faults} push faults, {signed commits} commits signed for a ruleset
   jobs        {jobs}: {retries} retries and waits, {adopted jobs} adopted, at most {most attempts} attempts, {tracebacks} tracebacks"""
 
 
@@ -30,6 +32,7 @@ _REPORT = """\
 )
 @click.option("--commands", type=click.IntRange(1), default=storm.Plan.commands)
 @click.option("--kills", type=click.IntRange(0), default=storm.Plan.kills)
+@click.option("--freezes", type=click.IntRange(0), default=storm.Plan.freezes)
 @click.option("--workers", type=click.IntRange(1), default=storm.Plan.workers)
 @click.option("--seed", default=storm.Plan.seed)
 def main(databases, **plan):

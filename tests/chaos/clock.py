@@ -1,10 +1,11 @@
 """Sheriff's database from outside: what is left to do, and waits that are cut short."""
 
+import math
 import time
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
-from bot.store import experiments, pauses
+from bot.store import experiments, pauses, rate_limits
 from bot.store.database import Database
 
 LONGEST_DELAY = 2  # seconds, for a retry or a follow-up
@@ -29,6 +30,8 @@ class Clock:
         for job in jobs:
             if job.status == "DELAYED" and job.delay_until_epoch_ms / 1000 > now + LONGEST_DELAY:
                 self._queue.set_workflow_delay(job.workflow_id, delay_seconds=LONGEST_DELAY)
+        if rate_limits.standing(self._database, "acme")[0] > now + LONGEST_DELAY:
+            rate_limits.prune(self._database, before=math.inf)
         for repo in self._repos:
             for each in experiments.active(self._database, repo):
                 if not each.run_id and LONGEST_DOUBT < now - (each.dispatched_at or now) < 600:

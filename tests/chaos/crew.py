@@ -18,12 +18,13 @@ from tests.fake_github.api import PREFIX
 from tests.processes import BIN, running
 
 _BEFORE, _AFTER = "kills before a write", "kills after a write"
+_FROZEN_SECONDS = 45
 
 
 class Crew:
     def __init__(self, github, seats):
         """`seats` has a folder and an environment for each worker, and for its successors."""
-        self.counts = Counter()
+        self.counts, self._freezes = Counter(), 0
         self._github, self._seats, self._workers = github, seats, {}
         self._lock, self._owed, self._moments = threading.Lock(), 0, cycle([_AFTER, _BEFORE])
 
@@ -40,6 +41,10 @@ class Crew:
         with self._lock:
             self._owed += 1
 
+    def freeze_one_soon(self):
+        with self._lock:
+            self._freezes += 1
+
     def fill_seats(self):
         for folder, env in self._seats.items():
             worker = self._workers.get(folder)
@@ -51,11 +56,23 @@ class Crew:
                 self._workers[folder] = _Worker(folder, env, self._serve)
 
     def _serve(self, worker, request):
+        self._freeze_if_owed(worker, request)
         moment = self._moment_of_death(worker, request)
         response = Response(status=502) if moment == _BEFORE else self._github._serve(request)
         if moment:
             os.kill(worker.process.pid, signal.SIGKILL)  # as for lack of memory: its git lives on
         return response
+
+    def _freeze_if_owed(self, worker, request):
+        """Between its look and its write, and for long enough that others adopt its jobs."""
+        with self._lock:
+            if self._freezes and request.path.endswith("/comments") and request.method == "GET":
+                self._freezes -= 1
+                self.counts["freezes"] += 1
+                worker.process.send_signal(signal.SIGSTOP)
+                threading.Timer(
+                    _FROZEN_SECONDS, worker.process.send_signal, [signal.SIGCONT]
+                ).start()
 
     def _moment_of_death(self, worker, request):
         writes = request.method != "GET" and request.path.startswith(f"{PREFIX}/repos/")

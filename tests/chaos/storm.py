@@ -28,6 +28,7 @@ _PATIENCE = 600  # seconds
 class Plan:
     commands: int = 300
     kills: int = 24
+    freezes: int = 2
     workers: int = 3
     seed: int = 1  # for the script and the dice; the processes' timing is their own
 
@@ -46,6 +47,8 @@ def run(plan, folder, database_url=None):
         steps = list(script(projects, plan.commands, random))
         for project in projects:
             github.install(project.repo)
+            project.repo.push_faults += ["failure", "Internal Server Error"]
+        projects[0].repo.signed_only.add("release/*")
         github.faults = Outages(Random(random.random()))
         github.courier = UnrulyCourier(github, Random(random.random()))
         names = [project.name for project in projects]
@@ -86,6 +89,8 @@ class _Storm:
             problems.append(str(stuck))
         counts = Counter(self._clock.counts(), commands=len(self._commands))
         counts += self._github.faults.counts + self._github.courier.counts + self._crew.counts
+        counts["push faults"] = sum(2 - len(each.repo.push_faults) for each in self._projects)
+        counts["signed commits"] = len(self._projects[0].repo.signed)
         aftermath = self._aftermath()
         counts.update(f"{each.kind} made" for each in aftermath.made)
         problems += judge.faults(self._commands, aftermath) + judge.shortfalls(counts, plan.kills)
@@ -93,11 +98,16 @@ class _Storm:
 
     def _take(self, steps, plan):
         kills_before = Counter(kill * plan.commands // plan.kills for kill in range(plan.kills))
+        freezes_before = {
+            (2 * n + 1) * plan.commands // (2 * plan.freezes) for n in range(plan.freezes)
+        }
         for step in steps:
             self._wait_until_fewer_than(_BUSY)
             if isinstance(step, Say):
                 for _ in range(kills_before[len(self._commands)]):
                     self._crew.kill_one_soon()
+                if len(self._commands) in freezes_before:
+                    self._crew.freeze_one_soon()
                 self._commands.append(step())
             else:
                 step()

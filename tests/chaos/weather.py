@@ -15,6 +15,7 @@ from tests.fake_github.webhooks import Courier
 
 _BEFORE, _AFTER = "plain 5xx", "5xx after the write"
 _PRIMARY, _SECONDARY = "primary rate limits", "secondary rate limits"
+_TOO_QUICKLY = "submitted too quickly"
 _DISPATCHES_FAILED = 0.4  # there are few of them, and much rides on each
 _DUPLICATED = 0.25
 _LATEST_DELIVERY = 2  # seconds
@@ -26,7 +27,7 @@ class Outages(Faults):
         self.counts, self._random = Counter(), random
         self._kinds = {
             "reads": cycle([_SECONDARY, _PRIMARY, *[_BEFORE] * 8]),
-            "writes": cycle([_AFTER, _BEFORE, _AFTER, _SECONDARY, _AFTER, _BEFORE, _PRIMARY]),
+            "writes": cycle([_AFTER, _BEFORE, _AFTER, _SECONDARY, _AFTER, _TOO_QUICKLY, _PRIMARY]),
             "dispatches": cycle([_AFTER, _BEFORE, _BEFORE, _SECONDARY]),
             "git requests": cycle([_AFTER, _BEFORE]),
         }
@@ -65,6 +66,8 @@ class Outages(Faults):
         if trouble == _SECONDARY:
             message = "You have exceeded a secondary rate limit."
             return Refusal(status, message, headers={"Retry-After": "1"})
+        if trouble == _TOO_QUICKLY:
+            return Refusal(422, "Validation Failed: was submitted too quickly")
         if trouble == _PRIMARY:
             spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(math.ceil(time.time()))}
             return Refusal(status, "API rate limit exceeded.", headers=spent)

@@ -247,3 +247,19 @@ runners:
         "runner lost: There is no Python at /opt/nowhere/python.",
     ]
     assert subjects(found["skipped"])[-1] == "runner built"
+
+
+def test_an_older_app_is_told_which_events_it_lacks(github, lab, examine):
+    github.app.events -= {"pull_request_review", "pull_request_review_comment"}
+    assert subjects(examine(LAB)["warning"]).count("events") == 2
+
+
+def test_a_test_reporters_check_is_suggested_for_the_gate_to_ignore(lab, examine):
+    lab.commit("topic", {"a": "a\n"})
+    pull = lab.open_pull("Add a", "topic")
+    lab.add_check_run(pull.head_sha, "Test Results", "failure", app="github-actions")
+    for ignored, warnings in (("[]", 1), ("[Test Results]", 0)):
+        found = examine(
+            f"repositories: {{acme/lab: {{gate: {{enabled: true, ignore: {ignored}}}}}}}"
+        )
+        assert sum("Test Results" in each for each in found["warning"]) == warnings

@@ -128,6 +128,10 @@ def _correct(rest: Json) -> None:
     """Where the description contradicts GitHub's own manual."""
     account = rest["components"]["schemas"]["installation"]["properties"]["account"]["anyOf"][0]
     account["anyOf"] = account.pop("allOf")  # a user or an enterprise, never both
+    # A deleted account is null, as the description of the repository's own events has it.
+    for name in ("labeled-issue-event", "unlabeled-issue-event"):
+        fields = rest["components"]["schemas"][name]["properties"]
+        fields["actor"] = {"anyOf": [fields["actor"], {"type": "null"}]}
     paths, repo = rest["paths"], "/repos/{owner}/{repo}"
     legacy_route = paths[f"{repo}/statuses/{{sha}}"]
     legacy_route["get"] = paths[f"{repo}/commits/{{ref}}/statuses"]["get"]

@@ -48,7 +48,7 @@ def never_excused(
     reviews = {run.name for run in runs if run.event == "dynamic"}
     if names := sorted(e for e in reporters | reviews if not is_named([e], policy.gate.ignore)):
         yield warning(
-            f"The gate blocks whenever one of these fails, even if trunk does too: {', '.join(names)}.",
+            f"The gate blocks if one of these fails, even if trunk does too: {', '.join(names)}.",
             "If they only repeat CI's results or give advice, list them in `gate.ignore`.",
         )
 

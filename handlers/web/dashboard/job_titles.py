@@ -43,6 +43,7 @@ ROUTINE = {
     "read-revert-commit": "Read a revert's commit",
     "refresh-override": "Read the repository's settings",
     "refresh-pull-states": "Check the release page",
+    "remove-twin-comments": "Remove any comment that appeared twice",
     "review-commit": "Gather a commit's CI results",
     "review-landed": "Check that merged picks still stand",
 }

@@ -45,7 +45,7 @@ def check_suite(check):
         "check_runs_url": f"{url}/check-runs",
         "latest_check_runs_count": 1,
         "pull_requests": pulls.on_commit(repo, check.head_sha),
-        "app": app(repo.github, check.app),
+        "app": app(repo.github, check.app) | {"events": []},  # its description lacks newer ones
     }
 
 

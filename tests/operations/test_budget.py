@@ -1,0 +1,73 @@
+"""An installation's hourly calls to GitHub."""
+
+import pytest
+import requests
+
+from bot.store import job_runs
+from tests.flows.big_push import POLICY, push
+from tests.flows.diagnosis.ci import PASS, check, failing, on_pull
+from tests.flows.lab import propose
+from tests.harness import MAINTAINER
+
+
+@pytest.mark.slow
+def test_a_push_of_390_jobs_stays_within_its_budget(sheriff):
+    repo, calls = push(sheriff, workflows=30, jobs_each=13)
+    assert len(calls) <= 1000
+    assert sum(call.status != 304 for call in calls) <= 500
+    assert check(sheriff, repo.pulls[0]).title.startswith("1 new failure")
+
+
+@pytest.fixture
+def runs(sheriff, repo):
+    """Enough of them, still running, for a look to go by what webhooks say."""
+    sheriff.set_policy(repo, POLICY)
+    pull = propose(repo, "Change it", {"ops.py": "SCALE = 2\n"})
+    started = [pull.add_run(f"ci-{number}") for number in range(6)]
+    sheriff.settle()
+    return started
+
+
+def test_only_the_run_that_changed_is_listed_again(sheriff, repo, runs):
+    before = len(sheriff.github.requests)
+    runs[2].add_job("test", "failure", failing())
+    sheriff.settle()
+    listed = {call.path for call in sheriff.github.requests[before:] if call.path.endswith("/jobs")}
+    assert listed == {f"/repos/{repo.full_name}/actions/runs/{runs[2].id}/attempts/1/jobs"}
+    assert "test_scale" in check(sheriff, repo.pulls[0]).summary
+
+
+@pytest.mark.parametrize(("lost", "at_first"), [("workflow_job", "failure"), (None, None)])
+def test_a_lost_webhook_never_opens_the_gate(sheriff, repo, runs, lost, at_first):
+    drop = sheriff.github.drop_webhooks(event=lost, repo=repo)
+    runs[0].add_job("test", "failure", failing())
+    runs[0].complete()
+    drop.cancel()
+    for run in runs[1:]:
+        run.add_job("test", "success", PASS)
+        run.complete()
+    assert check(sheriff, repo.pulls[0]).conclusion == at_first
+    sheriff.let_time_pass()
+    assert check(sheriff, repo.pulls[0]).conclusion == "failure"
+
+
+def test_the_last_calls_are_kept_for_commands(sheriff, repo, issue):
+    pull = propose(repo, "Break it", {"ops.py": "SCALE = 2\n"})
+    sheriff.settle()
+    sheriff.github.leave_budget("acme", 400)
+    try:
+        sheriff.ask(issue, "!help")
+        on_pull(pull, failing())
+        issue.comment(MAINTAINER, "!help")
+
+        def waiting():
+            return job_runs.recent(sheriff.service.database, [repo.full_name], ["waiting"])
+
+        sheriff.work_until(lambda: waiting() and len(sheriff.comments(issue)) == 2)
+        assert waiting()[0].reason.startswith("The last of this hour's calls to GitHub are kept")
+        assert "\nsheriff_api_calls_remaining 39" in requests.get(f"{sheriff.url}/metrics").text
+        assert sheriff.comments(pull) == []
+    finally:
+        sheriff.github.faults.clear()
+    sheriff.settle()
+    assert len(sheriff.comments(pull)) == 1
