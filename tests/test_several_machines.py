@@ -73,7 +73,8 @@ def test_nothing_is_lost_to_an_upgrade_or_to_an_outage_of_the_database(site):
     github, pr = site.github, merged(site.repo, "Add a", {"a": "a\n"})
     queued_by_the_last_release(site, pr)
     site.start_web()
-    assert site.health() == (503, {"database": "ok", "workers": 0, "unserved": ["jobs"]})
+    calm = {"database": "ok", "hung_workers": 0, "stuck_jobs": 0}
+    assert site.health() == (503, calm | {"workers": 0, "unserved": ["jobs"]})
     site.start_worker("first")
     wait_for(lambda: len(pr.comments) == 2, "the old job's reply")
     assert pr.comments[1].body.startswith("Created branch ")
@@ -88,7 +89,7 @@ def test_nothing_is_lost_to_an_upgrade_or_to_an_outage_of_the_database(site):
     site.server.start()
     site.start_worker("second")
     wait_for(lambda: len(pr.comments) == 4, "the reply to what was missed")
-    well = (200, {"database": "ok", "workers": 2, "unserved": []})
+    well = (200, calm | {"workers": 2, "unserved": []})
     wait_for(lambda: site.health() == well, "both workers")
     assert ("Lists the commands" in pr.comments[3].body, len(sheriffs_pulls(site.repo))) == (
         True,
