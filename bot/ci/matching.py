@@ -93,7 +93,7 @@ def match(one: Failure, other: Failure) -> Match:
 
 
 def difference(one: Failure, other: Failure) -> Difference | None:
-    if match_lines(one.headline, other.headline) is not Match.SAME:
+    if one.hidden != other.hidden or match_lines(one.headline, other.headline) is not Match.SAME:
         return Difference(one.headline, other.headline)
     return _in_detail(one.detail, other.detail) if other.detail else None
 

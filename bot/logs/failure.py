@@ -30,6 +30,7 @@ class Failure:
     environment: tuple[tuple[str, str], ...] = ()  # variables that the log says a rerun needs
     detail: tuple[str, ...] = ()  # what tells it from another failure with this headline
     step: str = ""  # of a CI job
+    hidden: str = ""  # a checksum of the words that were masked on suspicion, too short to undo
 
 
 @dataclass(frozen=True)

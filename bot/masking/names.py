@@ -7,14 +7,25 @@ from bot.masking.shapes import Span
 from bot.masking.words import looks_random
 
 _NOUNS = r"pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|cred(?:ential)?s?|auth|pat"
-CUES = rf"""(?i:(?:{_NOUNS})(?:\\?["']\]?)?(?: *[=:,>]| +["']?[^ \n]{{8}})|--[\w-]*(?:{_NOUNS}) )"""
+_PHRASES = r"api[ _-]?key|password|storepass|secret|token|auth|credential|header\svalue"
+CUES = (
+    rf"""(?i:(?:{_NOUNS})(?:\\?["']\]?)?(?: *[=:,>]| +["']?[^ \n]{{8}})|--[\w-]*(?:{_NOUNS}) )"""
+    rf"|(?i:(?:{_PHRASES})(?:s|string|_\w+)?[^\w\n]+(?:\w+[^\w\n]+){{0,2}}[\w+-]{{20}})"
+)
 _NAMED = re.compile(
     rf"""(?<![\w-]) (?P<name>[\w-]{{0,60}}(?i:{_NOUNS})) (?![\w-])
          (?P<sign> \\?["'],\ * | (?:\\?["']\]?)? \ *(?:=>|:=|:\ str\ =|=(?!=)|:(?!:))\ * | > | \ + )
          (?= b?\\?(?P<quote>["']) (?P<quoted>(?:(?!\\?(?P=quote)).){{1,4000}})
-           | (?P<bare>[^\s"'`<\\]{{1,4000}}) )""",
+           | (?P<bare>(?:[^\s"'`<\\]|(?<=\w)<(?!/)){{1,4000}}) )""",
     re.VERBOSE,
 )
+# As in "Invalid API key provided: …", `API_KEY_2=…` and `{"name": "API_TOKEN", "value": "…"}`.
+_SOON_AFTER = re.compile(
+    rf"""(?i)(?:{_PHRASES})(?:s|string|_\w{{1,30}})?[^\w/]{{1,6}}+(?:\w{{1,12}}[^\w/]{{1,6}}+){{0,2}}?
+         (?P<value>[\w+-]{{20,4000}}+)(?![/\w]|\.\w)""",
+    re.VERBOSE,
+)
+_OF_SOMETHING_ELSE = re.compile(r"(?i)test|commit|revision|sha|hash|checksum|\bat\b|[\W_]ids?\b")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase)$|(?:db|mysql|user|admin|smtp|ssh) ?(?:pass|pwd)$")
 _CREDENTIAL = re.compile(
@@ -25,42 +36,50 @@ _SUSPECT = re.compile(r"token$|\b(?:cred(?:ential)?s?|auth|pat|pass)$|\bkey$")
 # A tokenizer's tokens and a dictionary's keys.
 _HARMLESS = re.compile(
     r"^test |\b(?:[be]o[st]|pad|unk|sep|cls|mask|special|start|end|stop|image|video|audio|next|max"
-    r"|first|last|per|cache|hash|sort|primary|foreign|public|partition|object|s3|dispatch)"
+    r"|first|last|per|num|input|output|cache|hash|sort|primary|foreign|public|partition|object|s3|dispatch)"
     r" (?:token|key)$"
 )
 _PLACEHOLDER = re.compile(
     r"(?i)[$*{<\[(%-].*|none|null|nil|true|false|str|bytes|int|required|missing|invalid|unset|empty"
     r"|[~.]?/[a-z]+/.*|not|no|failed|passed|skipped|error|denied|read|write|undefined|\W*"
+    r"|(?-i:[A-Z][a-z]*(?: [a-z\d]+)+\.?)"  # a sentence, such as a form's complaint
 )
 _CODE = re.compile(rf"(?i)[a-z_][\w.]*[(\[].*|(?:self|args|cfg|config)\.\w+|[a-z_.]*(?:{_NOUNS})")
-_TEST_PARAMETERS = re.compile(r"\btest\w*\[[^\]\n]{0,1000}\]")
 
 
 def by_name(line: str) -> Iterator[Span]:
-    in_test_ids = [range(*each.span()) for each in _TEST_PARAMETERS.finditer(line[:4000])]
+    end = 0
     for found in _NAMED.finditer(line):
         group = "quoted" if found["quoted"] else "bare"
         start, value = found.start(group), found[group]
+        if start < end:
+            continue
         if group == "bare":
             in_query = line[found.start() - 1] in "?&"
             value = re.split("&" if in_query else r";(?=\w+=)", value)[0].rstrip(",;.:)]}")
-        if _is_secret(found, value) and not any(start in each for each in in_test_ids):
-            yield start, start + len(value)
+        if _is_secret(found, value):
+            yield start, (end := start + len(value))
+    for found in _SOON_AFTER.finditer(line):
+        lead = line[max(0, found.start() - 20) : found.start("value")]
+        pieces = re.findall(r"[^\W_]{16,}", found["value"])
+        if any(map(looks_random, pieces)) and not _OF_SOMETHING_ELSE.search(lead):
+            yield found.span("value")
 
 
 def _is_secret(found: re.Match[str], value: str) -> bool:
     name, sign = found["name"], found["sign"]
     words = " ".join(_WORDS.findall(name)).lower()
-    if _HARMLESS.search(words) or _PLACEHOLDER.fullmatch(value):
+    is_jumble = any(map(looks_random, re.findall(r"[^\W_]{12,}", value)))
+    if _HARMLESS.search(words) or (_PLACEHOLDER.fullmatch(value) and not is_jumble):
         return False
     is_option, is_variable = name.startswith("--"), name.isupper() and "_" in name
     is_for_a_shell = is_option or (is_variable and sign == "=")
-    if found["bare"] and _CODE.fullmatch(value) and not is_for_a_shell:
+    if found["bare"] and _CODE.fullmatch(value) and not (is_for_a_shell or is_jumble):
         return False
     is_password = bool(_PASSWORD.search(words))
     is_certain = is_password or bool(_CREDENTIAL.search(words))
     if is_option or is_variable:
-        is_certain = is_certain or words.endswith("token")
+        is_certain = is_certain or (words.endswith("token") and not value.isdigit())
     if is_certain and _is_given(found, value) and len(value) >= (4 if is_password else 6):
         return True
     if words.endswith("key") and not (is_certain or is_variable or is_option or sign == "="):

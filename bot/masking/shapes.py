@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.masking.words import looks_random
+from bot.masking.words import is_generated_key, looks_random
 
 Span = tuple[int, int]
 
@@ -16,7 +16,8 @@ _ISSUERS = (
 CUES = (
     rf"\b(?:{_ISSUERS}|eyJ|AKIA|ASIA|dapi)[\w.-]{{16}}|:AA[\w-]{{33}}|://\S+@|/services/T"
     r"|(?i:hook\S*/|bearer |authorization|cookie|\blogin\b|sshpass|mysql|\bcurl\b|redis-cli)"
-    r"|[?&](?i:sig|code|x-amz-|x-goog-)"
+    r"|twine|(?:[a-z][A-Z0-9]+[a-z]{0,3}){4}"
+    r"|[?&](?i:sig|code|appid|x-amz-|x-goog-)"
 )
 _GAP = r"""["']?,?\ +["']?"""  # between the words of a command, or of its list of arguments
 _WORD = r"""[^\s"'`]"""
@@ -26,14 +27,14 @@ _CERTAIN = [
         r"""( \b(?:gh[pousr]_|github_pat_)[\w.-]{20,} | \bhf_[A-Za-z0-9]{30,}
             | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bdapi[0-9a-f]{32} | (?<!\d)\d{8,10}:AA[\w-]{33}
             | (?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,} )""",
-        r"""://[^\s/:@"']{0,100}:([^\s/"']{1,500})@""",
+        r"""://[^\s/:"']{0,100}:(?!\d+/)([^\s"']{1,500})@(?![0-9a-f]{7,40}\b)""",
         r"/services/T[A-Z0-9]+/B[A-Z0-9]+/(\w+)",  # Slack's, of which an error may give no host
         r"""(?i:authorization["']?[:=,]\ ?b?["']?(?:bearer|basic|token|api-?key)\ )([\w.+/=~-]+)""",
         r"""(?i:\bcookie["']?:\ ?["']?)([\w.-]+=[^"'\n]+)""",
         r"""[?&](?i:sig|signature|x-(?:amz|goog)-(?:signature|credential))=([^\s&"']+)""",
-        rf"\b(?:(?:docker|podman|buildah|helm|oras|az|oc){_GAP}(?:\w+{_GAP})?login|sshpass)\b"
-        rf".{{0,200}}?-p{_GAP}({_WORD}+)",
-        rf"""\bmysql\w*\b.{{0,200}}?[\ "']-p({_WORD}+)""",
+        rf"\b(?:(?:docker|podman|buildah|helm|oras|az|oc){_GAP}(?:\w+{_GAP})?login|sshpass"
+        rf"|twine{_GAP}upload)(?={_GAP}).{{0,200}}?(?<![\w-])-p{_GAP}({_WORD}+)",
+        rf"""\bmysql(?:dump|admin)?\b.{{0,200}}?[\ "']-p({_WORD}+)""",
         rf"\bredis-cli\b.{{0,200}}?-a{_GAP}({_WORD}+)",
         rf"""\bcurl\b.{{0,200}}?(?:-u|--user){_GAP}[^\s:"']*:({_WORD}+)""",
     )
@@ -41,13 +42,18 @@ _CERTAIN = [
 _IF_RANDOM = [
     re.compile(each, re.VERBOSE)
     for each in (
-        rf"\b((?:{_ISSUERS})[\w.-]{{16,}})",
+        rf"\b((?:{_ISSUERS})(?![\w.]{{0,60}}-\d+\.\d+\.)[\w.-]{{16,}})",  # no package's version
         r"://([\w.~%-]{16,500})@",
-        r"://[\w./:-]{0,200}?(?<![\w-])(?:web)?hooks?\w{0,2}(?:\.[\w.-]+)?/([\w/@%.-]+)",
-        r"(?i:\bbearer\ |authorization[\"']?:\ ?[\"']?|[?&]code=)([\w.+/=~%-]+)",
+        r"(?:://|url:\ )[\w./:-]{0,200}?(?<![\w-])(?:web)?hooks?\w{0,2}(?:\.[\w.-]+)?/"
+        r"(?!commit/|tree/|blob/)([\w/@%.-]+)",
+        r"(?i:\bbearer\ |authorization[\"']?:\ ?[\"']?|[?&](?:code|appid)=)([\w.+/=~%-]+)",
         rf"\b(?:wandb|huggingface-cli|neptune|comet){_GAP}login{_GAP}(?:--\w+{_GAP})?([\w-]+)",
     )
 ]
+# A word that stands alone, perhaps cut short by pytest: no part of a path, and no mangled symbol.
+_LONG_WORD = re.compile(
+    r"(?<![\w/\\+.-])(?!_[ZR]|__Z|ZN\d)(?:[\w+-]|\.\.\.){24,256}+(?![\w/+-]|\.\w|::)"
+)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----)[\s\S]){0,16000})"
 )
@@ -58,9 +64,11 @@ _KEY_MATERIAL = re.compile(
 
 def by_shape(line: str) -> Iterator[Span]:
     for pattern in _CERTAIN:
-        yield from (each.span(1) for each in pattern.finditer(line) if each[1][0] not in "$*{<")
+        found = pattern.finditer(line)
+        yield from (e.span(1) for e in found if e[1][0] not in "$*{<" or looks_random(e[1]))
     for pattern in _IF_RANDOM:
         yield from (each.span(1) for each in pattern.finditer(line) if looks_random(each[1]))
+    yield from (each.span() for each in _LONG_WORD.finditer(line) if is_generated_key(each[0]))
 
 
 def private_keys(text: str) -> Iterator[Span]:

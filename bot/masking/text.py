@@ -13,6 +13,9 @@ MASK = "***"
 _SHORTEST_KNOWN = 8  # a shorter one is in every text
 _MOST_LEARNT = 50
 _WORTH_A_LOOK = re2.compile(f"{shapes.CUES}|{names.CUES}".encode())
+_TEST_WITH_PARAMETERS = re.compile(
+    r"\btest\w*\[[^\]\n]{0,1000}\]|\b(?:FAIL|ERROR): test\w* \(.*|--- [A-Z]{4}: Test\S+"
+)
 _BESIDE_AN_ELLIPSIS = re.compile(r"(?<![\w+/-])[\w+/-]{5,}(?=\.\.\.)|(?<=\.\.\.)[\w+/-]{5,}")
 
 
@@ -47,10 +50,14 @@ def _spans(text: str) -> Iterator[Span]:
     while cue := _WORTH_A_LOOK.search(data, end):
         start = data.rfind(b"\n", 0, cue.start()) + 1
         end = data.find(b"\n", cue.start()) + 1 or len(data)
-        line = text[start:end]
-        yield from (
-            (start + a, start + b) for a, b in (*shapes.by_shape(line), *names.by_name(line))
-        )
+        yield from ((start + a, start + b) for a, b in _spans_in_line(text[start:end]))
+
+
+def _spans_in_line(line: str) -> Iterator[Span]:
+    """A test's parameters tell it from its siblings, so only a token's own shape counts there."""
+    ids = [range(*each.span()) for each in _TEST_WITH_PARAMETERS.finditer(line[:4000])]
+    yield from shapes.by_shape(line)
+    yield from (each for each in names.by_name(line) if not any(each[0] in id for id in ids))
 
 
 def _without(text: str, secrets: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 
 _SHORTEST = 8
+_SHORTEST_KEY = 24
 _SEPARATORS = re.compile(r"[\s_.:/\\=-]+")
 _PARTS = re.compile(r"[A-Z]?[a-z]+(?:\d[dD])?|[A-Z]+(?![a-z])|\d+|.")
 _MIXED_CASE = re.compile(r"(?=[\w/+=-]{20,}$)(?:.*?[a-z][A-Z]){3}")
@@ -17,6 +18,18 @@ def looks_random(word: str) -> bool:
     """True of keys and hashes, and false of `BatchNorm2d` and `layers.0.q_proj.weight`."""
     is_base64 = _MIXED_CASE.match(word) and _is_random(re.sub("[_/+=-]", "", word))
     return bool(is_base64) or any(map(_is_random, _SEPARATORS.split(word)))
+
+
+def is_generated_key(word: str) -> bool:
+    """A long jumble of both cases and digits. No name, commit id or measurement is one."""
+    jumble = re.sub(r"\W|_", "", word)
+    upper, lower = (sum(map(is_one, jumble)) for is_one in (str.isupper, str.islower))
+    return (
+        len(jumble) >= max(_SHORTEST_KEY, 0.85 * len(word))
+        and len(jumble) > upper + lower
+        and min(upper, lower) >= len(jumble) / 6
+        and 2.6 * len(_PARTS.findall(jumble)) > len(jumble)
+    )
 
 
 def _is_random(piece: str) -> bool:

@@ -30,6 +30,8 @@ ANY_VALUE = [
     "+ docker login -u me -p {} nvcr.io",
     "Command '['docker', 'login', '-p', '{}']' died",
     "sshpass -p {} ssh host",
+    "Command '['twine', 'upload', '-u', 'ci', '-p', '{}']' died",
+    "https://ci@example.com:{}@packages.example.com/simple",
     "mysql -u root -p{} db",
     "curl -sS -u me:{} https://example.com",
     "postgresql://me:{}@db:5432/app",
@@ -61,6 +63,20 @@ RANDOM_VALUE = [
     "https://acme.webhook.office.com/webhookb2/{}",
     "Cookie: session={}; theme=dark",
     "+ wandb login {}",
+    "Max retries exceeded with url: /api/webhooks/123456/{} (Caused by None)",
+    "OPENAI_API_KEY_2={}",
+    "DB_PASSWORD_PROD={}",
+    "{{'api_keys': ['{}']}}",
+    "{{'api_key': '-{}'}}",
+    "tool --password '${}'",
+    "password=ab({}",
+    "SECRET_KEY=insecure-a<b{}",
+    "postgresql://me:a/{}@db/app",
+    '{{"name": "API_TOKEN", "value": "{}"}}',
+    "auth=('ci', '{}')",
+    "Invalid API key provided: {}",
+    "API key {} is not valid",
+    "return character(s) in header value: '{}'",
     "//registry.example.com/:_authToken={}",
     *(f"using {prefix}{{}}" for prefix in ("ghp_", "hf_", "sk-proj-", "nvapi-", "xoxb-", "glpat-")),
 ]
@@ -91,6 +107,18 @@ READABLE = [
     "docker run -v /etc/passwd:/etc/passwd:ro",
     "/home/runner/.cache/prek/hooks/golang-nM8gaJPoCAW8qbAWesf8",
     "MLIR pass: convert-triton-to-tritongpu",
+    "https://github.com/pre-commit/hooks/commit/3f9a1c27d05be8846a1f0c9d2e7b4a6f8c013d5e",
+    "git+https://example.com:8443/lab.git@v1 docker://lab:1.2@3f9a1c27",
+    "the token changed at 3f9a1c27d05be8846a1f0c9d2e7b4a6f8c013d5e",
+    "FAIL: test_weak (test_u.T.test_weak) (password='12345678')",
+    "--- FAIL: TestParse/password=empty1 (0.00s)",
+    "assert {'password': 'This field is required.'} == {'password': 'Too short.'}",
+    "ERROR: hf_xet-1.1.5-cp310-cp310-manylinux2014_x86_64.whl is not a supported wheel",
+    "MS_PER_OUTPUT_TOKEN=12.34567 THINK_TOKEN=151667",
+    "pip install mysqlclient -pre",
+    "undefined symbol: _ZN3c104cuda9SetDeviceEab _ZNSt6vectorIiSaIiEE9push_backERKi",
+    "Cijk_Ailk_Bljk_HHS_BH_MT128x128x32_MI16x16x16x1_SN_1LDSB0_APM1 Qwen2_5_VLForConditionalGeneration",
+    "FAILED test_attention[B2H16S2048D128causalTrue] TestFP8MatmulCUDAWithTF32AndBF16",
     "torch/nn/modules/hooks/module_hooks.py:12: in forward",
 ]
 
@@ -113,6 +141,15 @@ def test_all_around_a_secret_stays(form):
 @pytest.mark.parametrize("line", READABLE)
 def test_what_is_no_secret_stays(line):
     assert masked(line) == line
+
+
+@pytest.mark.parametrize("form", ["+ echo {}", "codecov -t {}", "[input_value='{}']", "{}\\n"])
+def test_a_generated_key_needs_no_name(form):
+    keys = [
+        "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=32))
+        for seed in range(300)
+    ]
+    assert sum(masked(form.format(key)) == form.format("***") for key in keys) >= 270
 
 
 def test_a_secret_that_is_named_once_is_hidden_everywhere():
