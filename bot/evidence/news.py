@@ -44,10 +44,14 @@ class News:
         return sorted({each.id: each for each in told}.values(), key=lambda each: -each.id)
 
     def version_of_runs(self, sha: str) -> str:
-        return f"{self.sha} {self.rerun} {'' if sha == self.sha else self.base}"
+        unheard_of = sorted(self.failures.keys() - self.runs.keys()) if sha == self.sha else ""
+        return f"{self._version(sha)} {unheard_of}"
 
     def version_of_jobs(self, run: WorkflowRun) -> str:
-        return f"{self.version_of_runs(run.head_sha)} {self.failures.get(run.id)} {run.conclusion}"
+        return f"{self._version(run.head_sha)} {self.failures.get(run.id)} {run.conclusion}"
+
+    def _version(self, sha: str) -> str:
+        return f"{self.sha} {self.rerun} {'' if sha == self.sha else self.base}"
 
     @property
     def version_of_other_systems(self) -> str:

@@ -38,9 +38,11 @@ def signed(context: Context, tip: str, branch: str) -> str:
             key, str, signed_commits.create(github, commit.tree, commit.parents, text)
         )
 
-    made = _made_again(context, tip, make)
-    signed_commits.point(github, staging, made)
-    mirror.unstage(staging)
+    try:
+        made = _made_again(context, tip, make)
+        signed_commits.point(github, staging, made)
+    finally:
+        mirror.unstage(staging)
     return made
 
 

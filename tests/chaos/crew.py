@@ -6,9 +6,11 @@ that worker is surely in the middle of a job: it is killed as it waits for the a
 
 import os
 import signal
+import sqlite3
 import threading
+import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import cycle
 
 from werkzeug.serving import WSGIRequestHandler, make_server
@@ -22,10 +24,11 @@ _FROZEN_SECONDS = 45
 
 
 class Crew:
-    def __init__(self, github, seats):
+    def __init__(self, github, seats, database_url):
         """`seats` has a folder and an environment for each worker, and for its successors."""
         self.counts, self._freezes = Counter(), 0
         self._github, self._seats, self._workers = github, seats, {}
+        self._sqlite = database_url.partition("sqlite:///")[2]
         self._lock, self._owed, self._moments = threading.Lock(), 0, cycle([_AFTER, _BEFORE])
 
     def __enter__(self):
@@ -67,12 +70,24 @@ class Crew:
         """Between its look and its write, and for long enough that others adopt its jobs."""
         with self._lock:
             if self._freezes and request.path.endswith("/comments") and request.method == "GET":
-                self._freezes -= 1
-                self.counts["freezes"] += 1
                 worker.process.send_signal(signal.SIGSTOP)
-                threading.Timer(
-                    _FROZEN_SECONDS, worker.process.send_signal, [signal.SIGCONT]
-                ).start()
+                is_frozen = not self._stops_everyone()
+                self._freezes -= is_frozen
+                self.counts["freezes"] += is_frozen
+                seconds = _FROZEN_SECONDS if is_frozen else 0
+                threading.Timer(seconds, worker.process.send_signal, [signal.SIGCONT]).start()
+
+    def _stops_everyone(self):
+        """SQLite has one writer at a time, so nobody can adopt from one that stopped in a write."""
+        if not self._sqlite:
+            return False
+        time.sleep(0.2)  # for the signal to arrive
+        with closing(sqlite3.connect(self._sqlite, timeout=3)) as database:
+            try:
+                database.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError:
+                return True
+        return False
 
     def _moment_of_death(self, worker, request):
         writes = request.method != "GET" and request.path.startswith(f"{PREFIX}/repos/")

@@ -55,10 +55,11 @@ def run(plan, folder, database_url=None):
         config = {"runners": [runner.RUNNER], "repositories": dict.fromkeys(names, POLICY)}
         env = settings(github, folder, yaml.safe_dump(config))
         env |= {"DATABASE_URL": database_url} if database_url else {}
+        url = Environment.read(env).database_url
         with (
             serving(github, _WEB, env, folder),
-            Crew(github, _seats(plan.workers, folder, env)) as crew,
-            closing(Clock(Environment.read(env).database_url, names)) as clock,
+            Crew(github, _seats(plan.workers, folder, env), url) as crew,
+            closing(Clock(url, names)) as clock,
         ):
             outcome = _Storm(github, projects, crew, clock).play(steps, plan)
     logs = (log.read_text() for log in folder.glob("worker-*/sheriff.log"))

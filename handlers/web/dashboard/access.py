@@ -26,11 +26,14 @@ def refusal(service: Service, guesses: Guesses) -> Response | None:
     mark = _mark(password, service.environment.webhook_secret)
     if is_right and mark and _same(request.cookies.get(_COOKIE, ""), mark):
         return None
-    with guesses.turn(client := client_of(request)) as may_try:
-        if may_try and is_right:
+    if not guesses.is_repeat(client := client_of(request), given.password or ""):
+        with guesses.turn(client) as may_try:
+            if not may_try:
+                return _too_many()
+        if is_right:
             after_this_request(lambda page: _with_mark(page, mark))
             return None
-    guesses.note_wrong(client)
+        guesses.note_wrong(client, given.password or "")
     if guesses.is_slowed(client):
         return _too_many()
     return _challenge("That password is wrong. Give the right one, with any user name.")

@@ -25,11 +25,18 @@ class Guesses:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._wrong: MutableMapping[str, int] = TTLCache(100_000, _FORGOTTEN_AFTER)
+        self._tried: MutableMapping[int, bool] = TTLCache(100_000, _FORGOTTEN_AFTER)
         self._waiting: set[str] = set()
 
-    def note_wrong(self, client: str) -> None:
+    def note_wrong(self, client: str, password: str) -> None:
         with self._lock:
             self._wrong[client] = self._wrong.get(client, 0) + 1
+            self._tried[hash((client, password))] = True
+
+    def is_repeat(self, client: str, password: str) -> bool:
+        """A script with last month's password learns nothing, and needs no turn."""
+        with self._lock:
+            return hash((client, password)) in self._tried
 
     def is_slowed(self, client: str) -> bool:
         with self._lock:

@@ -69,6 +69,11 @@ def test_guesses_are_slowed_and_the_password_still_works(client_for, monkeypatch
     assert waits == [[429, 200, 200]] * 2
 
 
+def test_a_script_with_an_old_password_slows_nobody(client_for):
+    client = client_for(PRIVATE, password="open sesame")
+    assert {client.get("/jobs", auth=("x", "old")).status_code for _ in range(20)} == {401}
+
+
 def test_pages_allow_no_script_and_take_no_writes(client):
     for page in every_page(client):
         assert (
