@@ -1,5 +1,5 @@
 from bot.commands.command import Command
-from bot.commands.confirm import Device, Sha, Tests
+from bot.commands.confirm import Device, KeepTests, Narrow, Sha, Tests
 
 
 class Bisect(Command):
@@ -10,3 +10,5 @@ class Bisect(Command):
     sha: Sha = None
     tests: Tests = ()
     device: Device = None
+    narrow: Narrow = False
+    keep_tests: KeepTests = False

@@ -5,6 +5,8 @@ from bot.commands.command import Arg, Command
 Sha = Annotated[str | None, Arg("SHA", shape="[0-9a-f]{7,40}")]
 Tests = Annotated[tuple[str, ...], Arg("TEST", shape="(?!https?://).+")]
 Device = Annotated[str | None, Arg("DEVICE", ("--device",))]
+Narrow = Annotated[bool, Arg(flags=("--narrow",))]
+KeepTests = Annotated[bool, Arg(flags=("--keep-tests",))]
 
 
 class Confirm(Command):
@@ -15,3 +17,5 @@ class Confirm(Command):
     sha: Sha = None
     tests: Tests = ()
     device: Device = None
+    narrow: Narrow = False
+    keep_tests: KeepTests = False

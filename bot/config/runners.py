@@ -14,17 +14,29 @@ from bot.config.section import Section
 from bot.confirm.probe.model import DeviceKind, Framework
 
 _PLACEHOLDERS = {"test", "pattern", "python"}
+_LISTS = (
+    "jobs",
+    "workflows",
+    "repositories",
+    "variables",
+    "mounts",
+    "python_path",
+    "gpus",
+    "labels",
+)
 
 
 class Runner(Section):
     name: str = Field(pattern=r"^[\w.-]+$")  # also the label that a worker serves
     backend: Literal["local", "actions"] = "local"
     jobs: tuple[str, ...] = ("*",)  # globs over the names of the CI jobs that it stands in for
+    workflows: tuple[str, ...] = ("*",)  # over those jobs' workflows, by name or by file
+    repositories: tuple[str, ...] = ("*",)  # over the repositories that may use it
     device: DeviceKind | None = None  # None: whatever is there
     gpus: tuple[int, ...] = ()  # which cards a run gets; none named means all
 
     python: str | None = None  # Sheriff's own by default; a relative path lies inside the commit
-    setup: str | None = None  # a shell script, run once in each commit's root
+    setup: str | None = None  # a bash script, run once in each commit's root
     framework: Framework | None = None
     command: str | None = None
     passed: Pattern[str] | None = None  # what `command` prints when a test really ran and passed
@@ -57,8 +69,10 @@ class Runner(Section):
     setup_timeout_seconds: PositiveFloat = 3600
     deadline_minutes: float = Field(240, gt=0, le=24 * 60)
     max_runs: int = Field(150, ge=8, le=400)
+    memory_gb: PositiveFloat | None = None  # on a worker, 80% of its memory by default
+    max_processes: int = Field(2000, ge=1)
 
-    @field_validator("jobs", "variables", "mounts", "python_path", "gpus", "labels", mode="before")
+    @field_validator(*_LISTS, mode="before")
     @classmethod
     def _one_or_many(cls, given: object) -> object:
         return [given] if isinstance(given, str | int) else given
@@ -137,10 +151,19 @@ class Runner(Section):
             if name.isidentifier() and "\0" not in value and _matches(name, self.variables)
         }
 
+    def of_job(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those that the job's script runs with: all, unless the operator has said otherwise."""
+        allowed = self.inherited(variables) if "variables" in self.model_fields_set else variables
+        masks = ("*_VISIBLE_DEVICES", "ZE_AFFINITY_MASK") if self.gpus else ()
+        return {n: v for n, v in allowed.items() if not (n in self.env or _matches(n, masks))}
 
-def runner_for(job_name: str, runners: Iterable[Runner]) -> Runner | None:
-    """The first runner that stands in for this CI job."""
-    return next((runner for runner in runners if _matches(job_name, runner.jobs)), None)
+    def serves(self, repo: str) -> bool:
+        return matches_any((repo,), self.repositories)
+
+
+def matches_any(names: Iterable[str], globs: Iterable[str]) -> bool:
+    """In any case."""
+    return any(_matches(name.lower(), [glob.lower() for glob in globs]) for name in names)
 
 
 def _matches(name: str, globs: Iterable[str]) -> bool:

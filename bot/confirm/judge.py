@@ -23,10 +23,17 @@ class Confirmation(Conclusion):
     finding: Finding | None  # the diagnosis of `failure`
     cause: str | None
     seconds: float  # on the runner, set-up included
+    rerun_job: str | None = None  # the title of the CI job whose re-runs these were
+    unlisted_job: str | None = None  # and of the base's, if only `rerun_on_trunk` held it back
 
     @property
     def blames(self) -> bool:
         return self.verdict in BLAMING
+
+    @property
+    def says_more(self) -> bool:
+        """Whether it names a cause beyond the commit."""
+        return bool(self.lines or self.polluter or self.packages)
 
 
 def judge(request: Request, observations: Sequence[Observation]) -> Run | Confirmation:
@@ -38,12 +45,18 @@ def judge(request: Request, observations: Sequence[Observation]) -> Run | Confir
     step = decide(request, reread, is_same_kind)
     if isinstance(step, Run):
         return step
-    if step.verdict == "pre-existing":
-        step = _unless_values_differ(step, request, reread)
-    finding, cause = _diagnose(step.failure) if step.failure else (None, None)
+    return confirmation_of(step, request, reread)
+
+
+def confirmation_of(
+    conclusion: Conclusion, request: Request, observations: Sequence[Observation]
+) -> Confirmation:
+    if conclusion.verdict in ("pre-existing", "environment") and conclusion.base.failed:
+        conclusion = _unless_values_differ(conclusion, request, observations)
+    finding, cause = _diagnose(conclusion.failure) if conclusion.failure else (None, None)
     seconds = sum(seen.seconds for seen in observations)
     return Confirmation(
-        **vars(step), request=request, finding=finding, cause=cause, seconds=seconds
+        **vars(conclusion), request=request, finding=finding, cause=cause, seconds=seconds
     )
 
 
@@ -54,7 +67,10 @@ def _unless_values_differ(
 
     def headlines(commit: str) -> list[str]:
         test = name_at(request, commit, conclusion.tests[0])
-        results = (seen.result(test) for seen in observations if seen.run.commit == commit)
+        runs = (
+            e for e in observations if (e.run.commit, e.run.as_job) == (commit, conclusion.as_job)
+        )
+        results = (seen.result(test) for seen in runs)
         return list(dict.fromkeys(each.headline for each in results if each.failing))
 
     pairs = list(product(headlines(request.head), headlines(request.base)))

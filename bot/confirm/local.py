@@ -50,11 +50,14 @@ def confirm(
 
     recipe = recipe_for(request, runner, find_python(runner))
     merge_into = request.base if request.merge_base else None
-    with open_session(repository, runner, recipe, pulse, merge_into) as session:
+    base_python = request.base_python and find_python(runner, request.base_python)
+    with open_session(repository, runner, recipe, pulse, merge_into, base_python) as session:
         while isinstance(step := judge(request, observations), Run):
             found = observations[0].device if observations else None
             on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)
             observations.append(_execute(session, step, on_cpu, report))
+            if step.variant.parent:  # no set of hunks runs twice
+                session.discard(step.commit, step.variant)
         pulse()  # with the last run
     if session.empty_submodules:
         names = ", ".join(sorted(session.empty_submodules))
@@ -68,9 +71,9 @@ def _execute(
     session: ProbeSession, run: Run, on_cpu: bool, report: Callable[[Stage, Run], None]
 ) -> Observation:
     started = monotonic()
-    if not session.is_ready(run.commit):
+    if not session.is_ready(run.commit, run.variant):
         report("building", run)
-    problem, building = session.prepare(run.commit), monotonic() - started
+    problem, building = session.prepare(run.commit, run.variant), monotonic() - started
     if problem:
         return Observation(run, building, problem=problem)
     with nullcontext() if on_cpu else hold_gpus(session.runner.gpus, lambda: report("queued", run)):
@@ -78,12 +81,14 @@ def _execute(
         started = monotonic()
         observation = _observe(session, run)
     # Which run this was, and how long it took, are not the probe's to say.
-    return replace(observation, run=run, seconds=building + monotonic() - started)
+    hunks = session.hunks if run.variant.parent else ()
+    return replace(observation, run=run, seconds=building + monotonic() - started, hunks=hunks)
 
 
 def _observe(session: ProbeSession, run: Run) -> Observation:
-    seconds = session.recipe.timeout * max(1, len(run.tests))
+    seconds = session.recipe.timeout * max(2, len(run.tests))
     try:
-        return read_observation(session.ask(run.commit, "run", {"run": asdict(run)}, seconds))
+        answer = session.ask(run.commit, "run", {"run": asdict(run)}, seconds, run.variant)
+        return read_observation(answer)
     except BadReport as error:
         return Observation(run, problem=str(error))

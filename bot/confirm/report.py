@@ -5,10 +5,18 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.confirm.probe.model import MAX_REPORT_BYTES, MAX_TESTS, Observation, Result
+from bot.confirm.probe.model import (
+    MAX_HUNKS,
+    MAX_PACKAGES,
+    MAX_REPORT_BYTES,
+    MAX_TESTS,
+    Observation,
+    Result,
+)
 from bot.masking import masked, masked_together
 
 _MAX_LINE = 4000
+_MOST_EARLIER = 2_000_000
 
 _OBSERVATION = TypeAdapter(Observation)
 
@@ -47,11 +55,19 @@ def _parse(data: bytes) -> Observation:
 
 def _checked(observation: Observation) -> Observation:
     results, device = observation.results, observation.device
-    lines = [observation.problem, observation.command]
+    lines = [observation.problem, observation.command, *observation.differences]
+    lines += [*observation.ran_first, *observation.packages, *observation.packages.values()]
+    lines += [each.file for each in observation.hunks]
     lines += [line for result in results for line in (result.test, result.headline, *result.ids)]
     if device:
         lines += [device.name, device.architecture, str(device.versions)]
-    too_many = max([len(results), *(len(result.ids) for result in results)]) > MAX_TESTS
+    lists = (results, observation.differences, observation.ran_first, *(e.ids for e in results))
+    too_many = (
+        max(map(len, lists)) > MAX_TESTS
+        or len(observation.hunks) > MAX_HUNKS
+        or len(observation.packages) > MAX_PACKAGES
+        or not 0 <= observation.earlier <= _MOST_EARLIER
+    )
     too_long = any(len(line or "") > _MAX_LINE for line in lines)
     if too_many or too_long or not 0 <= observation.seconds < math.inf:
         raise BadReport("The probe's report holds a value that is out of bounds.")
@@ -67,4 +83,7 @@ def _masked(observation: Observation) -> Observation:
         each and masked(each) for each in (observation.problem, observation.command)
     )
     results = tuple(map(result, observation.results))
-    return replace(observation, results=results, problem=problem, command=command)
+    differences = tuple(map(masked, observation.differences))
+    return replace(
+        observation, results=results, problem=problem, command=command, differences=differences
+    )

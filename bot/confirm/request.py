@@ -18,20 +18,24 @@ _MAX_NAME = 1000
 def prepare(repository: Repository, request: Request, runner: Runner) -> Request:
     """Pin the commits, drop the variables that the runner doesn't allow, and apply its caps."""
     base, head = repository.resolve(request.base), repository.resolve(request.head)
-    if base == head:
+    if base == head and not request.base_python:
         raise BadInput(f"The base and the head are both {head[:7]}. Name two different commits.")
     start, tests = request.merge_base or base, _names(request.tests)
     merge_base = request.merge_base
-    if request.bisect:
+    if request.bisect and base != head:
         commits = _path(repository, start, head)
         if repository.commit(commits[0]).parents[0] != start:  # it came in by a merge
             own = repository.log("--first-parent", "--reverse", f"{start}..{head}")
             commits, merge_base = tuple(commit.sha for commit in own), start
     else:
         commits = (head,) if repository.commit(head).parents[:1] == (start,) else ()
+    script = request.script
+    has_own_tests = not (request.keep_tests or (script and script.is_the_test))
+    renames = _renames(repository, (start, *(commits or (head,))), tests) if has_own_tests else ()
     return replace(
         request,
-        renames=tuple(_renames(repository, (start, *(commits or (head,))), tests)),
+        script=script and replace(script, variables=runner.of_job(script.variables)),
+        renames=tuple(renames),
         edited_tests=thinned_test_files(repository, start, head)[:_MOST_EDITED],
         merge_base=merge_base,
         base=base,
@@ -61,6 +65,10 @@ def recipe_for(request: Request, runner: Runner, python: str) -> Recipe:
         setup_timeout=runner.setup_timeout_seconds,
         variables=request.variables | runner.env,
         device=request.device,
+        args=request.args,
+        script=request.script,
+        memory_gb=runner.memory_gb,
+        max_processes=runner.max_processes,
     )
 
 

@@ -28,7 +28,8 @@ def rule_on(
     """For one cause. Runs that could judge it outrank the logs."""
     if experiment and experiment.verdict in BLAMING:
         return RevertVerdict(Legitimacy.LEGITIMATE, by_experiment=True)
-    if experiment and experiment.verdict in ("pre-existing", "flaky") and experiment.base.failed:
+    clears = experiment and experiment.verdict in ("pre-existing", "flaky", "environment")
+    if experiment and clears and experiment.base.failed:
         return RevertVerdict(Legitimacy.NOT_LEGITIMATE, by_experiment=True)
     if on_parent == "same-failure":
         return RevertVerdict(Legitimacy.NOT_LEGITIMATE, by_experiment=False)

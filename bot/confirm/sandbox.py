@@ -1,6 +1,7 @@
 """bubblewrap, showing a commit's code its own folder, a toolchain, the GPUs and nothing else."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -12,8 +13,10 @@ from bot.errors import BadInput
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
     *("--die-with-parent", "--new-session", "--clearenv"),
-    *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
+    *("--dev", "/dev", "--proc", "/proc"),
 )
+_OLDEST = (0, 8)  # for --disable-userns
+_SHARE_FOR_SHM = 4  # of the memory, one part in so many: no process answers for what lies there
 _SYSTEM = (
     "/usr",
     "/bin",
@@ -23,6 +26,7 @@ _SYSTEM = (
     "/lib64",
     "/etc/alternatives",
     "/etc/ld.so.cache",
+    "/sys/devices/system/cpu",  # torch can't start on Arm without it
 )
 _SYSTEM_SETTINGS = ("passwd", "group", "hosts", "java*", "maven", "OpenCL")
 _NETWORK_SETTINGS = ("resolv.conf", "nsswitch.conf", "ssl/certs", "pki/tls/certs", "pki/ca-trust")
@@ -38,10 +42,21 @@ class Sandbox:
 
     def check(self) -> None:
         """Refuse to go on unless a sandbox really starts here."""
-        remedy = "Install bubblewrap and allow user namespaces, or set `sandbox: none`."
+        remedy = (
+            "Install bubblewrap 0.8 or later and allow user namespaces, or set `sandbox: none`."
+        )
         if not shutil.which("bwrap"):
             raise BadInput(f"Tests can't run: bwrap is not installed. {remedy}")
-        argv = self.wrap(["/bin/true"], None, Path("/"), {}, network=False)
+        said = subprocess.run(["bwrap", "--version"], capture_output=True, text=True, check=False)
+        if (version := re.search(r"(\d+)\.(\d+)\S*", said.stdout)) and (
+            int(version[1]),
+            int(version[2]),
+        ) < _OLDEST:
+            raise BadInput(
+                f"Tests can't run: the sandbox needs bubblewrap 0.8 or later, and this is "
+                f"{version[0]}. Upgrade it, or set `sandbox: none`."
+            )
+        argv = self.wrap(["/bin/true"], {}, Path("/"), {}, network=False)
         trial = subprocess.run(argv, env={}, capture_output=True, text=True, check=False)
         if trial.returncode:
             raise BadInput(f"Tests can't run: {trial.stderr.strip()}. {remedy}")
@@ -49,27 +64,41 @@ class Sandbox:
     def wrap(
         self,
         argv: Sequence[str],
-        writable: Path | None,
+        writable: Mapping[Path, Path],
         cwd: Path,
         env: Mapping[str, str],
         *,
         network: bool,
     ) -> list[str]:
-        """The command to start. Give it an empty environment: /proc/1/environ would show it."""
-        words = [shutil.which("bwrap") or "bwrap", *_ISOLATION, *self._mounts(network)]
+        """The command to start. Give it an empty environment: /proc/1/environ would show it.
+
+        `writable` maps folders in the sandbox to ours.
+        """
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        words = [shutil.which("bwrap") or "bwrap", *_ISOLATION, *self._mounts(writable, network)]
+        words += ["--size", str(memory // _SHARE_FOR_SHM), "--tmpfs", "/dev/shm"]
         if network:
             words.append("--share-net")
         for node in (node for glob in _GPU_NODES if self.gpus for node in Path("/dev").glob(glob)):
             words += ["--dev-bind", str(node), str(node)]
-        if writable:
-            words += ["--bind", str(writable), str(writable)]
         for name, value in env.items():
             words += ["--setenv", name, value]
-        return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--", *argv]
+        return [
+            *words,
+            "--remount-ro",
+            "/dev",
+            "--remount-ro",
+            "/",
+            "--chdir",
+            str(cwd),
+            "--",
+            *argv,
+        ]
 
-    def _mounts(self, network: bool) -> list[str]:
+    def _mounts(self, writable: Mapping[Path, Path], network: bool) -> list[str]:
         settings = _SYSTEM_SETTINGS + (_NETWORK_SETTINGS if network else ())
-        shown = [*map(Path, _SYSTEM), *self.readable, *([Path("/sys")] if self.gpus else [])]
+        shown = [*map(Path, _SYSTEM), *self.readable]
+        shown += [Path("/sys"), *Path("/opt").glob("rocm*")] if self.gpus else []
         shown += [path for glob in settings for path in Path("/etc").glob(glob)]
         mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in dict.fromkeys(shown)]
         # Sheriff's own files may lie inside something shown, as in /usr/src/app.
@@ -79,6 +108,7 @@ class Sandbox:
                     alias = path / secret.relative_to(path.resolve())
                     cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
                     mounts.append((alias, [*cover, str(alias)]))
+        mounts += [(there, ["--bind", str(here), str(there)]) for there, here in writable.items()]
         outermost_first = sorted(mounts, key=lambda mount: len(mount[0].parts))
         return [word for _, words in outermost_first for word in words]
 

@@ -15,11 +15,14 @@ _SECONDS_TO_CLAIM = 60
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    for other in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    # /tmp is often kept in memory, which builds and their output would fill.
+    on_disk = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK)
+    parent = "/var/tmp" if on_disk else tempfile.gettempdir()
+    for other in Path(parent).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # it is in use, or another user's
             _remove_if_abandoned(other)
     with (
-        tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name,
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True) as name,
         _claimed(Path(name)),
     ):
         yield Path(name).resolve()

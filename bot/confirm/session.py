@@ -6,15 +6,24 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
-from bot.confirm.probe.model import CONFLICTS_WITH_BASE, MAX_REPORT_BYTES, Recipe
+from bot.confirm.probe.hunks import tree_for
+from bot.confirm.probe.model import (
+    AS_IT_IS,
+    CONFLICTS_WITH_BASE,
+    MAX_REPORT_BYTES,
+    Lines,
+    Recipe,
+    Unusable,
+    Variant,
+)
 from bot.confirm.report import BadReport
 from bot.confirm.sandbox import Sandbox
 from bot.confirm.scratch import scratch_folder
@@ -26,6 +35,10 @@ from bot.masking import masked
 
 _GRACE_SECONDS = 300  # beyond the probe's own limits, in case the probe itself is stuck
 _PULSE_SECONDS = 5
+_PRIVATE = (*SECRETS, "GITHUB_PRIVATE_KEY_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_CUDA_MASKS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")  # on ROCm, the second overrides
+_SHARE_OF_MEMORY = 0.8
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass
@@ -37,73 +50,93 @@ class ProbeSession:
     sandbox: Sandbox | None
     pulse: Callable[[], None]
     merge_into: str | None = None  # each commit is tested as merged into this one
+    base_python: str | None = None
     _problems: dict[str, str | None] = field(default_factory=dict)
     empty_submodules: set[str] = field(default_factory=set)
+    hunks: tuple[Lines, ...] = ()  # that the last export had to choose from, if it took none
 
-    def is_ready(self, commit: str) -> bool:
-        return commit in self._problems
+    def is_ready(self, commit: str, variant: Variant = AS_IT_IS) -> bool:
+        return variant.folder(commit) in self._problems
 
-    def prepare(self, commit: str) -> str | None:
+    def prepare(self, commit: str, variant: Variant = AS_IT_IS) -> str | None:
         """Export and set up a commit, the first time only. Returns what went wrong, if anything."""
-        if not self.is_ready(commit):
-            self._problems[commit] = self._export(commit) or self._set_up(commit)
-        return self._problems[commit]
+        if (name := variant.folder(commit)) not in self._problems:
+            self._problems[name] = self._export(commit, variant) or self._set_up(commit, variant)
+        return self._problems[name]
 
-    def _export(self, commit: str) -> str | None:
-        tree = commit
-        if self.merge_into not in (None, commit):
-            merge = merge_commits(self.repository, str(self.merge_into), commit)
-            if merge.conflicts:
-                return CONFLICTS_WITH_BASE
-            tree = merge.tree
-        self.empty_submodules.update(export(self.repository, tree, self._root(commit)))
-        self._root(commit).with_name("home").mkdir()
+    def discard(self, commit: str, variant: Variant) -> None:
+        del self._problems[variant.folder(commit)]
+        shutil.rmtree(self._root(commit, variant).parent, ignore_errors=True)
+
+    def _export(self, commit: str, variant: Variant) -> str | None:
+        def git(arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str]) -> bytes:
+            return self.repository.run(*arguments, stdin=stdin, env=variables).data
+
+        try:
+            tree, self.hunks = tree_for(git, self._tree_of, commit, variant)
+        except Unusable as problem:
+            return str(problem)
+        root = self._root(commit, variant)
+        self.empty_submodules.update(export(self.repository, tree, root))
+        root.with_name("home").mkdir()
         return None
 
-    def _set_up(self, commit: str) -> str | None:
+    def _tree_of(self, commit: str) -> str:
+        if self.merge_into in (None, commit):
+            return commit
+        merge = merge_commits(self.repository, str(self.merge_into), commit)
+        if merge.conflicts:
+            raise Unusable(CONFLICTS_WITH_BASE)
+        return merge.tree
+
+    def _set_up(self, commit: str, variant: Variant) -> str | None:
         if not self.recipe.setup:
             return None
         try:
-            problem = json.loads(
-                self.ask(commit, "set-up", {"commit": commit}, self.recipe.setup_timeout)
-            )
+            seconds = self.recipe.setup_timeout
+            problem = json.loads(self.ask(commit, "set-up", {"commit": commit}, seconds, variant))
         except (BadReport, ValueError) as error:
             problem = error
         return problem and masked(str(problem))[:1000]
 
-    def ask(self, commit: str, action: str, given: Mapping[str, object], seconds: float) -> bytes:
+    def ask(
+        self,
+        commit: str,
+        action: str,
+        given: Mapping[str, object],
+        seconds: float,
+        variant: Variant = AS_IT_IS,
+    ) -> bytes:
         """Have the probe do something in a commit. Its answer is not to be trusted."""
-        root, env = self._root(commit), self._environment(commit)
+        root, recipe = self._root(commit, variant), self.recipe
         if not root.is_dir():
             raise BadReport("An earlier run removed the commit's files.")
+        if variant.base_python and self.base_python:
+            recipe = replace(recipe, python=self.base_python)
+        question = json.dumps({"recipe": asdict(recipe), **given}).encode()
         argv = [sys.executable, "-I", "-S", str(self.folder / "probe.pyz"), action]
-        if self.sandbox:
-            network = self.runner.network and action == "set-up"
-            argv, env = self.sandbox.wrap(argv, root.parent, root, env, network=network), {}
-        question = json.dumps({"recipe": asdict(self.recipe), **given}).encode()
-        return _converse(argv, root, env, question, seconds + _GRACE_SECONDS, self.pulse)
+        env = self._environment(root)
+        with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as tmp:
+            if self.sandbox:
+                network = self.runner.network and action == "set-up"
+                writable = {Path("/tmp"): Path(tmp), root.parent: root.parent}
+                argv, env = self.sandbox.wrap(argv, writable, root, env, network=network), {}
+            return _converse(argv, root, env, question, seconds + _GRACE_SECONDS, self.pulse)
 
-    def _root(self, commit: str) -> Path:
-        return self.folder / commit[:16] / "tree"
+    def _root(self, commit: str, variant: Variant) -> Path:
+        return self.folder / variant.folder(commit) / "tree"
 
-    def _environment(self, commit: str) -> dict[str, str]:
+    def _environment(self, root: Path) -> dict[str, str]:
         if self.sandbox:
-            home = self._root(commit).with_name("home")
+            home = root.with_name("home")
             env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(home), "LANG": "C.UTF-8"}
         else:
-            private = (
-                *SECRETS,
-                "GITHUB_PRIVATE_KEY_FILE",
-                "GIT_DIR",
-                "GIT_WORK_TREE",
-                "GIT_INDEX_FILE",
-            )
-            env = {name: value for name, value in os.environ.items() if name not in private}
-        if (python := Path(self.recipe.python)).is_absolute():
-            env["PATH"] = f"{python.parent}{os.pathsep}{env.get('PATH', os.defpath)}"
+            env = {name: value for name, value in os.environ.items() if name not in _PRIVATE}
         if cards := ",".join(map(str, self.runner.gpus)):
-            mask = "ZE_AFFINITY_MASK" if self.runner.device == "xpu" else "CUDA_VISIBLE_DEVICES"
-            env |= {mask: cards, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # as nvidia-smi numbers them
+            masks = ("ZE_AFFINITY_MASK",) if self.runner.device == "xpu" else _CUDA_MASKS
+            env |= dict.fromkeys(masks, cards)
+            env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi numbers them
+            env.pop("ROCR_VISIBLE_DEVICES", None)  # HIP would count within that list
         return env
 
 
@@ -114,11 +147,13 @@ def open_session(
     recipe: Recipe,
     pulse: Callable[[], None] = lambda: None,
     merge_into: str | None = None,
+    base_python: str | None = None,
 ) -> Iterator[ProbeSession]:
     """A session whose exports last until the block ends.
 
     `pulse` is called every few seconds of a set-up or run. Raising from it stops that at once.
     """
+    recipe = replace(recipe, memory_gb=recipe.memory_gb or _memory_gb() * _SHARE_OF_MEMORY)
     with scratch_folder() as folder:
         sandbox = None
         (folder / "probe.pyz").write_bytes(zipapp())
@@ -128,12 +163,22 @@ def open_session(
                 (folder / "probe.pyz", *pythons, *runner.mounts), recipe.device != "cpu"
             )
             sandbox.check()
-        yield ProbeSession(repository, runner, recipe, folder, sandbox, pulse, merge_into)
+        yield ProbeSession(
+            repository, runner, recipe, folder, sandbox, pulse, merge_into, base_python
+        )
 
 
-def find_python(runner: Runner) -> str:
+def _memory_gb() -> float:
+    """The machine's, or its container's."""
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # no container, or "max"
+        size = min(size, int(_CONTAINER_LIMIT.read_text()))
+    return size / 2**30
+
+
+def find_python(runner: Runner, instead: str | None = None) -> str:
     """The runner's interpreter on this machine, or its place inside a commit."""
-    python = runner.python or sys.executable
+    python = instead or runner.python or sys.executable
     if "/" in python and not Path(python).is_absolute():
         return python
     if found := shutil.which(python):

@@ -13,6 +13,7 @@ from bot.evidence import check_results
 from bot.evidence.latest import RunJobs, latest_jobs
 from bot.evidence.logs import Unread
 from bot.evidence.news import News
+from bot.evidence.own_reruns import OwnReruns
 from bot.evidence.reading import Reader, rules_of
 from bot.evidence.runs import CiRuns
 from bot.evidence.unstable import UnstableJobs
@@ -32,6 +33,10 @@ _MOST_LOGS = 20  # of jobs that passed, to learn what one job runs
 _Pass = tuple[RunJobs, list[CiJob]]  # a run, and the job's shards in it
 
 
+def runs_in(context: Context, news: News | None = None) -> CiRuns:
+    return CiRuns(context.github, context.cache, news, partial(OwnReruns.of, context.state))
+
+
 class CiHistory:
     """CI on one branch. Nothing is fetched until it is wanted, and then only once.
 
@@ -41,7 +46,7 @@ class CiHistory:
     def __init__(
         self, context: Context, branch: str, pull: Pull | None = None, news: News | None = None
     ) -> None:
-        self.runs = CiRuns(context.github, context.cache, news)
+        self.runs = runs_in(context, news)
         self.jobs: dict[str, CiJob] = {}  # behind the address of each result so far
         self._context, self._branch, self._pull = context, branch, pull
         self._reader = Reader(context, is_interim=bool(news))
@@ -130,6 +135,20 @@ class CiHistory:
         """What one failed job's log and reports say, compared with no other run."""
         return self._reader.read(job, self.runs.jobs_in(self.runs.run(job.run_id)), None)
 
+    def account_of(self, job: CiJob) -> Account | None:
+        """What a job that has ended ran, if its log can be read."""
+        if not job.failed:
+            return self._reader.passed(job).account
+        found = self.readings(job)
+        accounts = () if isinstance(found, Unread) else (each.account for each in found)
+        return next(filter(None, accounts), None)
+
+    def passing_twin(self, job: CiJob, key: JobKey, sha: str) -> CiJob | None:
+        """A failed job's last pass on the branch, at that commit or before it."""
+        steps = frozenset(step.name for step in job.failed_steps)
+        _, shards = self._last_pass(key, sha, steps) or (None, [])
+        return max(shards, key=lambda each: each.name == job.name, default=None)
+
     def with_coverage(
         self,
         result: JobResult,
@@ -161,7 +180,7 @@ class CiHistory:
         if check.state is not State.FAILED:
             return check
         siblings = self.runs.jobs_in(listed.run)
-        found = self._reader.read(job, siblings, partial(self._passing_twin, job, *last_pass))
+        found = self._reader.read(job, siblings, partial(self.passing_twin, job, *last_pass))
         check = check_results.with_log(check, job, found, rules_of(self._context))
         return replace(check, unstable=self._unstable.include(listed.run, job))
 
@@ -175,18 +194,8 @@ class CiHistory:
         listed = self.in_run(self.runs.run(result.run.id)).by_key
         alike = (key for key in listed if key != result.key and key.hardware == result.key.hardware)
         others = [job for key in alike for job in listed[key]]
-        accounts = []
-        for job in others[:_MOST_LOGS]:
-            if job.conclusion == "success":
-                accounts.append(self._reader.passed(job).account)
-            elif job.failed and not isinstance(found := self.readings(job), Unread):
-                accounts += (each.account for each in found)
-        return list(filter(None, accounts))
-
-    def _passing_twin(self, job: CiJob, key: JobKey, sha: str) -> CiJob | None:
-        steps = frozenset(step.name for step in job.failed_steps)
-        _, shards = self._last_pass(key, sha, steps) or (None, [])
-        return max(shards, key=lambda each: each.name == job.name, default=None)
+        ended = (job for job in others[:_MOST_LOGS] if job.failed or job.conclusion == "success")
+        return list(filter(None, map(self.account_of, ended)))
 
     def _green_run(self, key: JobKey, sha: str, failed: frozenset[str]) -> GreenRun | None:
         if (found := self._last_pass(key, sha, failed)) is None:
@@ -230,7 +239,8 @@ class CiHistory:
 
     def _list_runs(self, workflow: int) -> list[WorkflowRun]:
         """A workflow's recent runs for the branch, newest first."""
-        return list(islice(past.runs_on(self._context.github, workflow, self._branch), _MOST_RUNS))
+        listed = islice(past.runs_on(self._context.github, workflow, self._branch), _MOST_RUNS)
+        return list(map(self.runs.as_others_left, listed))
 
     def _counts(self, run: WorkflowRun) -> bool:
         pull, source = self._pull, (run.head_repo, run.head_branch)

@@ -88,4 +88,5 @@ def _naming(sha: str, command: Confirm | Bisect | Audit) -> str:
         return f"!audit {sha}"
     tests = (f'"{test}"' if " " in test else test for test in command.tests)
     device = ("--device", command.device) if command.device else ()
-    return " ".join([f"!{command.word}", sha, *tests, *device])
+    flags = ["--narrow"] * command.narrow + ["--keep-tests"] * command.keep_tests
+    return " ".join([f"!{command.word}", sha, *tests, *device, *flags])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.ci.job_names import is_named
@@ -13,6 +14,7 @@ from bot.github.refusals import NotFound
 
 if TYPE_CHECKING:  # the command line has no database
     from bot.evidence.news import News
+    from bot.evidence.own_reruns import OwnReruns
     from bot.store.values import Cache
 
 T = TypeVar("T")
@@ -24,9 +26,14 @@ class CiRuns:
     """Lists each once. With a cache, a run that has ended costs nothing ever again."""
 
     def __init__(
-        self, github: GitHub, cache: "Cache | None" = None, news: "News | None" = None
+        self,
+        github: GitHub,
+        cache: "Cache | None" = None,
+        news: "News | None" = None,
+        own_reruns: "Callable[[int], OwnReruns] | None" = None,
     ) -> None:
         self._github, self._cache, self._news = github, cache, news
+        self._own_reruns = own_reruns
         self._known: dict[str, object] = {}
 
     def at(self, sha: str, events: Sequence[str] = ()) -> list[WorkflowRun]:
@@ -34,11 +41,9 @@ class CiRuns:
             news = self._news
             with self._github.reusing(news.version_of_runs(sha) if news else None):
                 listed = actions.runs_of(self._github, sha, events)
-            return (
-                news.brought_up_to_date(listed)
-                if news and news.sha == sha and not events
-                else listed
-            )
+            if news and news.sha == sha and not events:
+                listed = news.brought_up_to_date(listed)
+            return list(map(self.as_others_left, listed))
 
         runs = self._once(f"runs/{sha}/{events}", list[WorkflowRun], look_up)
         self._known |= {f"run/{run.id}": run for run in runs}
@@ -49,7 +54,18 @@ class CiRuns:
         return [run for run in named if not is_named((run.name, run.file), ignored)]
 
     def run(self, run_id: int) -> WorkflowRun:
-        return self._once(f"run/{run_id}", WorkflowRun, lambda: actions.run(self._github, run_id))
+        def look_up() -> WorkflowRun:
+            return self.as_others_left(actions.run(self._github, run_id))
+
+        return self._once(f"run/{run_id}", WorkflowRun, look_up)
+
+    def as_others_left(self, run: WorkflowRun) -> WorkflowRun:
+        """Without the attempts that Sheriff started."""
+        own = self._own(run)
+        return own.hidden_from(run) if own else run
+
+    def _own(self, run: WorkflowRun) -> "OwnReruns | None":
+        return self._own_reruns(run.id) if self._own_reruns and run.run_attempt > 1 else None
 
     def named(self, run: WorkflowRun) -> WorkflowRun:
         """With its workflow's name, which `run-name` replaces with the run's title."""
@@ -70,7 +86,8 @@ class CiRuns:
 
         def look_up() -> list[CiJob]:
             with self._github.reusing(self._news.version_of_jobs(run) if self._news else None):
-                listed = actions.jobs_in(self._github, run.id, run.run_attempt)
+                own, of = self._own(run), cache(partial(actions.jobs_in, self._github, run.id))
+                listed = own.jobs_in(run.run_attempt, of) if own else of(run.run_attempt)
             return [self._as_needed(job, self.named(run)) for job in listed]
 
         def has_ended(jobs: list[CiJob]) -> bool:

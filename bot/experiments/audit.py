@@ -11,6 +11,7 @@ from bot.audit.scope import scope_of
 from bot.config.runners import Runner
 from bot.confirm.actions.remote.orders import Orders
 from bot.errors import BadInput
+from bot.experiments.runners import runners_of
 from bot.experiments.tasks import Report, Task, TaskResult
 from bot.git.repository import Repository
 from bot.jobs.job import Context
@@ -59,7 +60,7 @@ def findings_of(experiment: Experiment) -> Findings | None:
 
 def choose_runner(context: Context) -> Runner:
     """An audit needs no GPU, so it leaves those to others if it can."""
-    runners = context.config.runners
+    runners = runners_of(context)
     if name := context.policy.audit.runner:
         fitting = [each for each in runners if each.name == name]
         lack = f"`audit.runner` names `{name}`, which is not under `runners:` in config.yaml."

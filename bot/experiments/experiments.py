@@ -15,6 +15,8 @@ from bot.errors import BadInput
 from bot.experiments import lifecycle
 from bot.experiments.actions import FollowRun
 from bot.experiments.local import KeepDeadline, TakeTurn
+from bot.experiments.reruns import FollowReruns
+from bot.experiments.runners import RERUNS
 from bot.experiments.tasks import Task
 from bot.github import pulls
 from bot.github.model import Pull
@@ -125,6 +127,8 @@ def _jobs(experiment: Experiment) -> list[Job]:
     if experiment.backend == "actions":
         return [FollowRun.of(experiment, keeps_watch=True)]
     repo, id = experiment.repo, experiment.id
+    if experiment.backend == RERUNS.backend:
+        return [FollowReruns(repo=repo, experiment=id, keeps_watch=True)]
     return [
         KeepDeadline(repo=repo, experiment=id),
         TakeTurn(repo=repo, runner=experiment.runner, brought_by=id),

@@ -4,19 +4,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.ci import hardware, job_names
+from bot.ci.errors import signature
 from bot.ci.job_keys import JobKey
 from bot.ci.matching import fingerprint
 from bot.ci.onset import suspect_range
 from bot.ci.results import JobResult, Status
-from bot.config.runners import Runner, runner_for
+from bot.config.runners import Runner
 from bot.confirm.probe.model import DeviceKind, Request
 from bot.diagnosis.diagnose import combine
+from bot.diagnosis.finding import Finding
+from bot.diagnosis.steps import is_machines
 from bot.evidence.ci_history import CiHistory
 from bot.evidence.logs import Unread
 from bot.evidence.reading import rules_of
+from bot.experiments.job_facts import with_packages, with_script
+from bot.experiments.runners import RERUNS
+from bot.experiments.tasks import ConfirmTask, JobRef
 from bot.github.actions import CiJob
 from bot.jobs.job import Context
-from bot.logs.failure import Failure
+from bot.logs.failure import Failure, Reading
+from bot.logs.scripts import parse
 
 _MOST_LOGS = 6  # of one commit
 _MOST_TESTS = 10
@@ -27,7 +34,7 @@ _GPUS: dict[str | None, DeviceKind] = {"CUDA": "cuda", "ROCm": "rocm", "XPU": "x
 
 @dataclass(frozen=True)
 class FailedTests:
-    """Tests that one job saw fail for one cause, the most telling first."""
+    """Tests that one job saw fail for one cause, the most telling first; or a step that did."""
 
     job: CiJob
     failures: tuple[Failure, ...]
@@ -37,7 +44,12 @@ class FailedTests:
         tests = dict.fromkeys(failure.test for failure in self.failures if failure.test)
         lead = self.failures[0]
         request = Request(
-            base, head, tuple(tests)[:_MOST_TESTS], lead.headline, dict(lead.environment)
+            base,
+            head,
+            tuple(tests)[:_MOST_TESTS],
+            lead.headline,
+            dict(lead.environment),
+            narrow="if-cheap",
         )
         machine = self.job.name, self.job.labels  # a pass on other hardware clears nobody
         request = replace(
@@ -50,12 +62,25 @@ class FailedTests:
             return replace(request, architecture=request.architecture or gpu)
         return replace(request, device=gpu)
 
-
-def runner_of(context: Context, job: CiJob) -> Runner | None:
-    """A runner's globs may be written with the workflow's name in front, or without."""
-    runners = context.config.runners
-    fitting = [runner_for(name, runners) for name in (job.title, job.name)]
-    return next((runner for runner in runners if runner in fitting), None)
+    def task(
+        self, context: Context, ci: CiHistory, request: Request, runner: Runner
+    ) -> ConfirmTask:
+        """The request, once its commits are settled, with all that the job's log adds to it."""
+        lead = self.failures[0]
+        for sha in (request.head, request.base):
+            context.mirror.fetch_commit(sha)
+        request = with_packages(context, ci, request, self.job)
+        if runner is RERUNS:
+            step = None if lead.test else lead.step
+            request = replace(request, tests=request.tests or (lead.step or self.job.name,))
+            job = JobRef(self.job.run_id, self.job.name)
+            return ConfirmTask(request=request, job=job, step=step)
+        request = with_script(context, ci, request, self.job, lead)
+        if request.script and not request.tests:
+            checks = [each.text for each in parse(request.script.text).checks]
+            name = checks[0][:100] if len(checks) == 1 and "…" not in checks[0] else lead.step
+            request = replace(request, tests=(name or self.job.name,))
+        return ConfirmTask(request=request)
 
 
 def failed_jobs(ci: CiHistory, sha: str) -> list[CiJob]:
@@ -70,12 +95,26 @@ def failed_jobs(ci: CiHistory, sha: str) -> list[CiJob]:
 
 def failed_tests(context: Context, ci: CiHistory, jobs: Sequence[CiJob]) -> Iterator[FailedTests]:
     """By job and cause. Logs are read only as far as they are wanted."""
+    for job, finding in _findings(context, ci, jobs):
+        if failures := tuple(failure for failure in finding.failures if failure.test):
+            yield FailedTests(job, failures)
+
+
+def failed_steps(context: Context, ci: CiHistory, jobs: Sequence[CiJob]) -> Iterator[FailedTests]:
+    """Failures that name no test, but say enough to be known again, and are not the machine's."""
+    for job, finding in _findings(context, ci, jobs):
+        lead = finding.failures[0]
+        by_machine = is_machines(Reading((lead,)), rules_of(context))
+        if not (lead.test or by_machine) and signature(lead.headline):
+            yield FailedTests(job, (lead,))
+
+
+def _findings(
+    context: Context, ci: CiHistory, jobs: Sequence[CiJob]
+) -> Iterator[tuple[CiJob, Finding]]:
     for job in jobs[:_MOST_LOGS]:
-        readings = ci.readings(job)
-        if not isinstance(readings, Unread):
-            for finding in combine(readings, rules=rules_of(context)).findings:
-                if failures := tuple(failure for failure in finding.failures if failure.test):
-                    yield FailedTests(job, failures)
+        if not isinstance(readings := ci.readings(job), Unread):
+            yield from ((job, each) for each in combine(readings, rules=rules_of(context)).findings)
 
 
 def seeded(request: Request, ci: CiHistory, seen: FailedTests, line: Sequence[str]) -> Request:
@@ -109,5 +148,8 @@ def _status(result: JobResult, seen: FailedTests) -> Status:
     wanted = {fingerprint(failure) for failure in seen.failures} - {None}
     if any(each.key in wanted for each in result.failures):
         return Status.FAILED
-    passed = all(result.status_of(each.test or "") is Status.PASSED for each in seen.failures)
-    return Status.PASSED if passed else Status.UNKNOWN
+    statuses = {
+        result.status_of(each.test) if each.test else result.status_of_step(each.step)
+        for each in seen.failures
+    }
+    return Status.PASSED if statuses == {Status.PASSED} else Status.UNKNOWN

@@ -73,17 +73,21 @@ def end(context: Context, experiment: Experiment, state: State, reason: str) -> 
 
 def enforce_cap(context: Context, experiment: Experiment) -> Experiment:
     """End an experiment that has yet to start, if today's runner time is used up."""
+    reason = None if experiment.started_at else why_over_cap(context, experiment)
+    return end(context, experiment, "over-cap", reason) if reason else experiment
+
+
+def why_over_cap(context: Context, experiment: Experiment) -> str | None:
     policy, now = context.policy.confirmation, time.time()
     used = store.seconds_since(context.database, experiment.repo, now - now % _DAY)
-    if experiment.started_at or used < policy.allowance(for_pull=experiment.pull is not None):
-        return experiment
+    if used < policy.allowance(for_pull=experiment.pull is not None):
+        return None
     rest = ", and the rest is kept for trunk" if used < policy.allowance(for_pull=False) else ""
-    reason = (
+    return (
         f"This repository has used {used / 3600:.1f} of today's {policy.hours_per_day:g} hours "
         f"of runner time{rest}. Ask again after 00:00 UTC, or raise "
         "`confirmation.hours_per_day` in config.yaml."
     )
-    return end(context, experiment, "over-cap", reason)
 
 
 def why_late(context: Context, experiment: Experiment) -> str:

@@ -15,6 +15,7 @@ from bot.confirm.judge import Confirmation
 from bot.confirm.probe.model import Observation, Request
 from bot.confirm.report import read_session
 from bot.confirm.request import prepare, recipe_for
+from bot.confirm.reruns import TrunkRecord
 from bot.git.repository import Repository
 
 # Takes the stage and the runs so far. It raises once the experiment has been called off.
@@ -27,6 +28,27 @@ _CONFIRMATION = TypeAdapter(Confirmation)
 class TaskResult:
     result: Any  # JSON
     runs: Sequence[Observation] = ()
+
+    @classmethod
+    def of(cls, confirmation: Confirmation, runs: Sequence[Observation]) -> Self:
+        return cls(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
+
+
+@dataclass(frozen=True)
+class JobRef:
+    """A CI job, through all the attempts of its run."""
+
+    run_id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class RerunPlan:
+    title: str  # of the job
+    head: JobRef
+    base: JobRef | None
+    record: TrunkRecord
+    unlisted: str | None = None  # the title of the base's job, if the operator has yet to list it
 
 
 class Task(BaseModel):
@@ -62,13 +84,17 @@ class ConfirmTask(Task):
 
     kind = "confirm"
     request: Request
+    # For re-runs:
+    job: JobRef | None = None  # that failed, at head or since
+    step: str | None = None  # that stands for a test, where the log names none
+    plan: RerunPlan | None = None  # made at the first look
 
     @property
     def commits(self) -> tuple[str, ...]:
         return self.request.head, self.request.base
 
     def prepared(self, repository: Repository, runner: Runner) -> Self:
-        return type(self)(request=prepare(repository, self.request, runner))
+        return self.model_copy(update={"request": prepare(repository, self.request, runner)})
 
     def run_here(self, repository: Repository, runner: Runner, report: Report) -> TaskResult:
         runs: list[Observation] = []
@@ -78,7 +104,7 @@ class ConfirmTask(Task):
             report(progress.stage, runs)
 
         confirmation = local.confirm(repository, self.request, runner, note)
-        return TaskResult(_CONFIRMATION.dump_python(confirmation, mode="json"), runs)
+        return TaskResult.of(confirmation, runs)
 
     def orders(self, runner: Runner) -> Orders:
         request = self.request
@@ -88,6 +114,4 @@ class ConfirmTask(Task):
 
     def read(self, report: bytes) -> TaskResult:
         runs = read_session(report)
-        return TaskResult(
-            _CONFIRMATION.dump_python(conclude(self.request, runs), mode="json"), runs
-        )
+        return TaskResult.of(conclude(self.request, runs), runs)

@@ -3,6 +3,7 @@
 from bot.experiments.actions import FollowRun, HearOfRun
 from bot.experiments.experiments import CancelOutdated
 from bot.experiments.local import KeepDeadline, TakeTurn
+from bot.experiments.reruns import FollowReruns, HearOfAttempt
 from bot.flows.audit.show import MarkOutdated, ShowAudit
 from bot.flows.audit.start import AuditPush
 from bot.flows.backports.landed import CheckMerged, ReviewLanded
@@ -44,7 +45,9 @@ _KINDS: tuple[type[Job], ...] = (
     DiagnoseRevert,
     FillPlace,
     FollowBreakage,
+    FollowReruns,
     FollowRun,
+    HearOfAttempt,
     HearOfRun,
     KeepDeadline,
     LookAtRun,

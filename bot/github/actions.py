@@ -135,3 +135,8 @@ def job(github: GitHub, job_id: int) -> CiJob:
 def log(github: GitHub, job_id: int) -> AbstractContextManager[IO[bytes]]:
     """Raises NotFound: with status 404 until the log is written, and 410 once it has expired."""
     return github.download(f"/actions/jobs/{job_id}/logs")
+
+
+def rerun(github: GitHub, job_id: int) -> None:
+    """Start a new attempt with this job and those that need it. GitHub refuses to do it twice."""
+    github.post(f"/actions/jobs/{job_id}/rerun")

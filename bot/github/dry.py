@@ -82,4 +82,6 @@ class DryGitHub(GitHub):
             raise BadInput(
                 "This is a dry run, so Sheriff did not dispatch the workflow that runs the tests."
             )
+        if path.endswith("/rerun"):
+            raise BadInput("This is a dry run, so Sheriff did not re-run the job.")
         return {}

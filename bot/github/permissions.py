@@ -53,7 +53,13 @@ PERMISSIONS = (  # a write comes after the read that it replaces
     Permission("statuses", "Commit statuses", "read", "other CI systems' results"),
     Permission("contents", "Contents", "write", "pushing picks and reverts", Use.PUSHING),
     Permission("workflows", "Workflows", "write", "picks that change a workflow", Use.PUSHING),
-    Permission("actions", "Actions", "write", "running tests on your runners", Use.DISPATCH),
+    Permission(
+        "actions",
+        "Actions",
+        "write",
+        "re-running jobs, and running tests on your runners",
+        Use.DISPATCH,
+    ),
     Permission("merge_queues", "Merge queues", "read", "gating a merge queue", Use.MERGE_QUEUE),
 )
 EVENTS = (
@@ -85,15 +91,18 @@ def certain_uses(config: Config, policies: Collection[Policy]) -> set[Use]:
     found = {
         Use.BASICS: True,
         Use.PUSHING: any(map(_is_set_to_push, policies)),
-        Use.DISPATCH: any(runner.backend == "actions" for runner in config.runners),
+        Use.DISPATCH: any(runner.backend == "actions" for runner in config.runners)
+        or any(policy.confirmation.rerun_on_trunk for policy in policies),
         Use.MERGE_QUEUE: any(p.gate.enabled and p.gate.required_in_queue for p in policies),
     }
     return {use for use in found if found[use]}
 
 
 def likely_uses(config: Config, policies: Collection[Policy]) -> set[Use]:
-    """Those, and what no setting tells of: that someone will ask for a pick, or has a queue."""
+    """Those, and what no setting tells of: a request for a pick or a re-run, and a queue."""
     uses = certain_uses(config, policies)
+    if not config.runners:
+        uses.add(Use.DISPATCH)
     if not policies or any(policy.cherry_pick.targets for policy in policies):
         uses.add(Use.PUSHING)
     if any(policy.gate.enabled for policy in policies):

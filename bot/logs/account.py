@@ -1,6 +1,6 @@
 """What a CI job's log says that the job ran, step by step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,16 @@ class ToolRun:
 
 
 @dataclass(frozen=True)
+class EchoedScript:
+    """What looks like the heading of a step. The runner prints those, but so can any program."""
+
+    title: str
+    text: str = ""  # none for an action
+    shell: str = ""
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class StepLog:
     """One step's part of the log."""
 
@@ -39,6 +49,7 @@ class StepLog:
     failed_target: str = ""  # of `make`
     left_early: bool = False  # its script may exit before its tests, and none ran
     kept_going: bool = False  # a harness says that it goes on after each failure
+    echoed: tuple[EchoedScript, ...] = ()  # of a failed step: from its first second to its tests
 
 
 @dataclass(frozen=True)
@@ -55,3 +66,4 @@ class Account:
     checkouts: tuple[Checkout, ...] = ()
     had_secrets: bool | None = None
     masks_secrets: bool = True  # false if the whole log shows that no step was given one
+    packages: dict[str, str] = field(default_factory=dict)  # versions, as installers print them

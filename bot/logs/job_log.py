@@ -8,13 +8,15 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
-from bot.logs.account import Account, Checkout, StepLog
+from bot.logs.account import Account, Checkout, EchoedScript, StepLog
 from bot.logs.cues import weigh
 from bot.logs.details import detail_of
 from bot.logs.failure import Failure, Reading
+from bot.logs.installs import packages_in
 from bot.logs.outline import Outline
+from bot.logs.python_runs import pytest_runs
 from bot.logs.read import Hints, Suspects, block_filter, suspects_in
 from bot.logs.scan import Block, Scan, scan
 from bot.logs.scripts import parse
@@ -29,6 +31,7 @@ from bot.masking import MASK
 
 _MOST_COMPLAINTS = 200  # of one step, besides its failures
 _MOST_CHECKOUTS = 20
+_MOST_HEADINGS = 30
 _CHECKOUT = re.compile(
     r"HEAD is now at (?P<commit>[0-9a-f]{7,40})"
     r"(?: Merge (?P<head>[0-9a-f]{40}) into (?P<base>[0-9a-f]{40}))?"
@@ -101,7 +104,8 @@ def _account(log: Log, outline: Log, layout: Layout) -> Account:
         start, heading = _heading_of(log, part, layout)
         namesakes[name] += 1
         name += f" ({namesakes[name]})" if namesakes[name] > 1 else ""
-        steps[range(start, part.stop)] = read(range(start, part.stop), heading, name)
+        step = read(range(start, part.stop), heading, name)
+        steps[range(start, part.stop)] = replace(step, echoed=_echoed(log, outline, part, layout))
     edges = {edge for lines in steps for edge in (lines.start, lines.stop)}
     spans = [range(*ends) for ends in pairwise(sorted({0, *layout.headings, *edges, len(log)}))]
     passed = [lines for lines in spans if not any(lines.start in failed for failed in steps)]
@@ -111,10 +115,24 @@ def _account(log: Log, outline: Log, layout: Layout) -> Account:
         steps=tuple(step for step in steps.values() if _says_anything(step)),
         checkouts=tuple(_checkout(found) for _, found in outline.find(_CHECKOUT))[:_MOST_CHECKOUTS],
         had_secrets=None if secrets is None else secrets == "Actions",
+        packages=packages_in(outline),
         masks_secrets=outline is not log
         or any(each.has_secret for each in layout.headings.values())
         or any(_PRINTED_SECRET.match(line) for line in log.lines if MASK in line),
     )
+
+
+def _echoed(log: Log, outline: Log, part: range, layout: Layout) -> tuple[EchoedScript, ...]:
+    """Earlier steps may share the part's first second. What a session of tests prints is theirs."""
+    sessions = [range(*run.lines) for run in pytest_runs(outline, range(len(outline)))]
+    headings = (
+        heading
+        for at, heading in layout.headings.items()
+        if at < part.stop and log.times[at] >= log.times[part.start]
+        if not any(log.numbers[at] in session for session in sessions)
+    )
+    found = (EchoedScript(e.title, e.script, e.shell, dict(e.variables)) for e in headings)
+    return tuple(islice(found, _MOST_HEADINGS))
 
 
 def _says_anything(step: StepLog) -> bool:

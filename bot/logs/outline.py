@@ -12,6 +12,7 @@ _LANDMARKS = re2.compile(
     rb"|tests passed, |tests? from |test result: |Tests(?: run)?: |Executed \d+ out|targets? failed"
     rb"|no issues found|Found \d+ error|checks passed|build stopped|not remade|NO STATUS|Not Run"
     rb"|rest of the tests|first consistent failure|Retrying|HEAD is now at|Secret source"
+    rb"|Successfully installed|already satisfied|Building editable| \+ [\w.-]+==\d"
 )
 
 

@@ -16,6 +16,7 @@ _START = re.compile(r"##\[group\]Run |Post job cleanup\.|##\[section\]Starting: 
 _COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
 _SETTINGS = re.compile(r"shell: |with:$|env:$")
 _SHELL = re.compile(r"shell: ")
+_VARIABLE = re.compile(r"(?m)^  (\w+): ?(.*(?:\n(?!  \w+:).+)*)")  # a value may take several lines
 _BLANK_SECRET = re.compile(r"(?i)  (?P<name>\w*(?:token|key|secret|passw|cred|auth)\w*):$")
 # Every job has GitHub's own token, which its shape gives away.
 _GIVEN_SECRET = re.compile(r"(?i)(?!  (?:(?:github|gh|repo)[-_])?token: ).*\*\*\*")
@@ -56,6 +57,8 @@ class Heading:
     script: str = ""
     blank_secrets: tuple[str, ...] = ()
     has_secret: bool = False
+    shell: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,15 @@ def _take_heading(log: Log, at: int) -> Heading | None:
     shell = next((index for index, _ in log.find(_SHELL, at, end)), at)
     secrets = tuple(found["name"] for _, found in log.find(_BLANK_SECRET, shell, end))
     script = "\n".join(log.lines[at + 1 : shell])
-    heading = Heading(title, script, secrets, any(log.find(_GIVEN_SECRET, at, end)))
+    settings = "\n".join(log.lines[shell:end])
+    heading = Heading(
+        title,
+        script,
+        secrets,
+        any(log.find(_GIVEN_SECRET, at, end)),
+        log[shell].removeprefix("shell: ") if shell > at else "",
+        tuple(_VARIABLE.findall(settings.partition("\nenv:\n")[2])),
+    )
     if log[end] == "##[endgroup]":
         log.lines[at + 1 : end] = [""] * (end - at - 1)
     return heading

@@ -1,6 +1,7 @@
 """`sheriff confirm`: run tests at two commits of a local repository, and say who is to blame."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -24,6 +25,7 @@ from handlers.cli._signals import exit_on_sigterm
 _MEANINGS: dict[Verdict, str] = {
     "regression": "the change breaks this",
     "new-test-fails": "the change adds a test that fails",
+    "environment": "the same commit passes with other packages",
     "fixed": "the change fixes this",
     "pre-existing": "this already fails without the change",
     "flaky": "this fails some of the time, and not because of the change",
@@ -67,6 +69,10 @@ _SHOWN = 10
     help="Seconds for one run.",
 )
 @click.option("--bisect", is_flag=True, help="Find the commit that is to blame.")
+@click.option("--keep-tests", is_flag=True, help="Run older commits with head's test files.")
+@click.option("--narrow", is_flag=True, help="Find the lines that are to blame.")
+@click.option("--base-python", metavar="EXE", help="An interpreter with the base's packages.")
+@click.option("--args", default="", metavar="TEXT", help="Further arguments for the test tool.")
 @click.option("--error", metavar="LINE", help="Count only failures like this line of CI's log.")
 @click.option("--setup", metavar="SCRIPT", help="Shell commands that build each commit.")
 @click.option(
@@ -85,6 +91,10 @@ def confirm(
     python: str | None,
     timeout: float,
     bisect: bool,
+    keep_tests: bool,
+    narrow: bool,
+    base_python: str | None,
+    args: str,
     error: str | None,
     setup: str | None,
     framework: Framework | None,
@@ -97,13 +107,24 @@ def confirm(
     """
     exit_on_sigterm()
     repository = Repository.open(repo)
-    if python and "/" in python:
-        python = str(Path(python).expanduser().absolute())
     runner = _runner(
-        python=python, setup=setup, framework=framework, command=command, timeout_seconds=timeout
+        python=_from_here(python),
+        setup=setup,
+        framework=framework,
+        command=command,
+        timeout_seconds=timeout,
     )
     request = Request(
-        merge_base_of(repository, base, head), head, tests, error, device=device, bisect=bisect
+        merge_base_of(repository, base, head),
+        head,
+        tests,
+        error,
+        device=device,
+        bisect=bisect,
+        args=_words(args),
+        keep_tests=keep_tests,
+        narrow="yes" if narrow else "no",
+        base_python=_from_here(base_python),
     )
     with _showing_progress() as show:
         confirmation = local.confirm(repository, request, runner, show)
@@ -114,6 +135,17 @@ def confirm(
         for line in _for_a_person(confirmation, repository):
             console.print(line)
     return int(confirmation.blames)
+
+
+def _from_here(python: str | None) -> str | None:
+    return str(Path(python).expanduser().absolute()) if python and "/" in python else python
+
+
+def _words(args: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(args))
+    except ValueError as mistake:
+        raise BadInput(f"Can't read --args: {str(mistake).lower()}.") from None
 
 
 def _runner(**options: object) -> Runner:
@@ -143,7 +175,9 @@ def _showing_progress() -> Iterator[Callable[[local.Progress], None]]:
 
 
 def _label(run: Run) -> str:
-    return f"{run.commit[:7]}  {'whole file' if run.scope == 'file' else run.purpose:<10}"
+    is_whole = run.purpose == "compare" and run.scope in ("file", "suite")
+    what = f"whole {run.scope}" if is_whole else run.purpose
+    return f"{run.commit[:7]}  {what:<11}" + "  (base's packages)" * run.variant.base_python
 
 
 def _as_json(confirmation: Confirmation) -> dict[str, object]:
@@ -161,12 +195,15 @@ def _as_json(confirmation: Confirmation) -> dict[str, object]:
         "hardware": device and asdict(device),
         "only_on_device": confirmation.only_on_device,
         "reproduction": confirmation.reproduction,
+        "lines": [asdict(each) for each in confirmation.lines] or None,
+        "polluter": confirmation.polluter,
+        "packages": [asdict(each) for each in confirmation.packages],
     }
 
 
 def _for_a_person(confirmation: Confirmation, repository: Repository) -> Iterator[Text]:
     verdict = confirmation.verdict
-    undecided = verdict in ("inconclusive", "needs-device")
+    undecided = verdict in ("inconclusive", "needs-device", "environment")
     colour = "red" if confirmation.blames else "yellow" if undecided else "green"
     yield Text.assemble((verdict, f"bold {colour}"), f": {_MEANINGS[verdict]}\n")
     for label, values in _facts(confirmation, repository).items():
@@ -197,6 +234,9 @@ def _facts(confirmation: Confirmation, repository: Repository) -> dict[str, list
             "add --bisect to find it" if unsearched else None,
         ],
         "Suspects": [commit(sha) for sha in confirmation.suspects],
+        "Lines": [str(each) for each in confirmation.lines],
+        "Polluter": [confirmation.polluter],
+        "Packages": [str(each) for each in confirmation.packages],
         "Reproduce": [
             confirmation.reproduction and f"{confirmation.reproduction}  # at {request.head[:7]}"
         ],

@@ -4,6 +4,7 @@ from bot.config.policy import Policy
 from bot.experiments.actions import HearOfRun
 from bot.experiments.dispatching import TITLE_PREFIX
 from bot.experiments.experiments import CancelOutdated
+from bot.experiments.reruns import HearOfAttempt
 from bot.github.dispatch import Dispatched
 from bot.jobs.job import Job
 from handlers.events.payloads import Event, PullEvent
@@ -19,6 +20,8 @@ class _DispatchedRunEvent(Event):
 def follow_our_run(event: _DispatchedRunEvent, policy: Policy) -> Iterator[Job]:
     if event.workflow_run.title.startswith(TITLE_PREFIX):
         yield HearOfRun(repo=event.repo, title=event.workflow_run.title)
+    elif event.workflow_run.conclusion:
+        yield HearOfAttempt(repo=event.repo, run_id=event.workflow_run.id)
 
 
 @on(PullEvent, "synchronize")

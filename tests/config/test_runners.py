@@ -1,19 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from bot.config.runners import Runner, runner_for
-
-
-@pytest.mark.parametrize(
-    ("job", "name"),
-    [("trunk / linux-rocm / test", "amd"), ("trunk / cuda13 [test]", "nvidia"), ("cuda13 t", None)],
-)
-def test_the_first_matching_runner_stands_in_for_a_job(job, name):
-    runners = [
-        Runner(name="amd", jobs="*rocm*"),
-        Runner(name="nvidia", jobs=["*linux*", "*cuda* [test]"]),
-    ]
-    assert getattr(runner_for(job, runners), "name", None) == name
+from bot.config.runners import Runner
 
 
 def test_only_allowed_variables_are_inherited():

@@ -67,12 +67,14 @@ def test_the_manual_has_the_same_tables():
 @pytest.mark.parametrize(
     ("wanted", "permissions", "events"),
     [
-        (needs("cherry_pick: {targets: []}"), "ok", "ok"),
-        (needs(), "warning warning", "ok"),
-        (needs("sync: {next: }"), "problem problem", "ok"),
-        (needs("trunk: {action: revert}"), "problem problem", "ok"),
-        (needs("cherry_pick: {targets: next}"), "problem problem", "ok"),
-        (needs("cherry_pick: {targets: []}, gate: {enabled: true}"), "warning", "warning"),
+        (needs("cherry_pick: {targets: []}", "[{name: a}]"), "ok", "ok"),
+        (needs("cherry_pick: {targets: []}"), "warning", "ok"),
+        (needs("cherry_pick: {targets: []}, confirmation: {rerun_on_trunk: a}"), "problem", "ok"),
+        (needs(), "warning warning warning", "ok"),
+        (needs("sync: {next: }"), "problem warning problem", "ok"),
+        (needs("trunk: {action: revert}"), "problem warning problem", "ok"),
+        (needs("cherry_pick: {targets: next}"), "problem warning problem", "ok"),
+        (needs("cherry_pick: {targets: []}, gate: {enabled: true}"), "warning warning", "warning"),
         (
             needs("cherry_pick: {targets: []}", "[{name: a, backend: actions, labels: a}]"),
             "problem",

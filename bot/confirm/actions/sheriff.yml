@@ -66,3 +66,10 @@ jobs:
           path: ${{ runner.temp }}/sheriff/report.jsonl
           if-no-files-found: error
           retention-days: 7
+
+      # The runner can't remove what a container leaves as root.
+      - name: Clean up
+        if: always()
+        run: |
+          chmod -R u+w "$RUNNER_TEMP/sheriff" || true
+          rm -rf "$RUNNER_TEMP/sheriff" "$RUNNER_TEMP/sheriff.pyz"

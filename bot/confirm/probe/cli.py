@@ -8,8 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .model import Recipe, Run
-from .observe import observe, set_up
+from .observe import observe
 from .process import take_charge
+from .set_up import set_up
 
 
 def main() -> None:

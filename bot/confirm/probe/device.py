@@ -15,7 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .model import Device
+from .model import MAX_PACKAGES, Device
+from .packages import package_name
 
 _CPU = Device("cpu", platform.machine())
 
@@ -64,12 +65,23 @@ def _ask_the_driver() -> Device:
     return Device("cuda", name, f"sm_{capability.replace('.', '')}", len(cards), {"driver": driver})
 
 
+def _packages() -> dict[str, str]:
+    """By the names of their folders, as to read each one's metadata takes seconds."""
+    found = {"python": platform.python_version()}
+    for folder in filter(os.path.isdir, sys.path):
+        for info in sorted(Path(folder).glob("*-*.*-info")):
+            name, version, *_ = info.stem.split("-")
+            found.setdefault(package_name(name), version)
+    return dict(list(found.items())[:MAX_PACKAGES])
+
+
 def _report(path: Path, ask: str) -> None:
     """`ask` is "torch", "driver", or "nobody" for a run that is held to the CPU."""
     torch = import_module("torch") if ask == "torch" and find_spec("torch") else None
     device = _describe(torch) if torch else _CPU if ask == "nobody" else _ask_the_driver()
     versions = {"python": platform.python_version(), **device.versions}
-    path.write_text(json.dumps(asdict(replace(device, versions=versions))))
+    found = asdict(replace(device, versions=versions))
+    path.write_text(json.dumps({**found, "packages": _packages()}))
     if torch:
         _check_health(torch, device)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import signal
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, Literal
 Verdict = Literal[
     "regression",
     "new-test-fails",
+    "environment",
     "needs-device",
     "inconclusive",
     "flaky",
@@ -19,9 +21,12 @@ Verdict = Literal[
 ]
 DeviceKind = Literal["cpu", "cuda", "rocm", "xpu", "mps"]
 Framework = Literal["pytest", "unittest", "cargo", "ctest", "gtest", "maven"]
-Purpose = Literal["device", "discover", "compare", "bisect", "former", "cpu", "reproduce"]
-# What runs: just the tests, their whole files in order, or only the import of those files.
-Scope = Literal["alone", "file", "import"]
+Purpose = Literal[
+    "device", "discover", "compare", "bisect", "former", "polluter", "narrow", "cpu", "reproduce"
+]
+# What runs: just the tests; those before them in their file, or in the suite; or only the import.
+Scope = Literal["alone", "file", "suite", "import"]
+Ranges = tuple[tuple[int, int], ...]  # positions in a list, each from a start to before a stop
 Status = Literal[
     "passed", "failed", "crashed", "hung", "uncollected", "skipped", "absent", "unfinished"
 ]
@@ -33,6 +38,50 @@ DUMP_STACKS = signal.SIGUSR2  # what a test process gets when its time is up
 MAX_TESTS = 50
 CONFLICTS_WITH_BASE = "it conflicts with the base, so there is no merge to test"
 MAX_REPORT_BYTES = 16 * 2**20
+MAX_HUNKS = 5000
+MAX_PACKAGES = 2000
+
+
+class Unusable(Exception):
+    """Nothing that this commit does here can be trusted. The message says why."""
+
+
+@dataclass(frozen=True)
+class JobScript:
+    """The script of the CI step that failed."""
+
+    text: str
+    shell: str = "bash -e {0}"
+    directory: str | None = None  # None if the workflow does not show it
+    variables: dict[str, str] = field(default_factory=dict)  # which may use $GITHUB_WORKSPACE
+    runs_pytest: bool = False  # in plain sight
+    is_the_test: bool = False  # the log names no test, so the whole step stands for one
+
+
+@dataclass(frozen=True)
+class Package:
+    """A package whose version differs between two runs. None: it is not installed."""
+
+    name: str
+    base: str | None
+    head: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.base or 'absent'} → {self.head or 'absent'}"
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A hunk's place at head, with both ends included. Both are 0 for a file that is not there."""
+
+    file: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        if not self.start:
+            return f"{self.file} (removed)"
+        return f"{self.file}:{self.start}" + (f"-{self.end}" if self.end > self.start else "")
 
 
 @dataclass(frozen=True)
@@ -58,10 +107,20 @@ class Request:
     # Tests that have been renamed: the commit, a name from then on, and the name before it.
     renames: Sequence[Sequence[str]] = ()
     edited_tests: tuple[str, ...] = ()  # the files that tests may have moved out of
+    args: tuple[str, ...] = ()  # further arguments for the test tool
+    keep_tests: bool = False  # older commits run with head's test files
+    narrow: Literal["no", "if-cheap", "yes"] = "no"
+    base_python: str | None = None  # an interpreter with the packages that the base had
+    script: JobScript | None = None
+    differences: tuple[str, ...] = ()  # what the job had that no run will, each as a clause
+    installed: dict[str, str] = field(default_factory=dict)  # versions, by the failing job's log
+    packages: tuple[Package, ...] = ()  # those that have moved since the job last passed
+    moves_packages: bool = False  # the change itself edits what is installed
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:
-        return cls(**_frozen(data))
+        packages = tuple(Package(**each) for each in data.get("packages", ()))
+        return cls(**{**_frozen(data), "script": _script(data), "packages": packages})
 
 
 @dataclass(frozen=True)
@@ -79,6 +138,10 @@ class Recipe:
     setup_timeout: float = 3600
     variables: dict[str, str] = field(default_factory=dict)
     device: DeviceKind | None = None
+    args: tuple[str, ...] = ()
+    script: JobScript | None = None
+    memory_gb: float | None = None  # of all of a run's processes together
+    max_processes: int | None = None
 
     @property
     def runs_python(self) -> bool:
@@ -86,7 +149,26 @@ class Recipe:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Recipe:
-        return cls(**_frozen(data))
+        return cls(**{**_frozen(data), "script": _script(data)})
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How a run's files or packages differ from its commit's own."""
+
+    base_python: bool = False
+    head: str = ""  # where lines are numbered, and where tests are kept from
+    keep_tests: bool = False
+    parent: str = ""  # if given, only `hunks` of the change from this commit are applied
+    hunks: Ranges = ()
+
+    def folder(self, commit: str) -> str:
+        """A name for the commit's files in this variant."""
+        digest = hashlib.sha256(repr(self).encode()).hexdigest()[:12]
+        return commit[:16] if self == AS_IT_IS else f"{commit[:16]}-{digest}"
+
+
+AS_IT_IS = Variant()
 
 
 @dataclass(frozen=True)
@@ -97,10 +179,13 @@ class Run:
     commit: str
     tests: tuple[str, ...] = ()
     scope: Scope = "alone"
+    as_job: bool = False  # through the job's own script
+    variant: Variant = AS_IT_IS
+    after: Ranges | None = None  # only these of the earlier tests in its scope run
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Run:
-        return cls(**_frozen(data))
+        return cls(**{**_frozen(data), "variant": Variant(**_frozen(data.get("variant", {})))})
 
 
 @dataclass(frozen=True)
@@ -129,6 +214,8 @@ class Result:
     ids: tuple[str, ...] = ()  # the runner's own names for what failed, or for the only match
     matched: int = 1  # how many tests the name stands for
     is_file: bool = False  # whether it names a file, and no test within it
+    parameters: str = ""  # a digest of their values, where the id only gives their position
+    whole_step: bool = False  # it is the outcome of the job's script, and not of the test alone
 
     @property
     def failing(self) -> bool:
@@ -145,6 +232,11 @@ class Observation:
     problem: str | None = None  # why this commit can't be judged here, such as a failed set-up
     device: Device | None = None
     command: str | None = None  # what a reproduction ran, as a person would type it
+    differences: tuple[str, ...] = ()  # from the job, each as a clause
+    packages: dict[str, str] = field(default_factory=dict)  # versions, by name
+    hunks: tuple[Lines, ...] = ()  # all that a narrowing can choose from, when it applies none
+    earlier: int = 0  # how many tests come before these in the run's scope
+    ran_first: tuple[str, ...] = ()  # those of them that ran, if they are few
 
     def result(self, test: str) -> Result:
         found = (result for result in self.results if result.test == test and not self.problem)
@@ -156,8 +248,9 @@ class Observation:
             "run": Run.from_json(data["run"]),
             "results": tuple(Result(**_frozen(result)) for result in data["results"]),
             "device": data["device"] and Device(**data["device"]),
+            "hunks": tuple(Lines(**each) for each in data.get("hunks", ())),
         }
-        return cls(**{**data, **parts})
+        return cls(**{**_frozen(data), **parts})
 
 
 @dataclass(frozen=True)
@@ -185,7 +278,19 @@ class Conclusion:
     suspects: tuple[str, ...] = ()  # when bisection could not get down to one commit
     only_on_device: bool | None = None  # None unless the CPU was tried
     reproduction: str | None = None  # only if running it bore the verdict out
+    as_job: bool = False  # the runs went through the job's own script
+    differences: tuple[str, ...] = ()  # from the job, for which passes here clear nobody
+    lines: tuple[Lines, ...] = ()  # the smallest set of hunks that still fails
+    polluter: str | None = None  # the test after which it fails
+    packages: tuple[Package, ...] = ()
+
+
+def _script(data: dict[str, Any]) -> JobScript | None:
+    return JobScript(**data["script"]) if data.get("script") else None
 
 
 def _frozen(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+    def freeze(value: Any) -> Any:
+        return tuple(map(freeze, value)) if isinstance(value, list) else value
+
+    return {key: freeze(value) for key, value in data.items()}

@@ -3,28 +3,18 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
-from .frameworks import python, template
-from .model import Device, Observation, Recipe, Result, Run
-from .process import supervise
-from .tree import PACKAGE, Tree, Unusable
+from .frameworks import job_script, python, template
+from .frameworks.record import hung, stated_error
+from .model import Device, Observation, Recipe, Result, Run, Unusable
+from .tree import PACKAGE, Tree
 
 _DEVICE_SECONDS = 180
-
-
-def set_up(root: Path, recipe: Recipe, commit: str) -> str | None:
-    """Run the operator's set-up script. Returns what went wrong, if anything."""
-    if not recipe.setup:
-        return None
-    environment = {**os.environ, **recipe.variables, "SHERIFF_COMMIT": commit}
-    ending = supervise(["sh", "-ec", recipe.setup], root, environment, recipe.setup_timeout)
-    return None if ending.status == 0 else f"The set-up {ending}{ending.last_words}"
 
 
 def observe(root: Path, recipe: Recipe, run: Run) -> Observation:
@@ -46,11 +36,12 @@ def _may_have_gpus() -> bool:
 def _observe(tree: Tree, run: Run) -> Observation:
     if run.purpose == "device":
         return _check_device(tree, run)
+    if run.as_job:
+        with tree.tidied():
+            return job_script.run_script(tree, run)
     if tree.recipe.runs_python:
         with tree.tidied():  # not for other tools, which build as they go
-            if run.purpose == "reproduce":
-                return _reproduce(tree, run)
-            return Observation(run, results=tuple(python.run_tests(tree, run)))
+            return (_reproduce if run.purpose == "reproduce" else python.run_tests)(tree, run)
     results = tuple(template.run_test(tree, test) for test in run.tests)
     command = _typed(tree, tree.recipe.variables, template.command(tree, run.tests[0]))
     return Observation(run, results=results, command=command)
@@ -62,18 +53,22 @@ def _check_device(tree: Tree, run: Run) -> Observation:
     ask = "nobody" if recipe.device == "cpu" else "torch" if recipe.runs_python else "driver"
     argv = [tree.python, "-m", f"{PACKAGE}.device", str(report), ask]
     ending = tree.run(argv, _DEVICE_SECONDS)
-    device = Device(**json.loads(report.read_text())) if report.exists() else None
-    problem = f"The device's health check {ending}{ending.last_words}"
-    return Observation(run, device=device, problem=None if ending.status == 0 else problem)
+    found = json.loads(report.read_text()) if report.exists() else {}
+    packages = found.pop("packages", {})
+    problem = (
+        None if ending.status == 0 else f"The device's health check {ending}{ending.last_words}"
+    )
+    device = Device(**found) if found else None
+    return Observation(run, device=device, packages=packages, problem=problem)
 
 
 def _reproduce(tree: Tree, run: Run) -> Observation:
-    arguments, test = python.plain_command(tree, run), run.tests[0]
+    arguments, test = python.plain_command(tree, run), run.tests[-1]
     ending = tree.run([tree.python, *arguments], tree.recipe.timeout)
     if ending.status is None:
-        result = python.hung(test, tree.recipe.timeout, ending)
+        result = hung(test, tree.recipe.timeout, ending)
     elif ending.status:
-        result = Result(test, "failed", python.stated_error(ending), ending.output[-24_000:])
+        result = Result(test, "failed", stated_error(ending), ending.output[-24_000:])
     else:
         result = Result(test, "passed")
     variables = {

@@ -12,15 +12,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .model import DUMP_STACKS
+from .limits import Limits, descendants
+from .model import DUMP_STACKS, Recipe
 
 _STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _KEPT_BYTES = 64 * 1024
+_SECONDS_BETWEEN_CHECKS = 0.25
+_MOST_THREADS = 30_000  # for what multiplies faster than the checks come
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -56,6 +59,10 @@ def take_charge() -> None:
         prctl = ctypes.CDLL(None).prctl
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons become our children, not init's
         prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+        with suppress(OSError):  # short of memory, the kernel is to kill a test and not the worker
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        if not 0 <= resource.getrlimit(resource.RLIMIT_NPROC)[0] <= _MOST_THREADS:
+            resource.setrlimit(resource.RLIMIT_NPROC, (_MOST_THREADS, _MOST_THREADS))
 
 
 def _stop(number: int, _: object) -> None:
@@ -65,9 +72,13 @@ def _stop(number: int, _: object) -> None:
 
 
 def supervise(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float, recipe: Recipe
 ) -> ProcessExit:
-    """Only for a process that has called `take_charge`: afterwards, all its children are dead."""
+    """Run a command to its end. Raises Unusable if it exceeds one of the recipe's limits.
+
+    Only for a process that has called `take_charge`: afterwards, all its children are dead.
+    """
+    limits = Limits(recipe)
     # A file, not a pipe: a daemon that inherits a pipe would keep us waiting.
     with tempfile.TemporaryFile() as log:
         try:
@@ -83,17 +94,24 @@ def supervise(
         except OSError as error:
             return ProcessExit(127, f"Can't start {argv[0]}: {error.strerror}")
         try:
-            status: int | None = child.wait(seconds)
-        except subprocess.TimeoutExpired:
-            status = None
-            child.send_signal(DUMP_STACKS)
-            time.sleep(0.2)
+            status = _wait(child, seconds, lambda: limits.enforce(os.fstat(log.fileno()).st_size))
         finally:
             _kill_all(child)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_BYTES))
         output = log.read(_KEPT_BYTES).decode(errors="replace")
         # A crash interrupts whatever line was being printed.
         return ProcessExit(status, re.sub(r"(?<=.)(?=Fatal Python error: )", "\n", output))
+
+
+def _wait(child: subprocess.Popen[bytes], seconds: float, check: Callable[[], None]) -> int | None:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        with suppress(subprocess.TimeoutExpired):
+            return child.wait(min(left, _SECONDS_BETWEEN_CHECKS))
+        check()
+    child.send_signal(DUMP_STACKS)
+    time.sleep(0.2)
+    return None
 
 
 def _kill_all(child: subprocess.Popen[bytes]) -> None:
@@ -104,10 +122,13 @@ def _kill_all(child: subprocess.Popen[bytes]) -> None:
 
 
 def _kill_orphans() -> None:
-    while orphans := _children():  # each death hands us the next generation
+    while _has_children() and (orphans := descendants()):  # usually, /proc need not be read
         for pid in orphans:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in orphans:  # each death hands us the next generation
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
 
 
 def _has_children() -> bool:
@@ -116,14 +137,3 @@ def _has_children() -> bool:
     except ChildProcessError:
         return False
     return True
-
-
-def _children() -> list[int]:
-    if not _has_children():  # the usual case, in which /proc need not be read
-        return []
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # it may have ended since the listing
-            if int((process / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(process.name))
-    return found

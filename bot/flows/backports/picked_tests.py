@@ -3,6 +3,7 @@
 from bot.comments.render import render
 from bot.confirm.probe.model import MAX_TESTS, Request
 from bot.experiments import experiments
+from bot.experiments.runners import runners_of
 from bot.experiments.tasks import ConfirmTask
 from bot.github import pulls
 from bot.jobs import writes
@@ -18,7 +19,7 @@ class TryPickedTests(OnThread, Unasked):
 
     def run(self, context: Context) -> None:
         name = context.policy.cherry_pick.test_on
-        runner = next((each for each in context.config.runners if each.name == name), None)
+        runner = next((each for each in runners_of(context) if each.name == name), None)
         pull = pulls.get(context.github, self.number)
         if runner is None or pull.head.sha != self.head or not is_untouched(context, pull):
             return

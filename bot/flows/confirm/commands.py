@@ -16,6 +16,7 @@ from bot.evidence.commit_range import CommitRange, find_range
 from bot.evidence.logs import Unread
 from bot.experiments import experiments, from_ci, tasks
 from bot.experiments.from_ci import FailedTests
+from bot.experiments.runners import RERUNS, runner_of, runners_of
 from bot.flows.confirm.reply import ShowExperiment
 from bot.github.actions import CiJob
 from bot.github.model import Pull
@@ -23,50 +24,83 @@ from bot.jobs.asked import Asked
 from bot.jobs.job import Context
 
 _MOST_COMMITS = 64  # how far back a bisection of trunk goes
+_NO_RUNNER = "Sheriff has no runner to run tests on; its operator can add one to config.yaml."
 
 
 def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
     if begun := experiments.read(context, asked.purpose):  # CI may have moved on since
         experiments.resume(context, begun)
         return
-    runners = _runners(context.config.runners, command.device)
+    runners = _runners(runners_of(context), command.device)
     subject = find_range(context, asked, command)
     ci = CiHistory(context, subject.branch)
     runner, seen = _what_failed(context, ci, subject.head, command, runners)
-    request = Request(subject.base, subject.head)
+    request = Request(subject.base, subject.head, narrow="if-cheap")
     if seen:
         request = seen.request(subject.base, subject.head, runner)
-    if command.tests:
-        as_seen = all(
-            any(same_test(name, test) for test in request.tests) for name in command.tests
-        )
-        request = replace(
-            request, tests=command.tests, headline=request.headline if as_seen else None
-        )
-    if kind := next((k for k in get_args(DeviceKind) if k == (command.device or "").lower()), None):
-        request = replace(request, device=kind)
+    as_seen = all(any(same_test(name, test) for test in request.tests) for name in command.tests)
+    if runner is RERUNS:
+        _check_rerun(command, subject)
+    elif command.tests:
+        headline = request.headline if as_seen else None
+        request = replace(request, tests=command.tests, headline=headline)
+    request = _with_options(request, command)
     if isinstance(command, Bisect):
         request = _bisection(context, ci, request, subject, seen)
+    if isinstance(command, Bisect) and runner is RERUNS and not subject.pull:
+        request = replace(request, head=_first_failure(context, request))
     if subject.pull:
         request = _as_merged(context, ci, request, subject.pull, seen)
+    task = tasks.ConfirmTask(request=request)
+    if seen and (as_seen or runner is RERUNS):
+        task = seen.task(context, ci, request, runner)
+    if seen and not task.request.tests:
+        raise BadInput(
+            f"The log of `{seen.job.title}` names no test, and has no script that a runner could "
+            f"repeat. Name the tests to run: `!{command.word} TEST…`."
+        )
     job = (seen.job.title, seen.job.html_url) if seen else None
     show = ShowExperiment(repo=context.github.name, asked=asked, job=job)
-    task = tasks.ConfirmTask(request=request)
     experiments.start(context, asked.purpose, task, runner, show, subject.pull)
+
+
+def _with_options(request: Request, command: Confirm | Bisect) -> Request:
+    kind = next((k for k in get_args(DeviceKind) if k == (command.device or "").lower()), None)
+    return replace(
+        request,
+        device=kind or request.device,
+        narrow="yes" if command.narrow else request.narrow,
+        keep_tests=command.keep_tests,
+    )
+
+
+def _check_rerun(command: Confirm | Bisect, subject: CommitRange) -> None:
+    lack = "No runner in config.yaml stands in for the job, so Sheriff can only re-run it as it is."
+    if command.narrow or command.keep_tests:
+        raise BadInput(f"{lack} Ask again without `--narrow` and `--keep-tests`.")
+    if subject.pull and subject.head != subject.pull.head.sha:
+        raise BadInput(
+            f"{lack} To re-run an earlier commit's job could cancel the current one's, so ask "
+            f"about `{subject.pull.head.sha[:7]}`."
+        )
+
+
+def _first_failure(context: Context, request: Request) -> str:
+    """CI's results are all that re-runs can bisect with."""
+    span = f"{request.base}..{request.head}"
+    line = context.mirror.repository.log("--first-parent", "--reverse", span, "--")
+    return next((each.sha for each in line if each.sha in request.failed_in_ci), request.head)
 
 
 def _runners(runners: Sequence[Runner], device: str | None) -> list[Runner]:
     """Those that `--device` allows. It gives a runner's name, or a kind of device."""
-    if not runners:
-        raise BadInput(
-            "Sheriff has no runner to run tests on. Its operator can add one under `runners:` "
-            "in config.yaml."
-        )
+    if device and not runners:
+        raise BadInput(f"{_NO_RUNNER} Without `--device`, Sheriff re-runs the job that failed.")
     wanted = (device or "").lower()
     fitting = [each for each in runners if wanted in ("", each.name.lower(), each.device)]
     if not fitting and wanted in get_args(DeviceKind):
         fitting = [each for each in runners if each.device is None]  # its probe will tell
-    if not fitting:
+    if device and not fitting:
         names = ", ".join(f"`{each.name}`" for each in runners)
         raise BadInput(f"No runner fits `--device {device}`. Name one of these: {names}.")
     return fitting
@@ -75,39 +109,40 @@ def _runners(runners: Sequence[Runner], device: str | None) -> list[Runner]:
 def _what_failed(
     context: Context, ci: CiHistory, head: str, command: Confirm | Bisect, runners: Sequence[Runner]
 ) -> tuple[Runner, FailedTests | None]:
+    """A runner comes before re-runs, and a test before a whole step."""
+
+    def runner_for(job: CiJob) -> Runner:
+        own = runner_of(context, ci, job)
+        if own and own in runners:
+            return own
+        return runners[0] if command.device else RERUNS  # by name, it stands in for any job
+
     failed = from_ci.failed_jobs(ci, head)
-    served = [job for job in failed if from_ci.runner_of(context, job) in runners]
-    if command.device:  # asked for by name, a runner stands in for any job
-        served += [job for job in failed if job not in served]
-    for seen in from_ci.failed_tests(context, ci, served):
-        wanted = tuple(each for each in seen.failures if _is_wanted(each.test or "", command))
-        if wanted:
-            return _runner_for(context, seen.job, runners), replace(seen, failures=wanted)
+    failed.sort(key=lambda job: runner_of(context, ci, job) not in runners)
+    for seen in from_ci.failed_tests(context, ci, failed):
+        if wanted := tuple(each for each in seen.failures if _is_wanted(each.test or "", command)):
+            return runner_for(seen.job), replace(seen, failures=wanted)
+    if command.tests and runners:
+        served = (runner for runner in map(runner_for, failed) if runner is not RERUNS)
+        return next(served, runners[0]), None
     if command.tests:
-        return _runner_for(context, served[0], runners) if served else runners[0], None
-    how = f"`!{command.word} TEST…`" + (" with `--device`" if failed and not served else "")
-    raise BadInput(f"{_why_no_tests(ci, head, failed, served)} Name the tests to run: {how}.")
-
-
-def _runner_for(context: Context, job: CiJob, allowed: Sequence[Runner]) -> Runner:
-    own = from_ci.runner_of(context, job)
-    return own if own and own in allowed else allowed[0]
+        raise BadInput(f"No job at `{head[:7]}` has that test among its failures. {_NO_RUNNER}")
+    for seen in from_ci.failed_steps(context, ci, failed):
+        return runner_for(seen.job), seen
+    how = f" Name the tests to run: `!{command.word} TEST…`." if runners else ""
+    raise BadInput(_why_no_tests(ci, head, failed) + how)
 
 
 def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
     return not command.tests or any(same_test(name, test) for name in command.tests)
 
 
-def _why_no_tests(
-    ci: CiHistory, head: str, failed: Sequence[CiJob], served: Sequence[CiJob]
-) -> str:
+def _why_no_tests(ci: CiHistory, head: str, failed: Sequence[CiJob]) -> str:
     if not failed:
         return f"No CI job has failed at `{head[:7]}`."
-    if not served:
-        return f"No runner in config.yaml stands in for `{failed[0].title}`."
-    if isinstance(unread := ci.readings(served[0]), Unread):
-        return f"`{served[0].title}` failed. {unread.reason}"
-    return f"Sheriff found no failing test in the log of `{served[0].title}`."
+    if isinstance(unread := ci.readings(failed[0]), Unread):
+        return f"`{failed[0].title}` failed. {unread.reason}"
+    return f"Sheriff found no failing test in the log of `{failed[0].title}`."
 
 
 def _bisection(

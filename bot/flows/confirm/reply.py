@@ -8,9 +8,13 @@ from bot.diagnosis.diagnose import with_blame
 from bot.diagnosis.finding import Diagnosis, Finding
 from bot.evidence.landings import pull_of
 from bot.experiments import experiments
+from bot.github.checks import Annotation
+from bot.jobs import writes
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
 from bot.store.experiments import Experiment
+
+_CHECK = "Sheriff / guilty lines"
 
 
 class ShowExperiment(Job):
@@ -30,12 +34,29 @@ class ShowExperiment(Job):
             text = render(
                 "confirmation/verdict", **facts, **_about(context, experiment, confirmation)
             )
+            _annotate(context, confirmation)
         else:
             text = render("confirmation/waiting", **facts, request=experiment.task["request"])
         self.asked.reply(context, text)
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
+
+
+def _annotate(context: Context, result: Confirmation) -> None:
+    """The check is neutral, since the job's own failure is what stands in a merge's way."""
+    if not (places := [each for each in result.lines if each.start]):
+        return
+    how = "this hunk alone" if len(result.lines) == 1 else "this and the other marked hunks"
+    message = f"{result.tests[0]} fails with {how} of the change applied."
+    marks = [
+        Annotation(path=each.file, start_line=each.start, title="Confirmed", message=message)
+        for each in places
+    ]
+    summary = render("confirmation/cause", confirmation=result, repo=context.github.repo)
+    writes.check(
+        context, result.request.head, _CHECK, "neutral", "The guilty lines", summary, marks
+    )
 
 
 def _about(context: Context, experiment: Experiment, result: Confirmation) -> dict[str, object]:
@@ -56,6 +77,8 @@ def _about(context: Context, experiment: Experiment, result: Confirmation) -> di
 def _finding(context: Context, result: Confirmation) -> Finding | None:
     if not result.finding or not result.blames:
         return None
+    if result.lines:  # no guess is needed
+        return result.finding
     repository, at = context.mirror.repository, result.culprit or result.request.head
     start = result.request.merge_base or result.request.base
     before = repository.commit(at).parents[0] if result.culprit else start

@@ -35,7 +35,6 @@ def details(
         files=f"{repo.html_url}/blob/{change.sha}",
         repo=repo,
         collisions=collisions,
-        can_confirm=bool(change.context.config.runners),
         from_fork=bool(change.pull and change.pull.from_fork),
         Outcome=Outcome,
         State=State,

@@ -16,10 +16,10 @@ from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment, assess
 from bot.errors import BadInput, TryLater
 from bot.evidence.change import Change
+from bot.evidence.ci_history import runs_in
 from bot.evidence.gather import Gatherer
 from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
-from bot.evidence.runs import CiRuns
 from bot.experiments.collisions import all_collisions
 from bot.flows.pull_checks import gate_check, report, warning
 from bot.flows.pull_checks.gate_check import GateTimer
@@ -127,7 +127,7 @@ class ReviewCommit(Job):
         if not self.in_full:
             reviews.begin(context.database, self.repo, self.sha, time.time())
         github, news = context.github, None if self.in_full else _news_to_go_by(context, self.sha)
-        runs = CiRuns(github, news=news).at(self.sha)
+        runs = runs_in(context, news).at(self.sha)
         if news:
             self._follow_in_full(context)
         with github.reusing(news.version_of_runs(self.sha) if news else None):
@@ -256,7 +256,7 @@ def _collisions(pull: Pull, change: Change, assessment: Assessment) -> Sequence[
 
 def _news_to_go_by(context: Context, sha: str) -> News | None:
     news = News.of(context.cache, sha)
-    runs = CiRuns(context.github, context.cache, news)
+    runs = runs_in(context, news)
     ignored = context.policy.gate.ignore
     return news if is_large_and_running(runs.judged_at(sha, ignored)) else None
 

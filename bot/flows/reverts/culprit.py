@@ -131,6 +131,7 @@ def proof(context: Context, breakage: Breakage) -> Markdown:
     )
     return render(
         "trunk/proof",
+        repo=repo,
         breakage=breakage,
         confirmation=_confirmation(context, breakage),
         finding=replace(breakage.finding, blame=blame, advice=""),  # the next step is a revert

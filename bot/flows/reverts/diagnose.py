@@ -10,6 +10,7 @@ from bot.config.runners import Runner
 from bot.evidence.ci_history import CiHistory
 from bot.evidence.landings import fetch_trunk, last_landing
 from bot.experiments import experiments, from_ci
+from bot.experiments.runners import unasked_runner_of
 from bot.experiments.tasks import ConfirmTask
 from bot.flows.reverts.case import CitedFailure, RevertCase, build_case
 from bot.flows.reverts.show import ShowRevert, purpose_of
@@ -111,9 +112,11 @@ class _Plan:
 
 def _plan(context: Context, case: RevertCase, charge: CitedFailure) -> _Plan | None:
     failures = tuple(failure for failure in charge.finding.failures if failure.test)
-    runner = from_ci.runner_of(context, charge.job)
+    ci = CiHistory(context, context.github.repo.default_branch)
+    runner = unasked_runner_of(context, ci, charge.job)
     if not (failures and runner):
         return None
-    request = from_ci.FailedTests(charge.job, failures).request(case.base, case.head, runner)
+    seen = from_ci.FailedTests(charge.job, failures)
+    task = seen.task(context, ci, seen.request(case.base, case.head, runner), runner)
     id = f"{purpose_of(case.head)}/{fingerprint(failures[0]) or failures[0].test}"
-    return _Plan(id, ConfirmTask(request=request), runner)
+    return _Plan(id, task, runner)

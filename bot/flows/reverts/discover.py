@@ -11,7 +11,7 @@ from bot.diagnosis.grouping import group
 from bot.evidence.change import Change
 from bot.evidence.failure_history import failure_history
 from bot.evidence.reading import rules_of
-from bot.experiments.from_ci import runner_of
+from bot.experiments.runners import unasked_runner_of
 from bot.flows.reverts.timeline import Timeline
 from bot.jobs.job import Context
 from bot.logs.failure import Failure
@@ -97,8 +97,9 @@ class BreakageFinder:
         self._known[breakage.id] = breakages.save(context.database, context.github.name, breakage)
 
     def _is_testable(self, failure: TrunkFailure) -> bool:
-        job = self._timeline.ci.jobs.get(failure.shard.url)
-        return bool(failure.seen.test and job and runner_of(self._context, job))
+        ci = self._timeline.ci
+        job = ci.jobs.get(failure.shard.url)
+        return bool(failure.seen.test and job and unasked_runner_of(self._context, ci, job))
 
     def _known_flakes(self, found: Sequence[tuple[JobResult | None, TrunkFailure]]) -> set[str]:
         """What a re-run has cured lately, or Sheriff's own runs have shown to be flaky."""

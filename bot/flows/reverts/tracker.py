@@ -7,8 +7,8 @@ from typing import Any
 
 from bot.config.runners import Runner
 from bot.experiments import experiments
-from bot.experiments.from_ci import FailedTests, runner_of
-from bot.experiments.tasks import ConfirmTask
+from bot.experiments.from_ci import FailedTests
+from bot.experiments.runners import RERUNS, unasked_runner_of
 from bot.flows.reverts import issue
 from bot.flows.reverts.culprit import Culprit
 from bot.flows.reverts.timeline import Timeline
@@ -95,8 +95,11 @@ class BreakageTracker:
                     self._update(first=first.shard, onset=onset, named_at=breakage.followed[1])
 
     def _served_jobs(self) -> list[tuple[CiJob, Runner]]:
-        jobs = (self._timeline.ci.jobs.get(spot.last.url) for spot in self._breakage.spots)
-        return [(job, runner) for job in jobs if job and (runner := runner_of(self._context, job))]
+        """Those that a runner stands in for come before those that can only be re-run."""
+        ci = self._timeline.ci
+        jobs = filter(None, (ci.jobs.get(spot.last.url) for spot in self._breakage.spots))
+        served = [(job, by) for job in jobs if (by := unasked_runner_of(self._context, ci, job))]
+        return sorted(served, key=lambda pair: pair[1] is RERUNS)
 
     def _start(self, job: CiJob, runner: Runner) -> Experiment:
         """Bisects. With no pass on record, the first failure's parent has to show one."""
@@ -106,9 +109,10 @@ class BreakageTracker:
         base = onset.green or (*parents, onset.red)[0]
         test = self._timeline.renamed(*breakage.followed, onset.red).test
         lead = replace(breakage.finding.failures[0], test=test)
-        request = FailedTests(job, (lead,)).request(base, onset.red, runner)
+        seen = FailedTests(job, (lead,))
+        request = replace(seen.request(base, onset.red, runner), bisect=True)
         question = hashlib.sha256(f"{base} {onset.red}".encode()).hexdigest()[:8]
-        task = ConfirmTask(request=replace(request, bisect=True))
+        task = seen.task(self._context, self._timeline.ci, request, runner)
         id = f"trunk/{breakage.id}/{question}"
         return experiments.start(self._context, id, task, runner, self._notify)
 

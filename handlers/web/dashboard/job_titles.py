@@ -27,6 +27,8 @@ ROUTINE = {
     "check-merged": "Look for conflict markers that were merged",
     "check-override": "Check any change to the settings",
     "fill-place": "Open any pick that awaited a place",
+    "follow-reruns": "Follow the re-runs of a CI job",
+    "hear-of-attempt": "Note that a run has ended",
     "follow-dispatched-run": "Follow a test run in Actions",
     "hear-of-dispatched-run": "Note a test run in Actions",
     "keep-experiment-deadline": "Check a test run's deadline",

@@ -1,5 +1,6 @@
 """The `actions` back end. The local GitHub really runs the workflow's steps."""
 
+import re
 import time
 
 import pytest
@@ -43,7 +44,7 @@ def test_ci_s_build_is_reused_and_only_the_other_commit_is_built(sheriff, tmp_pa
     )
     assert (tmp_path / "set-ups").read_text() == f"{lab.bad} reused\n{lab.good} built\n"
     seen = (tmp_path / "env").read_text()
-    assert "GITHUB_" not in seen
+    assert not re.search(r"(?m)^GITHUB_\w+=(?!.*set-up)", seen)  # but our own two files
     assert not any(token in seen for token in sheriff.github.tokens.issued())
     assert lab.read().confirmation.culprit == lab.bad
     assert [each.run.purpose for each in lab.runs()] == ["device", *["compare"] * 8, "reproduce"]

@@ -193,12 +193,7 @@ def test_a_merged_pull_request_is_tested_as_it_landed(lab):
 def test_what_is_missing_is_named(sheriff, lab):
     pull, name_them = lab.propose(), "Name the tests to run: `!confirm TEST…`"
     assert lab.ask(pull, "!confirm") == f"No CI job has failed at `{lab.bad[:7]}`. {name_them}."
-    report(pull.add_run(), name="windows")
-    assert (
-        lab.ask(pull, "!confirm")
-        == f"No runner in config.yaml stands in for `pull / windows`. {name_them} with `--device`."
-    )
-    report(pull.add_run("build"), name="cuda", log="a.cu(1): error: expected a declaration\n")
+    report(pull.add_run("build"), name="cuda", log="Process completed with exit code 1.\n")
     assert (
         lab.ask(pull, "!confirm")
         == f"Sheriff found no failing test in the log of `build / cuda`. {name_them}."
@@ -208,7 +203,7 @@ def test_what_is_missing_is_named(sheriff, lab):
         == "No runner fits `--device xpu`. Name one of these: `mi300`, `a10g`."
     )
     sheriff.configure("runners: []")
-    assert lab.ask(pull, "!confirm").startswith("Sheriff has no runner to run tests on.")
+    assert lab.ask(pull, "!confirm --device cuda").startswith("Sheriff has no runner to run tests")
 
 
 @pytest.mark.parametrize("runners", [local(), in_actions()], ids=["local", "actions"])

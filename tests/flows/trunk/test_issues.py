@@ -76,7 +76,7 @@ def test_a_trunk_that_was_red_before_sheriff_came_blames_nobody_for_that(sheriff
     trunk = Trunk(sheriff, "action: revert")
     old, pull = trunk.commit("Speed up double", BAD), trunk.broken(files={"note": ""})
     trunk.run_experiments()
-    assert f"On Sheriff's runner it fails at `{old[:7]}` too." in trunk.issue
+    assert f"In Sheriff's own runs it fails at `{old[:7]}` too." in trunk.issue
     assert "Sheriff found no pass before that" in trunk.issue
     assert (trunk.told(pull), trunk.reverts) == ([], [])
 

@@ -13,6 +13,11 @@ from .session import RemoteSession
 
 def fetch(session: RemoteSession) -> None:
     token, repo = os.environ["GITHUB_TOKEN"], os.environ["GITHUB_REPOSITORY"]
+    # A lasting runner can't remove what an earlier job's container left here as root.
+    if session.folder.exists():
+        subprocess.run(["chmod", "-R", "u+w", str(session.folder)], check=False)
+        shutil.rmtree(session.folder)
+    session.folder.mkdir()
     _fetch_commits(session, f"{os.environ['GITHUB_SERVER_URL']}/{repo}", token)
     for commit, artifact in session.orders.artifacts.items():
         url = f"{os.environ['GITHUB_API_URL']}/repos/{repo}/actions/artifacts/{artifact}/zip"
@@ -31,10 +36,10 @@ def fetch(session: RemoteSession) -> None:
 def _fetch_commits(session: RemoteSession, url: str, token: str) -> None:
     sha1 = {**os.environ, "GIT_DEFAULT_HASH": "sha1"}  # an old git has no option for it
     subprocess.run(["git", "init", "--quiet", "--bare", str(session.clone)], check=True, env=sha1)
-    session.git("remote", "add", "origin", url)  # a submodule's address may be relative to it
+    session.git(["remote", "add", "origin", url], b"", {})  # submodules may be relative to it
     basic = b64encode(f"x-access-token:{token}".encode()).decode()
     header = f"--config-env=http.{url}.extraHeader=SHERIFF_HEADER"  # so that no file holds it
     commits = (*session.orders.commits, *session.orders.further_commits)
     depth = () if session.orders.merge_into else ("--depth=1",)  # a merge needs their history
     arguments = ("fetch", "--quiet", "--no-tags", *depth, "origin", *commits)
-    session.git(header, *arguments, SHERIFF_HEADER=f"Authorization: Basic {basic}")
+    session.git([header, *arguments], b"", {"SHERIFF_HEADER": f"Authorization: Basic {basic}"})

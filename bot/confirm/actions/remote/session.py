@@ -4,67 +4,107 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import time
 import zipfile
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from ...probe.model import CONFLICTS_WITH_BASE, Observation, Run
-from ...probe.observe import observe, set_up
+from ...probe.hunks import tree_for
+from ...probe.model import AS_IT_IS, CONFLICTS_WITH_BASE, Lines, Observation, Run, Unusable, Variant
+from ...probe.observe import observe
+from ...probe.set_up import set_up
 from .orders import Orders
+
+
+@dataclass(frozen=True)
+class Prepared:
+    problem: str | None  # with the commit's set-up
+    seconds: float
+    hunks: tuple[Lines, ...]
 
 
 @dataclass(frozen=True)
 class RemoteSession:
     folder: Path
     orders: Orders
-    _charged: set[str] = field(default_factory=set)
+    _charged: set[Path] = field(default_factory=set)
 
     @property
     def clone(self) -> Path:
         return self.folder / "clone.git"
 
-    def root(self, commit: str) -> Path:
-        return self.folder / commit[:16]
+    def root(self, commit: str, variant: Variant = AS_IT_IS) -> Path:
+        return self.folder / variant.folder(commit) / "tree"
 
     def build_of(self, commit: str) -> Path:
-        return self.root(commit).with_suffix(".zip")
+        return self.folder / f"{commit}.zip"
 
-    def git(self, *arguments: str, **variables: str) -> None:
-        argv = ["git", f"--git-dir={self.clone}", *arguments]
-        subprocess.run(argv, env={**os.environ, **variables}, check=True)
+    def git(self, arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str]) -> bytes:
+        argv, env = ["git", f"--git-dir={self.clone}", *arguments], {**os.environ, **variables}
+        return subprocess.run(argv, input=stdin, env=env, stdout=subprocess.PIPE, check=True).stdout
 
-    def prepare(self, commit: str) -> tuple[str | None, float]:
-        """What went wrong with the commit's set-up, if anything, and how long that took."""
-        record = self.root(commit).with_suffix(".json")
+    def prepare(self, commit: str, variant: Variant = AS_IT_IS) -> Prepared:
+        record = self.root(commit, variant).with_name("prepared.json")
         if not record.exists():
             started = time.monotonic()
-            record.write_text(json.dumps([self._set_up(commit), time.monotonic() - started]))
-        problem, seconds = json.loads(record.read_text())
-        return problem, seconds
+            hunks: tuple[Lines, ...] = ()
+            try:
+                hunks = self._check_out(commit, variant)
+                problem = self._set_up(commit, variant)
+            except Unusable as obstacle:
+                problem = str(obstacle)
+            record.parent.mkdir(exist_ok=True)
+            record.write_text(
+                json.dumps(asdict(Prepared(problem, time.monotonic() - started, hunks)))
+            )
+        found = json.loads(record.read_text())
+        return Prepared(**{**found, "hunks": tuple(Lines(**each) for each in found["hunks"])})
 
     def observe(self, run: Run) -> Observation:
-        problem, building = self.prepare(run.commit)
-        if problem:
-            seen = Observation(run, problem=problem)
+        root, prepared = self.root(run.commit, run.variant), self.prepare(run.commit, run.variant)
+        if prepared.problem:
+            seen = Observation(run, problem=prepared.problem)
         else:
-            seen = observe(self.root(run.commit), self.orders.recipe, run)
+            seen = replace(observe(root, self.orders.recipe, run), hunks=prepared.hunks)
         # Only our own words: the runner takes some lines of a log for commands.
         statuses = ", ".join(result.status for result in seen.results)
         print(run.commit[:7], run.purpose, "unusable" if seen.problem else statuses, flush=True)
-        if run.commit in self._charged:
+        if run.variant.parent:  # no set of hunks runs twice
+            shutil.rmtree(root, ignore_errors=True)
+        if root in self._charged:
             return seen
-        self._charged.add(run.commit)
-        return replace(seen, seconds=seen.seconds + building)
+        self._charged.add(root)
+        return replace(seen, seconds=seen.seconds + prepared.seconds)
 
-    def _set_up(self, commit: str) -> str | None:
-        root, build, recipe = self.root(commit), self.build_of(commit), self.orders.recipe
-        base = self.orders.merge_into
-        self.git("worktree", "add", "--quiet", "--detach", str(root), base or commit)
-        if base and not _merge(root, commit):
-            return CONFLICTS_WITH_BASE
-        if not zipfile.is_zipfile(build):
+    def _check_out(self, commit: str, variant: Variant) -> tuple[Lines, ...]:
+        root = self.root(commit, variant)
+        self.git(["worktree", "add", "-q", "--detach", str(root), self._merged(commit)], b"", {})
+        if variant == AS_IT_IS:
+            return ()
+        tree, hunks = tree_for(self.git, self._merged, commit, variant)
+        subprocess.run(["git", "read-tree", "--reset", "-u", tree], cwd=root, check=True)
+        return hunks
+
+    def _merged(self, commit: str) -> str:
+        """The commit as it is tested. An old git can merge only in a work tree."""
+        base, bench = self.orders.merge_into, self.folder / "merging"
+        if base in (None, commit):
+            return commit
+        if not bench.exists():
+            self.git(["worktree", "add", "-q", "--detach", str(bench), str(base)], b"", {})
+        identity = ("-c", "user.name=Sheriff", "-c", "user.email=sheriff@localhost")
+        subprocess.run(["git", "reset", "--quiet", "--hard", str(base)], cwd=bench, check=True)
+        argv = ["git", *identity, "merge", "--quiet", "--no-edit", "--no-verify", commit]
+        if subprocess.run(argv, cwd=bench, capture_output=True, check=False).returncode:
+            raise Unusable(CONFLICTS_WITH_BASE)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=bench, text=True).strip()
+
+    def _set_up(self, commit: str, variant: Variant) -> str | None:
+        root, build, recipe = self.root(commit, variant), self.build_of(commit), self.orders.recipe
+        if variant.parent or not zipfile.is_zipfile(build):  # CI's build has every hunk
             print(commit[:7], "setting up", flush=True)
             return set_up(root, recipe, commit)
         print(commit[:7], "unpacking CI's build", flush=True)
@@ -72,9 +112,3 @@ class RemoteSession:
             archive.extractall(root)
         build.unlink()
         return set_up(root, replace(recipe, setup=self.orders.install), commit)
-
-
-def _merge(root: Path, commit: str) -> bool:
-    identity = ("-c", "user.name=Sheriff", "-c", "user.email=sheriff@localhost")
-    argv = ["git", *identity, "merge", "--quiet", "--no-edit", "--no-verify", commit]
-    return not subprocess.run(argv, cwd=root, capture_output=True, check=False).returncode

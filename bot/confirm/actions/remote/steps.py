@@ -20,14 +20,13 @@ def main() -> None:
     with ZipFile(parcel) as archive:
         orders = Orders.from_json(json.loads(archive.read("orders.json")))
     session = RemoteSession(Path(parcel).resolve().with_suffix(""), orders)
-    session.folder.mkdir(exist_ok=True)
     {"fetch": fetch, "build": _build, "run": _run}[step](session)
 
 
 def _build(session: RemoteSession) -> None:
     _leave_actions()
     for commit in session.orders.commits:
-        if session.prepare(commit)[0]:
+        if session.prepare(commit).problem:
             return  # the rest may never be needed
 
 

@@ -8,8 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ....ci.errors import is_same_kind
-from ...probe.decision.plan import decide
-from ...probe.model import MAX_REPORT_BYTES, Observation, Request, Run
+from ...probe.model import BLAMING, MAX_REPORT_BYTES, Observation, Request, Run
 from .session import RemoteSession
 
 
@@ -26,8 +25,10 @@ def confirm(session: RemoteSession, given: dict[str, Any]) -> Iterator[str]:
 
 def _next_run(request: Request, seen: list[Observation]) -> Run | None:
     """The server reads headlines better, and may find two alike. So serve either view."""
+    from ...probe.decision.plan import decide  # an audit's parcel has no room for it
+
     step = decide(request, seen, is_same_kind)
-    if not isinstance(step, Run):
+    if not isinstance(step, Run) and step.verdict not in BLAMING:
         step = decide(request, seen, lambda one, other: True)
     return step if isinstance(step, Run) else None
 
@@ -40,7 +41,7 @@ def audit(session: RemoteSession, given: dict[str, Any]) -> Iterator[str]:
     files, devices, recipe = given["files"], given["devices"], session.orders.recipe
     ran: list[str] = []
     for commit in session.orders.commits:
-        if problem := session.prepare(commit)[0]:
+        if problem := session.prepare(commit).problem:
             inventory = asdict(Inventory.failed(files, problem))
         else:
             inventory = take_inventory(session.root(commit), recipe, files, devices, ran)

@@ -16,6 +16,7 @@ class ExperimentState:
     request: Request
     observations: Sequence[Observation]
     same: SameFailure
+    all_runs: Sequence[Observation]  # with those of other ways and environments, for the caps
 
     def seen(self, purpose: Purpose, commit: str | None = None) -> list[Observation]:
         return self._index.get((purpose, commit), [])
@@ -35,9 +36,9 @@ class ExperimentState:
     @property
     def spent(self) -> str | None:
         """The cap that has been reached, if any."""
-        if len(self.observations) - len(self.seen("device")) >= self.request.max_runs:
+        if sum(seen.run.purpose != "device" for seen in self.all_runs) >= self.request.max_runs:
             return f"the cap of {self.request.max_runs} runs"
-        if sum(seen.seconds for seen in self.observations) >= self.request.max_seconds:
+        if sum(seen.seconds for seen in self.all_runs) >= self.request.max_seconds:
             return f"the deadline of {self.request.max_seconds / 60:g} minutes"
         return None
 
@@ -55,19 +56,23 @@ class ExperimentState:
         groups = (result for result in results if result.matched > 1 or name == SUITE)
         return next((group.ids for group in groups if group.failing), ())
 
-    def results(self, test: str, purpose: Purpose, commit: str, in_file: bool) -> list[Result]:
+    def results(self, test: str, purpose: Purpose, commit: str, scope: Scope) -> list[Result]:
+        scopes = ("alone", "import") if scope in ("alone", "import") else (scope,)
         return [
             observation.result(test)
             for observation in self.seen(purpose, commit)
-            if test in observation.run.tests and (observation.run.scope == "file") == in_file
+            if test in observation.run.tests and observation.run.scope in scopes
         ]
 
     def scope(self, test: str) -> Scope:
         """The least that must run to see this test fail."""
         head = self.request.head
-        if any(map(self.is_expected, self.results(test, "compare", head, in_file=True))):
+        if any(map(self.is_expected, self.results(test, "compare", head, "file"))):
             return "file"
-        for first in self.results(test, "compare", head, in_file=False)[:1]:
+        in_suite = self.results(test, "compare", head, "suite")
+        if any(self.is_expected(each) and each.status != "uncollected" for each in in_suite):
+            return "suite"
+        for first in self.results(test, "compare", head, "alone")[:1]:
             if first.is_file and first.status == "uncollected" and self.is_expected(first):
                 return "import"
         return "alone"
@@ -82,16 +87,29 @@ class ExperimentState:
         return Comparison(test, base, head, expected=bool(self.request.headline))
 
     def evidence(self, test: str, purpose: Purpose, commit: str) -> Evidence:
+        return self.weigh(test, self.results(test, purpose, commit, self.scope(test)))
+
+    def weigh(self, test: str, results: list[Result]) -> Evidence:
+        """Sort one commit's results by what they say of the failure in question."""
         scope = self.scope(test)
-        results = self.results(test, purpose, commit, scope == "file")
+        at_head = self.results(test, "compare", self.request.head, scope)
         if scope == "import":  # the file's tests may have run too, but only its import is at issue
             results = [replace(r, status="passed") if r.status == "failed" else r for r in results]
+        if _is_another_case(results, at_head):
+            results = [Result(test, "absent", "there, that id means other parameters")] * len(
+                results
+            )
         if self.request.headline:
             return Evidence.sort(results, self.is_expected)
         # With no log to go by, the failure in question is whatever head does.
-        at_head = self.results(test, "compare", self.request.head, scope == "file")
         known = {result.headline for result in at_head if result.failing}
         return Evidence.sort(results, lambda result: self._is_among(known, result.headline))
 
     def _is_among(self, known: set[str], headline: str) -> bool:
         return not known or headline in known or any(self.same(each, headline) for each in known)
+
+
+def _is_another_case(results: list[Result], at_head: list[Result]) -> bool:
+    """Parameters that differ from run to run, as random ones do, tell nothing."""
+    here, there = ({each.parameters for each in side} - {""} for side in (results, at_head))
+    return len(here) == len(there) == 1 and here != there

@@ -68,7 +68,7 @@ class Comparison:
         if self.base.tries >= 2 and self.base.always("absent", "skipped"):
             return self._without_baseline()
         if self.head.failures and not self.base.tally.runs and self.base.tries >= _STRIKES:
-            return Judgement("inconclusive", f"The base gives no baseline: {_obstacle(self.base)}")
+            return Judgement("inconclusive", f"The base gives no baseline: {self.base.obstacle}")
         return self._weigh(CONVINCING * (1 + rivals)) or self._continue()
 
     def _head_says_nothing(self) -> Judgement | None:
@@ -76,9 +76,9 @@ class Comparison:
             missed = self.head.missed[0]
             clue = missed.headline if missed.status == "skipped" else self.test.split("::")[-1]
             verdict: Verdict = "needs-device" if names_accelerator(clue) else "inconclusive"
-            return Judgement(verdict, f"The test did not run at head: {_obstacle(self.head)}")
+            return Judgement(verdict, f"The test did not run at head: {self.head.obstacle}")
         if self.head.tries >= _STRIKES:
-            return Judgement("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+            return Judgement("inconclusive", f"Head can't be judged: {self.head.obstacle}")
         return None
 
     def _without_baseline(self) -> Judgement | Side:
@@ -111,7 +111,8 @@ class Comparison:
 
     def _always_fails(self) -> Judgement | Side:
         for failure in self.head.failures + self.base.failures:
-            if not self.expected and _blames_the_machine(failure):
+            outlasts_us = failure.whole_step and failure.status == "hung"
+            if outlasts_us or (not self.expected and _blames_the_machine(failure)):
                 reason = f"Neither commit can run the test here: {failure.headline}"
                 return Judgement("inconclusive", reason)
         if len(self.base.failures) < _BROKEN and self.base.tries < PATIENCE:
@@ -138,7 +139,7 @@ class Comparison:
 
     def _never_failed(self) -> Judgement:
         if self.head.others or len(self.head.missed) > len(self.head.passes):
-            return Judgement("inconclusive", f"Head can't be judged: {_obstacle(self.head)}")
+            return Judgement("inconclusive", f"Head can't be judged: {self.head.obstacle}")
         return Judgement("not-reproduced", f"{len(self.head.passes)} runs pass at head.")
 
     def _counts(self) -> str:
@@ -151,19 +152,8 @@ def names_accelerator(text: str) -> bool:
 
 def _blames_the_machine(failure: Result) -> bool:
     never_ran = failure.status == "uncollected" and not failure.is_file
-    return never_ran or bool(_ILL_EQUIPPED.search(failure.headline))
+    return never_ran or failure.whole_step or bool(_ILL_EQUIPPED.search(failure.headline))
 
 
 def _fails(tally: Tally) -> str:
     return f"{tally.failed}/{tally.runs} runs fail"
-
-
-def _obstacle(evidence: Evidence) -> str:
-    if evidence.others:
-        return f"it fails in another way ({evidence.others[0].headline})."
-    missed = evidence.missed[0]
-    if missed.status == "absent":
-        return f"no test has that name{missed.headline and f' ({missed.headline})'}."
-    if missed.status == "skipped":
-        return f"it is skipped ({missed.headline or 'no reason given'})."
-    return f"{missed.headline.rstrip('.')}."

@@ -39,6 +39,18 @@ class Evidence:
     def erratic(self) -> bool:
         return bool(self.passes and (self.failures or self.others))
 
+    @property
+    def obstacle(self) -> str:
+        """Why runs did not count, as the end of a sentence."""
+        if self.others:
+            return f"it fails in another way ({self.others[0].headline})."
+        missed = self.missed[0]
+        if missed.status == "absent":
+            return f"no test has that name{missed.headline and f' ({missed.headline})'}."
+        if missed.status == "skipped":
+            return f"it is skipped ({missed.headline or 'no reason given'})."
+        return f"{missed.headline.rstrip('.')}."
+
     def always(self, *statuses: str) -> bool:
         """Whether the test never ran, and each time for one of these reasons."""
         return 0 < self.tries == sum(result.status in statuses for result in self.missed)

@@ -118,6 +118,8 @@ def reproduce(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion
     if conclusion.verdict in ("inconclusive", "needs-device") or not conclusion.tests:
         return conclusion
     test = conclusion.tests[0]
+    if conclusion.as_job:  # those runs were of the script itself
+        return replace(conclusion, reproduction=case.seen("compare", case.request.head)[0].command)
     head = case.comparison(test).head
     sample = (head.failures + head.passes)[0]
     name = sample.ids[0] if sample.ids else test
@@ -130,4 +132,6 @@ def reproduce(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion
             return replace(conclusion, reproduction=observation.command)
     if len(tried) >= (_REPRODUCTION_TRIES if head.erratic else 1):
         return conclusion
+    if conclusion.polluter:
+        return Run("reproduce", case.request.head, (conclusion.polluter, name))
     return Run("reproduce", case.request.head, (name,), case.scope(test))

@@ -7,10 +7,14 @@ from dataclasses import replace
 from typing import get_args
 
 from ..model import BLAMING, MAX_TESTS, SUITE, Conclusion, Observation, Request, Run, Verdict
+from . import environment
+from .as_job import unless_it_differed, uses_script, with_logged_error
 from .case import ExperimentState
 from .comparison import PATIENCE, Comparison, Judgement, names_accelerator
 from .evidence import SameFailure
 from .follow_up import bisect, check_former_ids, reproduce, try_cpu
+from .narrowing import narrow
+from .polluter import find_polluter
 from .renames import as_named_at_head, as_named_then
 
 _SUITE_SECONDS = 60  # a green suite is repeated for this long, in case it holds a flaky test
@@ -20,23 +24,45 @@ def decide(
     request: Request, observations: Sequence[Observation], same: SameFailure
 ) -> Run | Conclusion:
     """The next run, or the conclusion if these observations are enough."""
-    case = ExperimentState(request, observations, same)
+
+    def compare(request: Request, some: Sequence[Observation]) -> Run | Conclusion:
+        return _in_one_environment(ExperimentState(request, some, same, observations))
+
+    if request.base_python:
+        return environment.by_runs(request, observations, compare)
+    step = compare(request, observations)
+    if isinstance(step, Run):
+        return step
+    return environment.by_logs(request, step, observations[0].packages if observations else {})
+
+
+def _in_one_environment(case: ExperimentState) -> Run | Conclusion:
+    request = case.request
+    if request.script:
+        case = replace(case, observations=[with_logged_error(case, e) for e in case.observations])
     if request.renames:
-        renamed = [as_named_at_head(request, seen, case.tests) for seen in observations]
-        case = ExperimentState(request, renamed, same)
-    step = _next_step(case)
-    return as_named_then(request, step) if isinstance(step, Run) else step
+        renamed = [as_named_at_head(request, seen, case.tests) for seen in case.observations]
+        case = replace(case, observations=renamed)
+    as_job = uses_script(case)
+    that_way = [e for e in case.observations if e.run.as_job == as_job or e.run.purpose == "device"]
+    step = _next_step(replace(case, observations=that_way), as_job)
+    if isinstance(step, Conclusion):
+        return unless_it_differed(case, step)
+    if request.keep_tests and (step.commit != request.head or step.variant.parent):
+        step = replace(step, variant=replace(step.variant, head=request.head, keep_tests=True))
+    return as_named_then(request, replace(step, as_job=as_job and step.purpose != "device"))
 
 
-def _next_step(case: ExperimentState) -> Run | Conclusion:
+def _next_step(case: ExperimentState, as_job: bool) -> Run | Conclusion:
     step = _check_device(case) or _discover(case) or _compare(case)
     if isinstance(step, Run):
         if not case.spent:
             return step
         step = _conclude(case, {}, Judgement("inconclusive", f"Stopped at {case.spent}."))
     # A device that ran no test is not named, lest it be taken for the one that was asked for.
-    conclusion = replace(step, device=case.device) if len(case.observations) > 1 else step
-    for follow_up in (bisect, check_former_ids, try_cpu, reproduce):
+    has_run = len(case.observations) > 1
+    conclusion = replace(step, device=case.device, as_job=as_job) if has_run else step
+    for follow_up in (bisect, check_former_ids, find_polluter, try_cpu, reproduce, narrow):
         step = follow_up(case, conclusion)
         if isinstance(step, Conclusion):
             conclusion = step
@@ -108,7 +134,7 @@ def _step(case: ExperimentState, comparison: Comparison, rivals: int) -> Judgeme
         skips = "" if verdict == "fixed" else head.passes[0].headline  # what was fixed did run
         if gap := _hardware_gap(case, skips):
             reason = f"{len(head.passes)} runs pass at head. {gap}"
-            return _after_whole_file(case, test, Judgement("needs-device", reason))
+            return _after_others(case, test, Judgement("needs-device", reason))
     if not isinstance(step, Judgement):
         commit = case.request.base if step == "base" else case.request.head
         return Run("compare", commit, (test,), case.scope(test))
@@ -117,16 +143,25 @@ def _step(case: ExperimentState, comparison: Comparison, rivals: int) -> Judgeme
         return step
     if verdict == "not-reproduced" and test not in case.request.tests:
         step = Judgement("inconclusive", "The test failed among others, but never again.")
-    return _after_whole_file(case, test, step)
+    return _after_others(case, test, step)
 
 
-def _after_whole_file(case: ExperimentState, test: str, ruling: Judgement) -> Judgement | Run:
-    """A test that passes alone may still fail after its neighbours."""
-    in_file = case.results(test, "compare", case.request.head, in_file=True)
-    if not in_file:
-        return Run("compare", case.request.head, (test,), "file")
+def _after_others(case: ExperimentState, test: str, ruling: Judgement) -> Judgement | Run:
+    """A test that passes alone may still fail after its neighbours, or after any other."""
+    head, script = case.request.head, case.request.script
+    if script and script.is_the_test:
+        return ruling
+    if not (in_file := case.results(test, "compare", head, "file")):
+        return Run("compare", head, (test,), "file")
     if in_file[0].status != "passed":
         reason = f"The test passes alone, but not with its whole file: {in_file[0].headline}"
+        return Judgement("inconclusive", reason)
+    if ruling.verdict not in ("not-reproduced", "inconclusive"):
+        return ruling
+    if not (in_suite := case.results(test, "compare", head, "suite")):
+        return Run("compare", head, (test,), "suite")
+    if in_suite[0].status in ("failed", "crashed", "hung"):
+        reason = f"The test passes alone, but not with the whole suite: {in_suite[0].headline}"
         return Judgement("inconclusive", reason)
     return ruling
 
@@ -155,8 +190,8 @@ def _conclude(
         return Conclusion(gravest.verdict, (gravest.reason,))
     lead = case.comparison(tests[0])
     reasons = [gravest.reason]
-    if case.scope(lead.test) == "file":
-        reasons.append("It passes alone, so these runs are of its whole file.")
+    if whole := {"file": "its whole file", "suite": "the suite"}.get(case.scope(lead.test)):
+        reasons.append(f"It passes alone, so these runs are of {whole}.")
     reasons += [
         f"{test} is {r.verdict}: {r.reason}" for test, r in rulings.items() if test not in alike
     ]

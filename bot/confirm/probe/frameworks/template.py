@@ -7,10 +7,10 @@ import shlex
 from dataclasses import dataclass
 from string import Template
 
-from ..model import SUITE, Result, Status
+from ..model import SUITE, Result, Status, Unusable
 from ..process import ProcessExit
-from ..tree import Tree, Unusable
-from .python import hung
+from ..tree import Tree
+from .record import hung
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def command(tree: Tree, test: str) -> list[str]:
         test = re.sub(r"(?<=[\w$])\.([a-z_]\w*)$", r"#\1", test)  # logs print Class.method
     pattern = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", test)
     values = {"test": test, "pattern": pattern, "python": tree.python}
-    return [Template(word).substitute(values) for word in shlex.split(template)]
+    words = [Template(word).substitute(values) for word in shlex.split(template)]
+    return [*words, *tree.recipe.args]
 
 
 def run_test(tree: Tree, test: str) -> Result:
@@ -84,7 +85,7 @@ def run_test(tree: Tree, test: str) -> Result:
 
     if ending.status:
         status: Status = "failed" if says(tool.failed) else "uncollected"
-        headline = f"The test process {ending}" if ending.status < 0 else _complaint(ending)
+        headline = f"The test process {ending}" if ending.status < 0 else complaint(ending)
         output = ending.output[-12_000:]
         return Result(
             test, "crashed" if ending.status < 0 else status, headline, output, (test or "all",)
@@ -102,7 +103,7 @@ def _tool(tree: Tree) -> _Tool:
     return _TOOLS.get(tree.recipe.framework or "", _UNKNOWN_TOOL)
 
 
-def _complaint(ending: ProcessExit) -> str:
+def complaint(ending: ProcessExit) -> str:
     panic = re.search(r"panicked at .*\n(.+)", ending.output)
     found = panic or re.search(
         r"(?im)^(.*\b(?:\w*error|assert\w*|\w*exception|failure)\b.*)", ending.output

@@ -92,8 +92,11 @@ def _flatten(suite: Any) -> Iterator[unittest.TestCase]:
 def _main() -> None:
     journal = Journal()
     faulthandler.enable()
-    paths = [Path(argument).resolve() for argument in sys.argv[1:] or ["."]]
-    del sys.argv[1:]
+    end = sys.argv.index("--")
+    paths = [Path(argument).resolve() for argument in sys.argv[end + 1 :] or ["."]]
+    del sys.argv[end:]  # the options stay, for tests that read their own
+    if patterns := [sys.argv[at + 1] for at in range(end - 1) if sys.argv[at] == "-k"]:
+        unittest.defaultTestLoader.testNamePatterns = [f"*{each}*" for each in patterns]
     found = (
         f for path in paths for f in (sorted(path.rglob("test*.py")) if path.is_dir() else [path])
     )

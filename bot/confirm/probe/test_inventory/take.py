@@ -10,8 +10,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..frameworks.python import stated_error
-from ..model import Recipe
+from ..frameworks.record import stated_error
+from ..model import Recipe, Unusable
 from ..process import ProcessExit
 from ..tree import PACKAGE, Tree
 from .model import Inventory
@@ -34,7 +34,11 @@ def take_inventory(
     unchecked: dict[str, str] = {}
     while left:
         orders = {"files": left, "devices": devices, "ran": ran, "framework": recipe.framework}
-        notes, ending = _attempt(root, recipe, orders, deadline - time.monotonic())
+        try:
+            notes, ending = _attempt(root, recipe, orders, deadline - time.monotonic())
+        except Unusable as excess:
+            unchecked = dict.fromkeys(left, str(excess))
+            break
         if "inventory" in notes:
             inventory = {**notes["inventory"], "failures": notes.get("failures", {})}
         elif ending.status is None:
@@ -64,7 +68,7 @@ def _attempt(
         given.write_text(json.dumps({**orders, "root": str(root), "journal": str(journal)}))
         journal.touch()
         argv = [tree.python, "-m", f"{PACKAGE}.test_inventory.collect", str(given)]
-        ending = tree.run(argv, seconds, **_STEADY)
+        ending = tree.run(argv, seconds, None, **_STEADY)
         notes: dict[str, Any] = {}
         for line in journal.read_text().split("\n")[:-1]:
             notes.update(json.loads(line))
