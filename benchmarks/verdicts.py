@@ -11,8 +11,8 @@ from statistics import mean
 
 import click
 
-from bot.confirm.probe.model import BLAMING, Request
-from tests.confirm.simulation import ERROR, by_chance, chance_of, play
+from bot.confirm.probe.model import BLAMING, Package, Request
+from tests.confirm.simulation import ERROR, by_chance, chance_of, chance_of_blame_by_reruns, play
 
 COMMITS = tuple(f"commit-{number}" for number in range(1, 33))
 Row = tuple[str, bool]  # a line of the report, and whether it meets its target
@@ -66,6 +66,25 @@ def guilty_commits(trials: int) -> Iterator[Row]:
         )
 
 
+def innocent_commits_by_reruns() -> Iterator[Row]:
+    """Each is the worst case over every rate, and every length of CI's record."""
+    cases = [(percent / 100, commits) for percent in range(2, 101, 2) for commits in range(13)]
+    nightly = (Package("torch", "2.14.0.dev1", "2.14.0.dev2"),)
+    steady = max(chance_of_blame_by_reruns(rate, rate, commits) for rate, commits in cases)
+    moved = max(chance_of_blame_by_reruns(rate, 0, commits, nightly) for rate, commits in cases)
+    broken = max(chance_of_blame_by_reruns(1, 0, commits) for commits in range(13))
+    unseen = max(chance_of_blame_by_reruns(rate, 0, commits) for rate, commits in cases)
+    for case, chance in {
+        "at any one rate": steady,
+        "made flaky or broken by a package that the logs show": moved,
+        "broken by what no log shows": broken,
+    }.items():
+        yield f"By re-runs, innocent and {case}: blamed at most {chance:.2%}", chance <= 0.01
+    # No rule can do better: four tosses of a fair coin fall as a regression's do once in sixteen.
+    case = "made flaky by what no log shows"
+    yield f"By re-runs, innocent and {case}: blamed at most {unseen:.2%}", unseen < 0.11
+
+
 def plain_bisection(random: Random, rates: dict[str, float]) -> str:
     good, bad = -1, len(COMMITS) - 1
     while bad - good > 1:
@@ -98,7 +117,8 @@ def bisections(trials: int) -> Iterator[Row]:
 @click.option("--trials", default=1000, type=click.IntRange(4), show_default=True)
 def main(trials: int) -> None:
     missed = False
-    for rows in (innocent_commits(trials), guilty_commits(trials), bisections(trials // 4)):
+    by_runner = (innocent_commits(trials), guilty_commits(trials), bisections(trials // 4))
+    for rows in (*by_runner, innocent_commits_by_reruns()):
         for line, met in rows:
             click.echo(line if met else f"{line}  MISSED")
             missed |= not met

@@ -17,6 +17,7 @@ class Step:
     name: str
     script: str
     always: bool = False  # as with `if: always()`
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Ended:
     conclusion: str
     output: str = ""
     script: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 def printed(output, script="", name="Test"):
@@ -57,7 +59,7 @@ def execute(files, steps, **variables):
             done = subprocess.run(
                 ["bash", "-e", "-c", step.script],
                 cwd=folder,
-                env=environment | variables,
+                env=environment | variables | dict(step.variables),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
@@ -66,18 +68,16 @@ def execute(files, steps, **variables):
             if done.returncode:
                 output += f"##[error]Process completed with exit code {done.returncode}.\n"
             conclusion = "failure" if done.returncode else "success"
-            ended.append(Ended(step.name, conclusion, output, step.script))
+            ended.append(Ended(step.name, conclusion, output, step.script, step.variables))
     return ended
 
 
 def as_log(step):
     lines = step.script.splitlines()
     script = "".join(f"\x1b[36;1m{line}\x1b[0m\n" for line in lines)
-    heading = (
-        f"##[group]Run {lines[0]}\n{script}shell: /usr/bin/bash -e {{0}}\n##[endgroup]\n"
-        if lines
-        else ""
-    )
+    variables = "".join(f"  {name}: {value}\n" for name, value in step.variables)
+    settings = "shell: /usr/bin/bash -e {0}\n" + (variables and f"env:\n{variables}")
+    heading = f"##[group]Run {lines[0]}\n{script}{settings}##[endgroup]\n" if lines else ""
     return heading + step.output
 
 

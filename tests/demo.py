@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 
 from tests import scenarios
+from tests.actions import Step, execute, report
 from tests.fake_github import FakeGitHub
-from tests.flows.lab import RELEASE, merged
+from tests.flows.lab import RELEASE, merged, propose
 from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
 from tests.harness import AUTHOR, MAINTAINER, visible
 from tests.processes import BIN, serving, settings, wait_for
@@ -18,6 +19,10 @@ from tests.scenarios.parts import QUICK_START
 CONFIG = f"""
 repositories:
   acme/kernels:
+  acme/ops:
+    diagnosis: {{automatic: false}}
+    confirmation:
+      rerun_on_trunk: [test]
   acme/lab:
     trunk:
       watch: false  # here another bot does the reverting
@@ -27,7 +32,24 @@ repositories:
 runners:
   - name: this-machine
     sandbox: none
+    jobs: ["linux*"]
 """
+FUNCTIONS = """\
+def double({x}):
+    return {x} * 2
+
+
+def negate({x}):
+    return -{x}
+
+
+def halve({x}):
+    return {x} {divided} 2
+"""
+OPS = {
+    "ops.py": FUNCTIONS.format(x="x", divided="/"),
+    "test_ops.py": "from ops import halve\n\n\ndef test_halve():\n    assert halve(3) == 1.5\n",
+}
 SHERIFF = "sheriff[bot]"
 NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # those installed are for Sheriff's own tests
 
@@ -43,6 +65,7 @@ def main():
         with serving(github, serve, settings(github, folder, CONFIG) | NO_PLUGINS, folder):
             cherry_pick(repo)
             device = autorevert(repo, folder)
+            confirm(github)
             sync(repo)
             audit(github, folder)
         assert not github.violations, github.violations
@@ -76,6 +99,45 @@ def autorevert(repo, folder):
     show(comment, verb="edited that comment")
     assert comment.body.startswith("### The revert is legitimate: ")
     return re.search(r"confirmed on (.+?): \d", comment.body)[1]
+
+
+def confirm(github):
+    repo = github.create_repository("acme/ops")
+    repo.grant(MAINTAINER, "write")
+    repo.commit("main", OPS)
+    green = execute(OPS, [Step("Test", "python -m pytest")])
+    for number in range(8):
+        end(repo.add_run(repo.commit("main", {"NEWS": str(number)}), "ci"), "test", green)
+    change = {"ops.py": FUNCTIONS.format(x="value", divided="//")}
+    red = execute(OPS | change, [Step("Test", "python -m pytest")])
+
+    heading("With no runner, CI's own job is run again")
+    pr = propose(repo, "Give the arguments a better name", change)
+    end(pr.add_run("ci"), "test", red)
+    say(pr, MAINTAINER, "!confirm")
+    show(reply_on(pr, "**Re-running**"))
+
+    def serve_reruns():
+        for run in (each for each in repo.runs if each.status == "queued"):
+            files = OPS | change if run.head_sha == pr.head_sha else OPS
+            print(f"CI runs the job again at {run.head_sha[:7]}.", flush=True)
+            end(run, "test", execute(files, [Step("Test", "python -m pytest")]))
+        return pr.comments[-1].body.startswith("### ")
+
+    wait_for(serve_reruns, "the verdict")
+    show(reply_on(pr, "### Confirmed"), verb="edited that comment")
+
+    heading("On a runner, it goes on to the guilty line")
+    pr = propose(repo, "Rename the arguments", change)
+    end(pr.add_run("ci"), "linux / test", red)
+    say(pr, MAINTAINER, "!confirm")
+    show(verdict := reply_on(pr, "### Confirmed"))
+    assert "**The guilty lines:** [ops.py:9-10]" in visible(verdict)
+
+
+def end(run, job, steps):
+    report(run, job, steps)
+    run.complete()
 
 
 def sync(repo):

@@ -65,8 +65,10 @@ def _own(
     step: StepLog, began_alone: bool, defined: Callable[[], Sequence[WorkflowStep]]
 ) -> EchoedScript | None:
     scripts = [each for each in step.echoed if each.shell and each.text.strip()]
+    # A step prints nothing before its heading, and only an action has steps within it.
+    if began_alone and step.echoed[0].shell and not step.runs:
+        return next(iter(scripts), None)
     scripts = [each for each in scripts if parse(each.text).checks] or scripts
-    # A step prints nothing before its heading. Only an action has steps within it.
     if len(scripts) == 1 or (began_alone and step.echoed[0].shell):
         return next(iter(scripts), None)
     if named := [each for each in scripts if each.title == step.name]:

@@ -61,8 +61,12 @@ class CiRuns:
 
     def as_others_left(self, run: WorkflowRun) -> WorkflowRun:
         """Without the attempts that Sheriff started."""
-        own = self._own(run)
-        return own.hidden_from(run) if own else run
+        if not ((own := self._own(run)) and own.samples):
+            return run
+        run = own.hidden_from(run)
+        # It may be green only because it copied a pass of ours.
+        is_red = run.conclusion == "success" and any(job.failed for job in self.jobs_in(run))
+        return run.model_copy(update={"conclusion": "failure"}) if is_red else run
 
     def _own(self, run: WorkflowRun) -> "OwnReruns | None":
         return self._own_reruns(run.id) if self._own_reruns and run.run_attempt > 1 else None

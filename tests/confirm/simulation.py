@@ -4,10 +4,11 @@ from collections import Counter
 from functools import cache
 
 from bot.ci.errors import is_same_kind
+from bot.confirm import reruns
 from bot.confirm.probe.decision import plan
 from bot.confirm.probe.decision.comparison import Comparison, Judgement
 from bot.confirm.probe.decision.evidence import Evidence
-from bot.confirm.probe.model import Device, Observation, Result, Run
+from bot.confirm.probe.model import BLAMING, Device, Observation, Request, Result, Run
 
 CPU = Device("cpu", "x86_64")
 ERROR = "AssertionError: values differ"
@@ -59,3 +60,24 @@ def chance_of(verdicts, **rate):
                 following[tuple(c + (n == place) for n, c in enumerate(counts))] += chance * share
         states = following
     return total
+
+
+def chance_of_blame_by_reruns(rate, earlier_rate, commits, packages=()):
+    """Exact, for an innocent change. The test failed at `earlier_rate` on so many commits before."""
+    request = Request("base", "head", ("test",), ERROR, packages=packages)
+
+    def from_here(record, seen):
+        if not isinstance(step := reruns.decide(request, record, seen), Run):
+            return step.verdict in BLAMING
+        outcomes = ((rate, Result("test", "failed", ERROR)), (1 - rate, Result("test", "passed")))
+        return sum(
+            chance * from_here(record, [*seen, Observation(step, results=(result,))])
+            for chance, result in outcomes
+        )
+
+    # By the newest commit at which it failed. One with failures behind it is no cleaner for them.
+    records = {reruns.TrunkRecord(passes=commits): (1 - earlier_rate) ** commits}
+    for passes in range(commits):
+        record = reruns.TrunkRecord(passes, failures=int(not passes), is_erratic=bool(passes))
+        records[record] = (1 - earlier_rate) ** passes * earlier_rate
+    return sum(chance * from_here(record, []) for record, chance in records.items() if chance)

@@ -11,6 +11,7 @@ from tests.fake_github.state.acting import action
 from tests.fake_github.state.jobs import Job
 
 _MOST_ATTEMPTS = 51
+_OLDEST_SECONDS = 30 * 86_400
 
 
 @dataclass(eq=False)
@@ -152,6 +153,9 @@ class Run:
             raise Refusal(403, "This workflow is already running")
         if len(self.attempts) == _MOST_ATTEMPTS:
             raise Refusal(403, "This workflow run cannot be retried")
+        if time.time() - self.created_at > _OLDEST_SECONDS:
+            why = "Unable to retry this workflow run because it was created over a month ago"
+            raise Refusal(403, why)
         if failed_only:
             jobs = [job for job in self.jobs if job.conclusion not in ("success", "skipped")]
         kept = [] if jobs is None else [job for job in self.jobs if job not in jobs]

@@ -1,12 +1,14 @@
 """The `actions` back end. The local GitHub really runs the workflow's steps."""
 
 import re
+import subprocess
 import time
 
 import pytest
 
 from bot.confirm.actions.parcel import workflow_text
 from bot.github import actions, dispatch
+from tests.fake_github.actions.runner import Runner
 from tests.flows.confirmation.lab import BAD, UNDIAGNOSED, Lab, in_actions
 
 PATH = ".github/workflows/sheriff.yml"
@@ -195,3 +197,23 @@ def test_a_workflow_of_another_name_with_no_cache_may_run_on_the_default_branch(
     lab = Lab(sheriff, in_actions("ref: main, workflow: gpu.yml"), files=files)
     assert sent(lab).branch == "main"
     assert actions.runs_of(sheriff.context(lab.repo).github, lab.repo.branches["main"]) == []
+
+
+def test_what_a_container_left_on_a_lasting_runner_is_cleared_first_and_last(
+    lab, tmp_path, monkeypatch
+):
+    set_up = Runner._set_up
+
+    def keep_the_folder(runner, home):
+        set_up(runner, home)
+        runner._contexts["runner"]["temp"] = runner._variables["RUNNER_TEMP"] = str(tmp_path)
+
+    monkeypatch.setattr(Runner, "_set_up", keep_the_folder)
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path / "sheriff/clone.git"], check=True)
+    (tmp_path / "sheriff/clone.git/config").write_text("[remote 'origin'")
+    lab.start(narrow="yes")
+    lab.sheriff.settle()
+    lab.dispatched[-1].execute()
+    lab.sheriff.let_time_pass()
+    assert [str(each) for each in lab.read().confirmation.lines] == ["scale.py:2"]
+    assert list(tmp_path.iterdir()) == []

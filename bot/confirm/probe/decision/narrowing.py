@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ..model import BLAMING, Conclusion, Observation, Run, Variant
+from ..model import BLAMING, Conclusion, Observation, Result, Run, Variant
 from .case import ExperimentState
-from .search import Positions, Untried, as_ranges, smallest
+from .search import Positions, Untried, as_ranges, isolate, smallest
 
 _CHEAP_SECONDS = 60  # to build a commit and run the test once
 _MOST_UNASKED_RUNS = 40
@@ -31,7 +31,7 @@ def narrow(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
         return tried[ranges]
 
     try:
-        return _search(case, conclusion, trial)
+        return _Search(case, conclusion, trial).conclude()
     except Untried as untried:
         if case.spent or (request.narrow != "yes" and len(tried) >= _MOST_UNASKED_RUNS):
             return _unnarrowed(case, conclusion, f"It stopped at {case.spent}.")
@@ -46,44 +46,65 @@ def _is_wanted(case: ExperimentState) -> bool:
     return request.narrow == "yes" or (request.narrow == "if-cheap" and is_cheap)
 
 
-def _search(
-    case: ExperimentState, conclusion: Conclusion, trial: Callable[[Positions], Observation]
-) -> Conclusion:
-    test, none = conclusion.tests[0], trial(frozenset())
-    every = frozenset(range(len(none.hunks)))
+@dataclass(frozen=True)
+class _Search:
+    case: ExperimentState
+    conclusion: Conclusion
+    trial: Callable[[Positions], Observation]
 
-    # A set that doesn't build, or fails in another way, does neither.
-    def fails(hunks: Positions) -> bool:
-        return hunks == every or bool(case.weigh(test, [trial(hunks).result(test)]).failures)
+    def conclude(self) -> Conclusion:
+        none = self.trial(frozenset())
+        every = frozenset(range(len(none.hunks)))
+        if not every or self.fails(frozenset()) is not False:
+            why = none.problem or "The test did not pass with no hunk applied."
+            return _unnarrowed(self.case, self.conclusion, why)
+        guilty, reasons = self._guilty(every), self.conclusion.reasons
+        if len(every) > 1:
+            how = "fails by itself" if len(guilty) == 1 else "fail only together"
+            rest = None if guilty == every else self.fails(every - guilty)
+            others = {None: "", True: ", but so do the rest", False: ", and the rest pass"}[rest]
+            reasons += (f"{len(guilty)} of the {len(every)} hunks {how}{others}.",)
+        lines = tuple(dict.fromkeys(none.hunks[each] for each in sorted(guilty)))
+        return replace(self.conclusion, lines=lines, reasons=reasons)
 
-    def passes_without(hunks: Positions) -> bool:
-        evidence = case.weigh(test, [trial(every - hunks).result(test)])
-        return bool(evidence.passes) or (
-            not conclusion.base.runs and evidence.always("absent", "skipped")
+    def _guilty(self, every: Positions) -> Positions:
+        """Half of an innocent rewrite can fail in the same way, but head fails without it too."""
+        guilty = isolate(every, self.fails)
+        if self.fails(every - guilty) is False:
+            return guilty
+        if self._headline:
+            guilty = isolate(every, self.fails_exactly)
+            if not self.fails(every - guilty):
+                return guilty
+        cure = smallest(every, lambda hunks: self.fails(every - hunks) is False)
+        if not self.fails(cure):
+            return cure | smallest(every - cure, lambda hunks: bool(self.fails(hunks | cure)))
+        return guilty if guilty <= cure else smallest(cure, lambda hunks: bool(self.fails(hunks)))
+
+    def fails(self, hunks: Positions) -> bool | None:
+        """None for a set that doesn't build, or fails in another way."""
+        evidence = self.case.weigh(self.conclusion.tests[0], [self._result(hunks)])
+        is_new = not self.conclusion.base.runs and evidence.always("absent", "skipped")
+        return True if evidence.failures else False if evidence.passes or is_new else None
+
+    def fails_exactly(self, hunks: Positions) -> bool | None:
+        """None also for a set that fails with other values than head."""
+        fails = self.fails(hunks)
+        return None if fails and self._result(hunks).headline != self._headline else fails
+
+    def _result(self, hunks: Positions) -> Result:
+        is_head = hunks and len(hunks) == len(self.trial(frozenset()).hunks)
+        failure = self.conclusion.failure
+        return (
+            failure if is_head and failure else self.trial(hunks).result(self.conclusion.tests[0])
         )
 
-    if not (every and passes_without(every)):
-        why = none.problem or "The test did not pass with no hunk applied."
-        return _unnarrowed(case, conclusion, why)
-    guilty = smallest(every, fails)
-    is_sole = passes_without(guilty)
-    # Half of an innocent rewrite can fail in the same way. Taking it out of head cures nothing.
-    if not is_sole and not guilty & (cure := smallest(every, passes_without)):
-        if not fails(cure):
-            cure |= smallest(every - cure, lambda hunks: fails(hunks | cure))
-        guilty = smallest(cure, fails)
-        is_sole = passes_without(guilty)
-    reasons = conclusion.reasons
-    if len(every) > 1:
-        some = f"1 of the {len(every)} hunks fails by itself"
-        if len(guilty) > 1:
-            some = f"{len(guilty)} of the {len(every)} hunks fail only together"
-        rest = ", and the rest pass" if is_sole and guilty != every else ""
-        if not is_sole and fails(every - guilty):
-            rest = ", but so do the rest"
-        reasons += (f"{some}{rest}.",)
-    lines = tuple(dict.fromkeys(none.hunks[each] for each in sorted(guilty)))
-    return replace(conclusion, lines=lines, reasons=reasons)
+    @property
+    def _headline(self) -> str | None:
+        """Head's, if it is the same to the letter at every run."""
+        failures = self.case.comparison(self.conclusion.tests[0]).head.failures
+        headlines = {each.headline for each in failures}
+        return headlines.pop() if len(headlines) == 1 else None
 
 
 def _unnarrowed(case: ExperimentState, conclusion: Conclusion, why: str) -> Conclusion:

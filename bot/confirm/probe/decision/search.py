@@ -6,11 +6,12 @@ The search is replayed after every trial: `holds` raises Untried for a set that 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import combinations
 
 from ..model import Ranges
 
 Positions = frozenset[int]
-_FEW = 8
+_FEW = 4
 
 
 class Untried(Exception):
@@ -26,13 +27,34 @@ def as_ranges(positions: Iterable[int]) -> Ranges:
     return tuple(ranges)
 
 
+def isolate(among: Positions, holds: Callable[[Positions], bool | None]) -> Positions:
+    """A smallest set that holds, where a trial may give None for no answer.
+
+    It closes in from both sides, as in Zeller's delta debugging. Things that only work together
+    then end up on one side, and never have to be told apart.
+    """
+    lacking, holding, parts = Positions(), among, 2
+    while len(gap := sorted(holding - lacking)) > 1:
+        chunks = [gap[len(gap) * n // parts : len(gap) * (n + 1) // parts] for n in range(parts)]
+        trials = [*map(lacking.union, chunks), *map(holding.difference, chunks)]
+        trial = next((each for each in trials if holds(each) is not None), None)
+        if trial is None and parts == len(gap):
+            break
+        if trial is None:
+            parts = min(2 * parts, len(gap))
+            continue
+        lacking, holding = (lacking, trial) if holds(trial) else (trial, holding)
+        parts = max(2, parts * len(holding - lacking) // len(gap))
+    core = holding - lacking
+    return core if holds(core) else core | smallest(lacking, lambda some: bool(holds(some | core)))
+
+
 def smallest(among: Positions, holds: Callable[[Positions], bool]) -> Positions:
     """`among` must hold. So does the answer, even where a trial of some part was no use."""
     found = _needed(frozenset(), sorted(among), holds)
-    for each in sorted(found) if len(found) <= _FEW else ():
-        if len(found) > 1 and holds(found - {each}):
-            found -= {each}
-    return found
+    sizes = range(1, len(found) if len(found) <= _FEW else 2)
+    parts = (frozenset(each) for size in sizes for each in combinations(sorted(found), size))
+    return next(filter(holds, parts), found)
 
 
 def _needed(
