@@ -31,6 +31,11 @@ class Confirmation(Conclusion):
         return self.verdict in BLAMING
 
     @property
+    def test_at_base(self) -> str:
+        """The first test, by the name that it had there."""
+        return name_at(self.request, self.request.base, self.tests[0])
+
+    @property
     def says_more(self) -> bool:
         """Whether it names a cause beyond the commit."""
         return bool(self.lines or self.polluter or self.packages)
@@ -65,21 +70,24 @@ def _unless_values_differ(
 ) -> Conclusion:
     """A test that fails at both commits, but never with the same figures, clears nobody."""
 
-    def headlines(commit: str) -> list[str]:
-        test = name_at(request, commit, conclusion.tests[0])
+    def headlines(commit: str, test: str) -> list[str]:
+        test = name_at(request, commit, test)
         runs = (
             e for e in observations if (e.run.commit, e.run.as_job) == (commit, conclusion.as_job)
         )
         results = (seen.result(test) for seen in runs)
         return list(dict.fromkeys(each.headline for each in results if each.failing))
 
-    pairs = list(product(headlines(request.head), headlines(request.base)))
-    matches = {match_lines(*pair) for pair in pairs}
-    if Match.SAME in matches or Match.SIMILAR not in matches:
-        return conclusion
-    here, there = next(pair for pair in pairs if match_lines(*pair) is Match.SIMILAR)
-    reason = f"It fails at both commits, but with `{here}` at head and `{there}` at the base."
-    return replace(conclusion, verdict="inconclusive", reasons=(reason, *conclusion.reasons))
+    for test in conclusion.tests:
+        pairs = list(product(headlines(request.head, test), headlines(request.base, test)))
+        similar = [pair for pair in pairs if match_lines(*pair) is Match.SIMILAR]
+        if similar and not any(match_lines(*pair) is Match.SAME for pair in pairs):
+            (here, there), it = similar[0], test if conclusion.tests[1:] else "It"
+            why = (
+                f"{it} fails at both commits, but with `{here}` at head and `{there}` at the base."
+            )
+            return replace(conclusion, verdict="inconclusive", reasons=(why, *conclusion.reasons))
+    return conclusion
 
 
 def _reread(result: Result, expected: str | None) -> Result:
@@ -88,7 +96,8 @@ def _reread(result: Result, expected: str | None) -> Result:
         return result
     headlines = [*(finding.headline for finding in _findings(result.output)), result.headline]
     alike = (line for line in headlines if expected and is_same_kind(expected, line))
-    return replace(result, headline=next(alike, headlines[0]))
+    is_fuller = result.headline.startswith(f"{headlines[0].strip()} ")  # as a doctest's is
+    return replace(result, headline=next(alike, result.headline if is_fuller else headlines[0]))
 
 
 def _diagnose(failure: Result) -> tuple[Finding | None, str | None]:

@@ -81,8 +81,9 @@ def _execute(
         started = monotonic()
         observation = _observe(session, run)
     # Which run this was, and how long it took, are not the probe's to say.
-    hunks = session.hunks if run.variant.parent else ()
-    return replace(observation, run=run, seconds=building + monotonic() - started, hunks=hunks)
+    hunks, groups = session.choice if run.variant.parent else ((), ())
+    seconds = building + monotonic() - started
+    return replace(observation, run=run, seconds=seconds, hunks=hunks, groups=groups)
 
 
 def _observe(session: ProbeSession, run: Run) -> Observation:

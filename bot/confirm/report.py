@@ -65,6 +65,7 @@ def _checked(observation: Observation) -> Observation:
     too_many = (
         max(map(len, lists)) > MAX_TESTS
         or len(observation.hunks) > MAX_HUNKS
+        or len(observation.groups) not in (0, len(observation.hunks))
         or len(observation.packages) > MAX_PACKAGES
         or not 0 <= observation.earlier <= _MOST_EARLIER
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from bot.ci.errors import is_same_kind
 from bot.confirm.probe.decision.environment import by_logs
@@ -26,6 +27,7 @@ class TrunkRecord:
     is_erratic: bool = False  # of late it has failed, and then passed
     is_fresh: bool = False  # the base's own pass began after the failure had ended
     lacks_test: bool = False
+    is_edited: bool = False  # the change edits the test's file
     obstacle: str | None = None  # why the base can't be re-run
 
 
@@ -72,7 +74,7 @@ class _Case:
             why = "It fails only some of the time, which may or may not be the change's doing."
             return self.conclude("inconclusive", why)
         if len(head.passes) > 1:
-            return self.conclude("not-reproduced")
+            return self._not_reproduced()
         if record.lacks_test and len(head.failures) >= _MOST_OF_A_SIDE:
             return self.conclude("new-test-fails", "The base lacks the test.")
         return self._request.head if record.lacks_test or not head.failures else None
@@ -89,7 +91,7 @@ class _Case:
         if len(self._head.failures) < 2:
             return request.head
         if failures >= _BROKEN - bool(request.packages):
-            return self.conclude("pre-existing")
+            return self._broken_without_the_change()
         if base.passes or record.is_fresh:
             return None
         return self._without_base() if record.obstacle else request.base
@@ -98,11 +100,14 @@ class _Case:
         request, record = self._request, self._record
         failures, passes = len(self._head.failures), len(self._base.passes) + record.is_fresh
         other = moved(self.packages(request.base), self.packages(request.head))
-        if other and not request.moves_packages:
+        if other and not request.explains(other):
             why = f"The two had other packages ({listed(other)}), so either may be the cause."
             return self.conclude("inconclusive", why)
         if self._is_proof(failures, passes):
-            return self.conclude("regression")
+            caveat = (
+                "The change edits the test's file, so the base may skip or lack this very case."
+            )
+            return self.conclude("regression", caveat if record.is_edited else "")
         one_short = self._is_proof(failures + 1, passes) and not self._is_proof(
             failures, passes + 1
         )
@@ -110,10 +115,27 @@ class _Case:
             return request.base
         return request.head if failures < _MOST_OF_A_SIDE else self._without_base()
 
+    def _not_reproduced(self) -> Conclusion:
+        request = self._request
+        if not (other := moved(request.installed, self.packages(request.head))):
+            return self.conclude("not-reproduced")
+        difference = f"they had other packages ({listed(other)})"
+        conclusion = self.conclude("inconclusive", f"But unlike the job that failed, {difference}.")
+        return replace(conclusion, differences=(difference,))
+
+    def _broken_without_the_change(self) -> Conclusion:
+        request = self._request
+        if request.base in request.passed_in_ci and not (request.packages or self._record.failures):
+            why = "The logs show no package that moved, so look at the image, the machine or data."
+            return self.conclude("environment", why)
+        return self.conclude("pre-existing")
+
     def _is_proof(self, failures: int, passes: int) -> bool:
         """Passes with other packages say nothing of how steady the test is with today's."""
         request, record = self._request, self._record
-        is_stale = record.is_erratic or (request.packages and not request.moves_packages)
+        is_stale = record.is_erratic or (
+            request.packages and not request.explains(request.packages)
+        )
         earlier = 0 if is_stale else record.passes - record.is_fresh
         is_enough = failures + passes >= _FEWEST_SAMPLES
         return is_enough and chance_of_fluke(failures, passes + earlier) <= _CHANCE
@@ -136,13 +158,17 @@ class _Case:
             head.tally,
             failure=next(iter(head.failures + head.others), None),
         )
-        if is_blamed and request.commits == (request.head,):
+        since = takewhile(lambda sha: sha not in request.passed_in_ci, reversed(request.commits))
+        suspects = tuple(since)[::-1] if is_blamed else ()
+        if suspects == (request.head,):
             return replace(conclusion, culprit=request.head)
-        return replace(conclusion, suspects=request.commits if is_blamed else ())
+        return replace(conclusion, suspects=suspects)
 
     def _history(self) -> str:
         record = self._record
-        count, word = (record.failures, "failed") if record.failures else (record.passes, "passed")
+        count, word = (
+            (record.failures, "failed") if record.failures else (record.passes, "did not fail")
+        )
         if not count:
             return ""
         where = f"the last {count} commits up to the base" if count > 1 else "the base"

@@ -14,12 +14,11 @@ from time import monotonic
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
-from bot.confirm.probe.hunks import tree_for
+from bot.confirm.probe.hunks import Choice, tree_for
 from bot.confirm.probe.model import (
     AS_IT_IS,
     CONFLICTS_WITH_BASE,
     MAX_REPORT_BYTES,
-    Lines,
     Recipe,
     Unusable,
     Variant,
@@ -53,7 +52,7 @@ class ProbeSession:
     base_python: str | None = None
     _problems: dict[str, str | None] = field(default_factory=dict)
     empty_submodules: set[str] = field(default_factory=set)
-    hunks: tuple[Lines, ...] = ()  # that the last export had to choose from, if it took none
+    choice: Choice = field(default_factory=Choice)  # of hunks, at the last export
 
     def is_ready(self, commit: str, variant: Variant = AS_IT_IS) -> bool:
         return variant.folder(commit) in self._problems
@@ -73,7 +72,7 @@ class ProbeSession:
             return self.repository.run(*arguments, stdin=stdin, env=variables).data
 
         try:
-            tree, self.hunks = tree_for(git, self._tree_of, commit, variant)
+            tree, self.choice = tree_for(git, self._tree_of, commit, variant)
         except Unusable as problem:
             return str(problem)
         root = self._root(commit, variant)
@@ -112,7 +111,7 @@ class ProbeSession:
         if not root.is_dir():
             raise BadReport("An earlier run removed the commit's files.")
         if variant.base_python and self.base_python:
-            recipe = replace(recipe, python=self.base_python)
+            recipe = replace(recipe, python=self.base_python, insists_on_python=True)
         question = json.dumps({"recipe": asdict(recipe), **given}).encode()
         argv = [sys.executable, "-I", "-S", str(self.folder / "probe.pyz"), action]
         env = self._environment(root)

@@ -18,7 +18,8 @@ _LONGEST_LINE = 990  # the reader of logs cuts those that are longer
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
 _WORKSPACE = re.compile(r"(?<![\w.])(?:/[\w.-]+)*?/(?:_?work|__w)/([\w.-]+)/\1(?![\w.-])")
 _MACHINES_OWN = re.compile(r"PATH|HOME|(?:GITHUB|GH|ACTIONS|RUNNER|CONDA|INPUT)_\w+")
-_ABSOLUTE = re.compile(r"(?:^|[:=\s])/(?!/)")
+_MACHINES_PATH = re.compile(r"(?:^|[:=\s])/(?!/|tmp\b|dev/)")
+_TOOL_CACHE = re.compile(r"/(?:hostedtoolcache|_tool|__t|_temp)/")  # where `setup-python` installs
 _RUNS_ELSEWHERE = re.compile(r"(?:docker|podman|srun|sbatch|ssh|kubectl|tox|nox)\b")
 
 
@@ -49,7 +50,12 @@ def job_script(
     given = {n: _WORKSPACE.sub("$GITHUB_WORKSPACE", value) for n, value in echoed.variables.items()}
     given = {name: value for name, value in given.items() if not _MACHINES_OWN.fullmatch(name)}
     secrets = [name for name, value in given.items() if MASK in value]
-    variables = {n: v for n, v in given.items() if n not in secrets and not _ABSOLUTE.search(v)}
+    paths = [name for name, value in given.items() if _MACHINES_PATH.search(value)]
+    variables = {name: value for name, value in given.items() if name not in (*secrets, *paths)}
+    lacks = {
+        "secrets": secrets,
+        "paths of its own machine": [e for e in paths if not _TOOL_CACHE.search(given[e])],
+    }
     checks = parse(text).checks
     runs_pytest = any(re.search(r"\bpy\.?test\b", each.text) for each in checks)
     is_here = not any(_RUNS_ELSEWHERE.match(each.text) for each in checks)
@@ -57,7 +63,7 @@ def job_script(
     directory = directories.pop() if len(directories) == 1 else None
     return (
         JobScript(text, shell, _inside(directory), variables, runs_pytest and is_here),
-        (f"it had secrets ({', '.join(secrets[:3])})",) if secrets else (),
+        tuple(f"it had {what} ({', '.join(names[:3])})" for what, names in lacks.items() if names),
     )
 
 

@@ -5,7 +5,7 @@ a lucky pass opens no gate, and a failure starts no inquiry.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.github.actions import CiJob, WorkflowRun
 from bot.store.values import FlowState
@@ -28,6 +28,9 @@ class OwnReruns:
         return OwnReruns(
             self.samples | {attempt + 1: sample}, self.conclusions | {attempt: run.conclusion}
         )
+
+    def without(self, attempt: int) -> "OwnReruns":
+        return replace(self, samples={n: each for n, each in self.samples.items() if n != attempt})
 
     def attempt_for(self, sample: str) -> int | None:
         return next((attempt for attempt, each in self.samples.items() if each == sample), None)

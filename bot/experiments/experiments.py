@@ -87,11 +87,14 @@ class CancelOutdated(OnThread):
     def run(self, context: Context) -> None:
         if not (ours := self._active(context)):
             return
-        head = pulls.get(context.github, self.number).head.sha  # webhooks come out of order
+        pull = pulls.get(context.github, self.number)  # webhooks come out of order
+        head = pull.head.sha
         for experiment in ours:
             if experiment.pull_head != head:
                 reason = f"`{head[:7]}` was pushed in the meantime. Ask again to test that."
                 cancel(context, experiment, reason)
+            elif pull.state != "open" and experiment.backend == RERUNS.backend:
+                cancel(context, experiment, "The pull request was closed in the meantime.")
 
 
 def _new(

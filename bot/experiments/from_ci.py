@@ -67,19 +67,20 @@ class FailedTests:
     ) -> ConfirmTask:
         """The request, once its commits are settled, with all that the job's log adds to it."""
         lead = self.failures[0]
+        step_name = " / ".join(filter(None, (self.job.name, lead.step)))
         for sha in (request.head, request.base):
             context.mirror.fetch_commit(sha)
         request = with_packages(context, ci, request, self.job)
         if runner is RERUNS:
             step = None if lead.test else lead.step
-            request = replace(request, tests=request.tests or (lead.step or self.job.name,))
+            request = replace(request, tests=request.tests or (step_name,))
             job = JobRef(self.job.run_id, self.job.name)
             return ConfirmTask(request=request, job=job, step=step)
         request = with_script(context, ci, request, self.job, lead)
         if request.script and not request.tests:
             checks = [each.text for each in parse(request.script.text).checks]
-            name = checks[0][:100] if len(checks) == 1 and "…" not in checks[0] else lead.step
-            request = replace(request, tests=(name or self.job.name,))
+            name = checks[0][:100] if len(checks) == 1 and "…" not in checks[0] else step_name
+            request = replace(request, tests=(name,))
         return ConfirmTask(request=request)
 
 
@@ -115,6 +116,16 @@ def _findings(
     for job in jobs[:_MOST_LOGS]:
         if not isinstance(readings := ci.readings(job), Unread):
             yield from ((job, each) for each in combine(readings, rules=rules_of(context)).findings)
+
+
+def is_old(ci: CiHistory, seen: FailedTests, base: str) -> bool:
+    """Whether the job's last result up to the base has every one of these failures."""
+    key = JobKey.of(ci.runs.run(seen.job.run_id).workflow_id, seen.job.name, seen.job.labels)
+    key = ci.counterpart(key, base)
+    results = (each for sha in ci.before(base) for each in ci.at(sha, key) if each.has_result)
+    last = next(results, None)
+    singly = (replace(seen, failures=(each,)) for each in seen.failures)
+    return last is not None and all(_status(last, each) is Status.FAILED for each in singly)
 
 
 def seeded(request: Request, ci: CiHistory, seen: FailedTests, line: Sequence[str]) -> Request:

@@ -10,6 +10,7 @@ from bot.confirm.probe.packages import moved, package_name
 from bot.confirm.step_script import job_script
 from bot.evidence.ci_history import CiHistory
 from bot.evidence.workflow_steps import steps_defined
+from bot.git.repository import Repository
 from bot.github.actions import CiJob
 from bot.history.revisions import changed_files
 from bot.jobs.job import Context
@@ -19,6 +20,7 @@ _DECIDES_PACKAGES = re.compile(
     r"requirements|constraints|[.-]lock\b|pyproject\.toml|setup\.(?:py|cfg)|environment.*\.ya?ml"
     r"|Dockerfile|tox\.ini|_pins/|^\.github/(?:workflows|actions)/"
 )
+_WORD = re.compile(r"\w[\w.-]*")
 
 
 def with_script(
@@ -56,15 +58,28 @@ def with_packages(context: Context, ci: CiHistory, request: Request, job: CiJob)
     key = JobKey.of(ci.runs.run(job.run_id).workflow_id, job.name, job.labels)
     green = ci.passing_twin(job, ci.counterpart(key, request.base), request.base)
     start = request.merge_base or request.base
-    changed = changed_files(context.mirror.repository, start, request.head)
+    edited = _edited_words(context.mirror.repository, start, request.head)
     at_base = {request.base} & {green and green.head_sha} - {*request.passed_in_ci}
     return replace(
         request,
         installed=installed,
         packages=moved(packages_of(context, ci, green), installed) if green else (),
-        moves_packages=any(map(_DECIDES_PACKAGES.search, changed)),
+        edited_packages=tuple(name for name in installed if name in edited),
         passed_in_ci=(*request.passed_in_ci, *at_base),
     )
+
+
+def _edited_words(repository: Repository, base: str, head: str) -> set[str]:
+    """Those on the changed lines of files that say what to install. A lock file's name is above."""
+    words: set[str] = set()
+    for path in filter(_DECIDES_PACKAGES.search, changed_files(repository, base, head)):
+        context = "-U1" if "lock" in path else "-U0"
+        diff = repository.run(
+            "diff-tree", "-p", context, base, head, "--", f":(literal){path}"
+        ).text
+        lines = (line for line in diff.splitlines() if line[:1] in "+- ")
+        words.update(package_name(word) for line in lines for word in _WORD.findall(line))
+    return words
 
 
 def packages_of(context: Context, ci: CiHistory, job: CiJob) -> dict[str, str]:

@@ -59,20 +59,29 @@ class Planner:
         key = JobKey.of(run.workflow_id, job.name, job.labels)
         key = self._ci.counterpart(key, self._request.base)
         at_base = next(iter(self._ci.at(self._request.base, key)), None)
-        tests = sorted(self._request.tests, key=lambda test: self._outcome(at_base, test) is False)
-        base = self._shard_of(at_base, job, tests[0]) if at_base and at_base.shards else None
-        obstacle, is_unlisted = (
-            self._obstacle(base),
-            bool(base and not is_listed(self._context, base)),
+        # The lead is a test that the base has and does not fail, if there is one.
+        test, *others = sorted(
+            self._request.tests,
+            key=lambda test: (
+                self._outcome(at_base, test) is False,
+                not self._has_test(self._request.base, test),
+            ),
         )
+        base = self._shard_of(at_base, job, test) if at_base and at_base.shards else None
+        obstacle = self._obstacle(at_base, base, test)
+        is_unlisted = base and not obstacle and not is_listed(self._context, base)
+        if is_unlisted:
+            obstacle = "Sheriff did not re-run the base, as the jobs that need this one may deploy."
         plan = RerunPlan(
             job.title,
             JobRef(run.id, job.name),
             JobRef(base.run_id, base.name) if base and not obstacle else None,
-            replace(self._record(key, tests[0], job, base), obstacle=obstacle),
+            replace(self._record(key, test, job, base), obstacle=obstacle),
             unlisted=base.title if base and is_unlisted else None,
         )
-        request = replace(self._request, tests=tuple(tests))
+        passed = {*self._request.passed_in_ci} - {self._request.base}
+        passed |= {self._request.base} if self._outcome(at_base, test) else set()
+        request = replace(self._request, tests=(test, *others), passed_in_ci=tuple(sorted(passed)))
         return self._task.model_copy(update={"plan": plan, "request": request})
 
     def _at_head(self) -> tuple[WorkflowRun, CiJob]:
@@ -91,9 +100,8 @@ class Planner:
 
     def _shard_of(self, result: JobResult, like: CiJob, test: str) -> CiJob:
         """The one that ran the test, which may not be the one that had it elsewhere."""
-        shards = sorted(
-            (self._ci.jobs[e.url] for e in result.shards), key=lambda e: e.name != like.name
-        )
+        own = (self._ci.jobs[each.url] for each in result.shards)
+        shards = sorted(own, key=lambda each: each.name != like.name)
         run, name = self._ci.runs.run(result.run.id), self._sampler.name_at(result.sha, test)
         for shard in shards[:_MOST_SHARDS] if len(shards) > 1 else ():
             alone = self._sampler.alone(run, shard) if shard.conclusion else None
@@ -101,14 +109,23 @@ class Planner:
                 return shard
         return shards[0]
 
-    def _obstacle(self, base: CiJob | None) -> str | None:
-        if base is None:
+    def _obstacle(self, at_base: JobResult | None, base: CiJob | None, test: str) -> str | None:
+        if at_base is None or base is None:
             return f"CI has no run of this job at the base, `{self._request.base[:7]}`."
-        if why := why_not_again(self._ci.runs.run(base.run_id)):
+        run = self._ci.runs.run(base.run_id)
+        if why := why_not_again(run):
             return f"The base's run {why}."
-        if not is_listed(self._context, base):
-            return "Sheriff did not re-run the base, since the jobs that need this one may deploy."
+        if self._fails_in_a_twin(at_base, test):
+            return "At the base it fails in a job of a like name, which may be another shard."
+        if base.conclusion and self._sampler.may_have_moved(run, base):
+            alone, name = self._sampler.alone(run, base), self._sampler.name_at(base.head_sha, test)
+            if not (alone.shows_run_of(name) or self._sampler.result(alone, test).failing):
+                return "The base's logs don't show which shard ran it. They would without `-q`."
         return None
+
+    def _fails_in_a_twin(self, result: JobResult, test: str) -> bool:
+        fails = (self._sampler.result(e, test).failing for e in self._ci.failed_twins(result))
+        return not self._sampler.result(result, test).failing and any(fails)
 
     def _record(self, key: JobKey, test: str, failed: CiJob, base: CiJob | None) -> TrunkRecord:
         if not self._has_test(self._request.base, test):
@@ -122,6 +139,7 @@ class Planner:
             passes=len(list(takewhile(bool, outcomes))),
             failures=len(list(takewhile(lambda passed: not passed, outcomes))) if is_at_base else 0,
             is_erratic=any(later and not earlier for later, earlier in pairwise(outcomes)),
+            is_edited=test.partition("::")[0] in self._sampler.changed_files,
             is_fresh=bool(is_fresh and base and self._is_a_pass(base, test)),
         )
 
@@ -153,7 +171,9 @@ class Planner:
         found, wanted = self._sampler.result(result, test), self._request.headline
         if found.failing and wanted and match_lines(wanted, found.headline) is Match.SAME:
             return False
-        return True if found.status == "passed" else None
+        return (
+            True if found.status == "passed" and not self._fails_in_a_twin(result, test) else None
+        )
 
     def _has_test(self, sha: str, test: str) -> bool:
         """False only if head's file for it names the test, and that commit's does not."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.confirm import reruns
 from bot.confirm.judge import confirmation_of
-from bot.confirm.probe.model import Conclusion, Observation, Run
+from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Run
 from bot.errors import BadInput, InDoubt, RateLimited, TryLater
 from bot.evidence.ci_history import runs_in
 from bot.evidence.own_reruns import OwnReruns
@@ -28,6 +28,9 @@ from bot.store.experiments import Experiment
 _SECONDS_BETWEEN_LOOKS = 60
 _SECONDS_TO_APPEAR = 120  # from asking for an attempt to its being listed
 _LONGEST_JOB = 6 * 3600  # unless its workflow says otherwise
+_PASSED_SINCE = (
+    "Someone else's re-run of the job has since passed, so it fails only some of the time."
+)
 
 
 class _OnReruns(Job):
@@ -116,13 +119,24 @@ class _Reruns:
             self._samples.append(sample)
             store.keep_runs(self._context.database, self._experiment, self._samples)
             self._note(seconds=sum(each.seconds for each in self._samples))
+        if step.verdict in BLAMING and self._has_passed_for_others():
+            step = reruns.unfinished(request, self._plan.record, self._samples, _PASSED_SINCE)
         self._finish(step)
+
+    def _has_passed_for_others(self) -> bool:
+        runs, head = runs_in(self._context), self._plan.head
+        jobs = runs.jobs_in(runs.run(head.run_id))
+        return any((job.name, job.conclusion) == (head.name, "success") for job in jobs)
 
     def _sample(self, wanted: Run, job: JobRef) -> Observation | None:
         """The next one, if it is there. Otherwise see to it that it will be."""
         run = actions.run(self._context.github, job.run_id)
         name = f"{self._experiment.id}/{len(self._samples)}"
-        attempt = OwnReruns.of(self._context.state, run.id).attempt_for(name)
+        own = OwnReruns.of(self._context.state, run.id)
+        attempt = own.attempt_for(name)
+        if attempt == run.run_attempt and run.started_by not in (None, self._context.github.login):
+            own.without(run.run_attempt).save(self._context.state, run.id)  # our request was lost
+            attempt = None
         if attempt and (
             run.run_attempt > attempt or (run.run_attempt == attempt and run.conclusion)
         ):
@@ -143,11 +157,14 @@ class _Reruns:
             raise BadInput(f"The run at `{run.head_sha[:7]}` {why}. A new push starts a new run.")
         if why := lifecycle.why_over_cap(context, self._experiment):
             raise BadInput(why)
+        if self._has_passed_for_others():
+            raise BadInput(_PASSED_SINCE)
         latest = _named(actions.jobs_in(context.github, run.id, run.run_attempt), job)
         # Noted first, so that no look at the run ever takes the attempt for someone else's.
         before = OwnReruns.of(context.state, run.id)
         before.with_next(run, name).save(context.state, run.id)
-        self._note(dispatched_at=time.time(), started_at=self._experiment.started_at or time.time())
+        now = time.time()
+        self._note(run_id=run.id, dispatched_at=now, started_at=self._experiment.started_at or now)
         try:
             actions.rerun(context.github, latest.id)
         except (BadInput, TryLater) as trouble:
@@ -190,7 +207,7 @@ class _Reruns:
 
     def _wait(self, state: store.State, run: WorkflowRun, is_new: bool = False) -> None:
         """`queued`, for someone else's attempt to end; or `running`, for ours."""
-        if (self._experiment.state, self._experiment.run_id) != (state, run.id) or is_new:
+        if (self._experiment.state, self._experiment.run_url) != (state, run.html_url) or is_new:
             seconds = self._context.policy.confirmation.wait_minutes * 60 + _LONGEST_JOB
             where = {"run_id": run.id, "run_url": run.html_url}
             self._note(state=state, deadline=time.time() + seconds, **where)

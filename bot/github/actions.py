@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from hashlib import sha256
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, Annotated
 
 from pydantic import AliasPath, Field
 
 from bot.github.client import GitHub
-from bot.github.model import Model, Text
+from bot.github.model import Inner, Model, Text
 
 # What Sheriff dispatches to confirm a failure. The file may have another name, but not the title.
 _OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
@@ -80,6 +80,9 @@ class WorkflowRun(Model):
     html_url: str
     conclusion: str | None = None  # of the latest attempt; None until it ends
     run_attempt: int = 1
+    started_by: Annotated[str | None, Inner] = Field(  # the latest attempt
+        None, validation_alias=AliasPath("triggering_actor", "login")
+    )
     created_at: datetime | None = None
 
     @property

@@ -34,6 +34,7 @@ _MEANINGS: dict[Verdict, str] = {
     "inconclusive": "the runs neither blame nor clear the change",
 }
 _SHOWN = 10
+_RUNS_TO_NARROW = 400
 
 
 @click.command()
@@ -113,6 +114,7 @@ def confirm(
         framework=framework,
         command=command,
         timeout_seconds=timeout,
+        **({"max_runs": _RUNS_TO_NARROW} if narrow else {}),
     )
     request = Request(
         merge_base_of(repository, base, head),

@@ -24,6 +24,6 @@ def follow_our_run(event: _DispatchedRunEvent, policy: Policy) -> Iterator[Job]:
         yield HearOfAttempt(repo=event.repo, run_id=event.workflow_run.id)
 
 
-@on(PullEvent, "synchronize")
+@on(PullEvent, "synchronize", "closed")
 def cancel_outdated(event: PullEvent, policy: Policy) -> Iterator[Job]:
     yield CancelOutdated(repo=event.repo, number=event.pull.number)

@@ -40,7 +40,7 @@ def play(record, base, head, request=REQUEST, packages=None):
         (replace(UNLISTED, is_fresh=True), "", "F", "regression", "hhh"),
         (UNLISTED, "", "F", "inconclusive", "hh"),
         (TrunkRecord(lacks_test=True), "", "F", "new-test-fails", "hhhh"),
-        (CLEAN, "F", "F", "pre-existing", "hbhbb"),
+        (CLEAN, "F", "F", "environment", "hbhbb"),
         (TrunkRecord(failures=3, obstacle="Not listed."), "", "F", "pre-existing", "hh"),
         (TrunkRecord(failures=1, obstacle="Not listed."), "", "F", "inconclusive", "hh"),
         (TrunkRecord(failures=1), ".", "F", "inconclusive", "hhb"),
@@ -64,7 +64,7 @@ def test_verdicts(record, base, head, verdict, reruns):
     [("F", False, "environment", 4), (".", False, "regression", 8), (".", True, "regression", 4)],
 )
 def test_passes_from_before_a_package_moved_do_not_count(base, edits_pins, verdict, reruns):
-    request = replace(REQUEST, packages=NIGHTLY, moves_packages=edits_pins)
+    request = replace(REQUEST, packages=NIGHTLY, edited_packages=("torch",) * edits_pins)
     conclusion, done = play(CLEAN, base, "F", request)
     assert (conclusion.verdict, len(done)) == (verdict, reruns)
     assert conclusion.packages == (NIGHTLY if verdict == "environment" else ())

@@ -29,10 +29,16 @@ def test_the_script_comes_with_what_is_portable_of_its_variables():
     workspace = "/home/runner/work/lab/lab"
     variables = {"BACKEND": "fast", "EMPTY": "", "DATA": f"{workspace}/data", "HF_TOKEN": "***"}
     variables |= {"pythonLocation": "/opt/hostedtoolcache/Python", "GITHUB_TOKEN": "***"}
+    variables |= {"FLAGS": "--dump=/tmp/dump", "HF_HOME": "/mnt/cache"}
     script, differences = read(step(f"cd {workspace}/lib\n  pytest -x", **variables))
     assert (script.text, script.shell) == ("cd $GITHUB_WORKSPACE/lib\n  pytest -x", "bash -e '{0}'")
-    assert script.variables == {"BACKEND": "fast", "EMPTY": "", "DATA": "$GITHUB_WORKSPACE/data"}
-    assert differences == ("it had secrets (HF_TOKEN)",)
+    assert script.variables == {
+        "BACKEND": "fast",
+        "EMPTY": "",
+        "DATA": "$GITHUB_WORKSPACE/data",
+        "FLAGS": "--dump=/tmp/dump",
+    }
+    assert differences == ("it had secrets (HF_TOKEN)", "it had paths of its own machine (HF_HOME)")
 
 
 @pytest.mark.parametrize(

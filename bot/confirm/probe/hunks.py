@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from .model import MAX_HUNKS, Lines, Unusable, Variant
@@ -17,6 +18,7 @@ _TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|(?:test_[^/]*|[^/]*_test|tests?|conf
 _RECORD = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:R\d*\0([^\0]*)|[^\0]*)\0([^\0]*)\0")
 _HEADER = re.compile(rb"^index (\w+\.\.\w+)|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+_NAME = re.compile(rb"[A-Za-z_]\w{2,}")
 _ABSENT = "000000"
 
 
@@ -53,23 +55,29 @@ class _File:
         return [*([None] if is_moved else []), *self.edits]
 
 
+class Choice(NamedTuple):
+    """The hunks that a narrowing can choose from."""
+
+    places: tuple[Lines, ...] = ()
+    groups: tuple[int, ...] = ()
+
+
 def tree_for(
     git: Git, tree_of: Callable[[str], str], commit: str, variant: Variant
-) -> tuple[str, tuple[Lines, ...]]:
-    """The variant's tree; and for a narrowing that applies no hunk, the places of them all."""
-    tree = tree_of(commit)
-    places: tuple[Lines, ...] = ()
+) -> tuple[str, Choice]:
+    """The variant's tree; and for a narrowing that applies no hunk, all that it could."""
+    tree, choice = tree_of(commit), Choice()
     if variant.parent:
-        tree, places = _with_hunks(git, tree_of, tree, variant)
+        tree, choice = _with_hunks(git, tree_of, tree, variant)
     if variant.keep_tests:
         changed = _changes(git, tree, tree_of(variant.head), "--no-renames")
         tree = _with(git, tree, [each.new for each in changed if _TEST_FILE.search(each.new.path)])
-    return tree, places
+    return tree, choice
 
 
 def _with_hunks(
     git: Git, tree_of: Callable[[str], str], tree: str, variant: Variant
-) -> tuple[str, tuple[Lines, ...]]:
+) -> tuple[str, Choice]:
     parent = tree_of(variant.parent)
     files = _changes(git, parent, tree, "-M")
     files = [e for e in files if not (variant.keep_tests and _TEST_FILE.search(e.new.path))]
@@ -83,9 +91,56 @@ def _with_hunks(
     if chosen:
         removals = [file.old._replace(mode=_ABSENT) for file in chosen if file.old.mode != _ABSENT]
         entries = [_applied(git, file, its_hunks) for file, its_hunks in chosen.items()]
-        return _with(git, parent, removals + entries), ()
+        return _with(git, parent, removals + entries), Choice()
     later = {each.old.path: each for each in _changes(git, tree, variant.head, "-M")}
-    return parent, tuple(_place(file, hunk, later.get(file.new.path)) for file, hunk in hunks)
+    places = tuple(_place(git, file, hunk, later.get(file.new.path)) for file, hunk in hunks)
+    return parent, Choice(places, _groups(git, files))
+
+
+def _groups(git: Git, files: list[_File]) -> tuple[int, ...]:
+    """Hunks that share a name which the change brings in, or does away with, need each other."""
+    before: set[bytes] = set()
+    after: set[bytes] = set()
+    names = []
+    for file in files:
+        old, new = (_text(git, each) if file.edits else [] for each in (file.old, file.new))
+        before.update(_names(old, file.old))
+        after.update(_names(new, file.new))
+        for hunk in file.hunks:
+            if hunk:
+                lines = old[hunk.old.start : hunk.old.stop] + new[hunk.new.start : hunk.new.stop]
+                names.append(_names(lines))
+            else:
+                names.append(_names([] if file.has_edits else old + new, file.old, file.new))
+    return _linked(names, before ^ after)
+
+
+def _linked(names: list[set[bytes]], links: set[bytes]) -> tuple[int, ...]:
+    """For each set of names, a number that it shares with all that any chain of links leads to."""
+    leaders = list(range(len(names)))
+    first_with: dict[bytes, int] = {}
+
+    def leader(hunk: int) -> int:
+        while leaders[hunk] != hunk:
+            leaders[hunk] = leaders[leaders[hunk]]
+            hunk = leaders[hunk]
+        return hunk
+
+    for hunk, own in enumerate(names):
+        for name in own & links:
+            leaders[leader(hunk)] = leader(first_with.setdefault(name, hunk))
+    return tuple(map(leader, range(len(names))))
+
+
+def _names(lines: list[bytes], *modules: _Entry) -> set[bytes]:
+    code = b"".join(line.partition(b"#")[0] + b" " for line in lines)
+    stems = (PurePosixPath(each.path).stem for each in modules if each.mode != _ABSENT)
+    return {*_NAME.findall(code), *map(os.fsencode, stems)}
+
+
+def _text(git: Git, entry: _Entry) -> list[bytes]:
+    is_file = entry.mode.startswith("100")
+    return _LINE.findall(git(["cat-file", "blob", entry.blob], b"", {})) if is_file else []
 
 
 def _changes(git: Git, old: str, new: str, renames: str) -> list[_File]:
@@ -117,10 +172,7 @@ def _lines(first: bytes, count: bytes) -> range:
 def _applied(git: Git, file: _File, hunks: list[_Edit | None]) -> _Entry:
     if hunks == file.hunks:
         return file.new
-    old, new = (
-        _LINE.findall(git(["cat-file", "blob", each.blob], b"", {}))
-        for each in (file.old, file.new)
-    )
+    old, new = _text(git, file.old), _text(git, file.new)
     for edit in reversed([each for each in hunks if each]):
         old[edit.old.start : edit.old.stop] = new[edit.new.start : edit.new.stop]
     blob = git(["hash-object", "-w", "--no-filters", "--stdin"], b"".join(old), {})
@@ -138,22 +190,22 @@ def _with(git: Git, tree: str, entries: list[_Entry]) -> str:
         return git([*plain, "write-tree"], b"", index).decode().strip()
 
 
-def _place(file: _File, hunk: _Edit | None, later: _File | None) -> Lines:
+def _place(git: Git, file: _File, hunk: _Edit | None, later: _File | None) -> Lines:
     """`later` is what has become of the file by head."""
     path = os.fsencode((later or file).new.path).decode(errors="replace")
     if _ABSENT in (file.new.mode, later and later.new.mode):
         return Lines(path, 0, 0)
     whole = file.edits[0].new if file.edits and not file.has_edits else range(1)
     lines = hunk.new if hunk else whole
-    # What was only removed lies between two lines.
-    place = (
-        Lines(path, lines.start + 1, lines.stop)
-        if lines
-        else Lines(path, max(lines.start, 1), lines.start + 1)
-    )
+    place = Lines(path, lines.start + 1, lines.stop)
+    if not lines:  # what was only removed lies between two lines
+        last = max(1, min(lines.start + 1, len(_text(git, file.new))))
+        place = Lines(path, max(lines.start, 1), last)
     if not later:
         return place
     start, end = (_followed(line - 1, later.edits) for line in (place.start, place.end))
+    if not (start or end):
+        return Lines(path, 0, 0)
     return replace(place, start=start.start + 1, end=max(start.start + 1, end.stop))
 
 

@@ -36,7 +36,7 @@ class Limits:
         memory, most, sizes = self.recipe.memory_gb, self.recipe.max_processes, descendants()
         if printed > _MOST_OUTPUT:
             return f"printed more than {_MOST_OUTPUT // _GB} GB"
-        if most and len(sizes) > most:
+        if most and sum(map(bool, sizes.values())) > most:  # one that has ended has no size
             return f"had more than {most} processes (the runner's `max_processes`)"
         # Forked workers share pages, which only the slower measure counts once.
         if memory and sum(sizes.values()) > memory * _GB < sum(map(_share, sizes)):

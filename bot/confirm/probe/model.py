@@ -72,7 +72,7 @@ class Package:
 
 @dataclass(frozen=True)
 class Lines:
-    """A hunk's place at head, with both ends included. Both are 0 for a file that is not there."""
+    """A hunk's place at head, with both ends included. Both are 0 if head no longer has it."""
 
     file: str
     start: int
@@ -80,7 +80,7 @@ class Lines:
 
     def __str__(self) -> str:
         if not self.start:
-            return f"{self.file} (removed)"
+            return f"{self.file} (no longer there)"
         return f"{self.file}:{self.start}" + (f"-{self.end}" if self.end > self.start else "")
 
 
@@ -107,6 +107,7 @@ class Request:
     # Tests that have been renamed: the commit, a name from then on, and the name before it.
     renames: Sequence[Sequence[str]] = ()
     edited_tests: tuple[str, ...] = ()  # the files that tests may have moved out of
+    headlines: dict[str, str] = field(default_factory=dict)  # by test, in place of `headline`
     args: tuple[str, ...] = ()  # further arguments for the test tool
     keep_tests: bool = False  # older commits run with head's test files
     narrow: Literal["no", "if-cheap", "yes"] = "no"
@@ -115,7 +116,11 @@ class Request:
     differences: tuple[str, ...] = ()  # what the job had that no run will, each as a clause
     installed: dict[str, str] = field(default_factory=dict)  # versions, by the failing job's log
     packages: tuple[Package, ...] = ()  # those that have moved since the job last passed
-    moves_packages: bool = False  # the change itself edits what is installed
+    edited_packages: tuple[str, ...] = ()  # those whose requirements the change itself edits
+
+    def explains(self, moved: Sequence[Package]) -> bool:
+        """Whether the change is why these moved. One that it bumps takes others along."""
+        return any(each.name in self.edited_packages for each in moved)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:
@@ -140,6 +145,7 @@ class Recipe:
     device: DeviceKind | None = None
     args: tuple[str, ...] = ()
     script: JobScript | None = None
+    insists_on_python: bool = False  # whatever the set-up activates
     memory_gb: float | None = None  # of all of a run's processes together
     max_processes: int | None = None
 
@@ -214,7 +220,7 @@ class Result:
     ids: tuple[str, ...] = ()  # the runner's own names for what failed, or for the only match
     matched: int = 1  # how many tests the name stands for
     is_file: bool = False  # whether it names a file, and no test within it
-    parameters: str = ""  # a digest of their values, where the id only gives their position
+    parameters: str = ""  # digests, where the id only gives their position
     whole_step: bool = False  # it is the outcome of the job's script, and not of the test alone
 
     @property
@@ -235,6 +241,7 @@ class Observation:
     differences: tuple[str, ...] = ()  # from the job, each as a clause
     packages: dict[str, str] = field(default_factory=dict)  # versions, by name
     hunks: tuple[Lines, ...] = ()  # all that a narrowing can choose from, when it applies none
+    groups: tuple[int, ...] = ()  # for each of those, a number shared by hunks that go together
     earlier: int = 0  # how many tests come before these in the run's scope
     ran_first: tuple[str, ...] = ()  # those of them that ran, if they are few
 

@@ -45,6 +45,9 @@ def set_up(root: Path, recipe: Recipe, commit: str) -> str | None:
         after.update(_ASSIGNMENT.findall(variables.read_text()))
         folders = [*reversed(path.read_text().splitlines()), after.get("PATH", before["PATH"])]
         after["PATH"] = os.pathsep.join(folders)
-    exports = {name: value for name, value in after.items() if before.get(name) != value}
+    names = (
+        name for name in {*before, *after} if name.isidentifier() and name not in _THE_SHELLS_OWN
+    )
+    exports = {name: after.get(name) for name in names if before.get(name) != after.get(name)}
     tree.exports_file.write_text(json.dumps(exports))
     return None

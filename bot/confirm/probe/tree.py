@@ -47,10 +47,11 @@ class Tree:
         python = self.recipe.python
         if "/" in python and not python.startswith("/"):
             return str(self.root / python)
-        first = shutil.which("python", path=self._exports.get("PATH", ""))
+        first = shutil.which("python", path=self._exports.get("PATH") or "")
         activated = self._exports.keys() & {"VIRTUAL_ENV", "CONDA_PREFIX"}
         is_made = first and Path(first).is_relative_to(self.root.parent)
-        return first if first and (activated or is_made) else python
+        is_free = not self.recipe.insists_on_python
+        return first if first and is_free and (activated or is_made) else python
 
     @property
     def variables(self) -> dict[str, str]:
@@ -80,7 +81,8 @@ class Tree:
 
     @property
     def environment(self) -> dict[str, str]:
-        given = {**self.inherited, **self._exports, **self.masks}
+        merged = {**self.inherited, **self._exports, **self.masks}
+        given = {name: value for name, value in merged.items() if value is not None}
         folders = [*self._python_path, self._unshadowed(), given.get("PYTHONPATH"), ARCHIVE]
         python_path = os.pathsep.join(str(folder) for folder in folders if folder)
         return {**given, "PYTHONPATH": python_path, "TMPDIR": str(self.scratch)}
@@ -96,7 +98,8 @@ class Tree:
         return supervise(argv, cwd or self.cwd, environment, seconds, self.recipe)
 
     @cached_property
-    def _exports(self) -> dict[str, str]:
+    def _exports(self) -> dict[str, str | None]:
+        """What the set-up changed. None: it unset the variable."""
         return json.loads(self.exports_file.read_text()) if self.exports_file.exists() else {}
 
     @property
@@ -114,8 +117,11 @@ class Tree:
         Python prefers an installed package to a folder with no `__init__.py`, whatever their order.
         """
         packages = self.scratch / "packages"
+        exported = (self._exports.get("PYTHONPATH") or "").split(os.pathsep)
+        path = [*self._python_path, *(self.root / each for each in exported if each)]
+        own = [folder for folder in path if folder.is_relative_to(self.root)]
         for name in _SHERIFFS_PACKAGES:
-            if folders := [str(f / name) for f in self._python_path if (f / name).is_dir()]:
+            if folders := [str(folder / name) for folder in own if (folder / name).is_dir()]:
                 (packages / name).mkdir(parents=True, exist_ok=True)
                 (packages / name / "__init__.py").write_text(f"__path__ = {folders!r}\n")
         return packages

@@ -7,7 +7,7 @@ from typing import get_args
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
 from bot.config.runners import Runner
-from bot.confirm.naming import same_test
+from bot.confirm.naming import names_test, same_test
 from bot.confirm.probe.model import DeviceKind, Request
 from bot.errors import BadInput
 from bot.evidence.change import Change
@@ -22,6 +22,7 @@ from bot.github.actions import CiJob
 from bot.github.model import Pull
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
+from bot.store import experiments as store
 
 _MOST_COMMITS = 64  # how far back a bisection of trunk goes
 _NO_RUNNER = "Sheriff has no runner to run tests on; its operator can add one to config.yaml."
@@ -34,16 +35,41 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
     runners = _runners(runners_of(context), command.device)
     subject = find_range(context, asked, command)
     ci = CiHistory(context, subject.branch)
-    runner, seen = _what_failed(context, ci, subject.head, command, runners)
+    runner, causes = _what_failed(context, ci, subject, command, runners)
+    seen = next(iter(causes), None)
+    if runner is RERUNS:
+        _check_rerun(command, subject)
+    task = _task(context, ci, command, subject, runner, seen)
+    if seen and not task.request.tests:
+        raise BadInput(
+            f"The log of `{seen.job.title}` names no test, and has no script that a runner could "
+            f"repeat. Name the tests to run: `!{command.word} TEST…`."
+        )
+    if task.job and _is_under_way(context, task):
+        raise BadInput("Sheriff is re-running that job already, and will edit its earlier reply.")
+    job = (seen.job.title, seen.job.html_url) if seen else None
+    untested = _untested(causes, task.request)
+    show = ShowExperiment(repo=context.github.name, asked=asked, job=job, untested=untested)
+    experiments.start(context, asked.purpose, task, runner, show, subject.pull)
+
+
+def _task(
+    context: Context,
+    ci: CiHistory,
+    command: Confirm | Bisect,
+    subject: CommitRange,
+    runner: Runner,
+    seen: FailedTests | None,
+) -> tasks.ConfirmTask:
     request = Request(subject.base, subject.head, narrow="if-cheap")
     if seen:
         request = seen.request(subject.base, subject.head, runner)
-    as_seen = all(any(same_test(name, test) for test in request.tests) for name in command.tests)
-    if runner is RERUNS:
-        _check_rerun(command, subject)
-    elif command.tests:
-        headline = request.headline if as_seen else None
-        request = replace(request, tests=command.tests, headline=headline)
+    logged = request.tests
+    if command.tests and runner is not RERUNS:
+        as_seen = all(any(same_test(name, test) for test in logged) for name in command.tests)
+        request = replace(
+            request, tests=command.tests, headline=request.headline if as_seen else None
+        )
     request = _with_options(request, command)
     if isinstance(command, Bisect):
         request = _bisection(context, ci, request, subject, seen)
@@ -51,17 +77,11 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
         request = replace(request, head=_first_failure(context, request))
     if subject.pull:
         request = _as_merged(context, ci, request, subject.pull, seen)
-    task = tasks.ConfirmTask(request=request)
-    if seen and (as_seen or runner is RERUNS):
-        task = seen.task(context, ci, request, runner)
-    if seen and not task.request.tests:
-        raise BadInput(
-            f"The log of `{seen.job.title}` names no test, and has no script that a runner could "
-            f"repeat. Name the tests to run: `!{command.word} TEST…`."
-        )
-    job = (seen.job.title, seen.job.html_url) if seen else None
-    show = ShowExperiment(repo=context.github.name, asked=asked, job=job)
-    experiments.start(context, asked.purpose, task, runner, show, subject.pull)
+    # The job's script may not run a test that did not fail in it.
+    is_the_jobs = all(any(names_test(name, test) for test in logged) for name in command.tests)
+    if seen and (is_the_jobs or runner is RERUNS):
+        return seen.task(context, ci, request, runner)
+    return tasks.ConfirmTask(request=request)
 
 
 def _with_options(request: Request, command: Confirm | Bisect) -> Request:
@@ -83,6 +103,12 @@ def _check_rerun(command: Confirm | Bisect, subject: CommitRange) -> None:
             f"{lack} To re-run an earlier commit's job could cancel the current one's, so ask "
             f"about `{subject.pull.head.sha[:7]}`."
         )
+
+
+def _is_under_way(context: Context, task: tasks.ConfirmTask) -> bool:
+    line = store.active(context.database, context.github.name, RERUNS.name)
+    others = (tasks.ConfirmTask.model_validate(e.task) for e in line if e.pull)
+    return any(e.job == task.job and {*task.request.tests} <= {*e.request.tests} for e in others)
 
 
 def _first_failure(context: Context, request: Request) -> str:
@@ -107,9 +133,13 @@ def _runners(runners: Sequence[Runner], device: str | None) -> list[Runner]:
 
 
 def _what_failed(
-    context: Context, ci: CiHistory, head: str, command: Confirm | Bisect, runners: Sequence[Runner]
-) -> tuple[Runner, FailedTests | None]:
-    """A runner comes before re-runs, and a test before a whole step."""
+    context: Context,
+    ci: CiHistory,
+    subject: CommitRange,
+    command: Confirm | Bisect,
+    runners: Sequence[Runner],
+) -> tuple[Runner, list[FailedTests]]:
+    """The causes, best first: new before old, tests before steps, a runner's before re-runs."""
 
     def runner_for(job: CiJob) -> Runner:
         own = runner_of(context, ci, job)
@@ -117,24 +147,35 @@ def _what_failed(
             return own
         return runners[0] if command.device else RERUNS  # by name, it stands in for any job
 
+    head = subject.head
     failed = from_ci.failed_jobs(ci, head)
     failed.sort(key=lambda job: runner_of(context, ci, job) not in runners)
-    for seen in from_ci.failed_tests(context, ci, failed):
-        if wanted := tuple(each for each in seen.failures if _is_wanted(each.test or "", command)):
-            return runner_for(seen.job), replace(seen, failures=wanted)
+    causes = [
+        replace(seen, failures=wanted)
+        for seen in from_ci.failed_tests(context, ci, failed)
+        if (wanted := tuple(each for each in seen.failures if _is_wanted(each.test or "", command)))
+    ]
+    causes += () if command.tests else from_ci.failed_steps(context, ci, failed)
+    if len(causes) > 1 and (subject.pull or isinstance(command, Confirm)):
+        causes.sort(key=lambda seen: from_ci.is_old(ci, seen, subject.base))
+    if causes:
+        return runner_for(causes[0].job), causes
     if command.tests and runners:
         served = (runner for runner in map(runner_for, failed) if runner is not RERUNS)
-        return next(served, runners[0]), None
+        return next(served, runners[0]), []
     if command.tests:
         raise BadInput(f"No job at `{head[:7]}` has that test among its failures. {_NO_RUNNER}")
-    for seen in from_ci.failed_steps(context, ci, failed):
-        return runner_for(seen.job), seen
     how = f" Name the tests to run: `!{command.word} TEST…`." if runners else ""
     raise BadInput(_why_no_tests(ci, head, failed) + how)
 
 
 def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
-    return not command.tests or any(same_test(name, test) for name in command.tests)
+    return not command.tests or any(names_test(name, test) for name in command.tests)
+
+
+def _untested(causes: Sequence[FailedTests], request: Request) -> str | None:
+    others = (each.test or each.headline for seen in causes[1:] for each in seen.failures)
+    return next((e for e in others if not any(names_test(name, e) for name in request.tests)), None)
 
 
 def _why_no_tests(ci: CiHistory, head: str, failed: Sequence[CiJob]) -> str:

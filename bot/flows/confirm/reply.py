@@ -21,6 +21,7 @@ class ShowExperiment(Job):
     name = "show-experiment"
     asked: Asked
     job: tuple[str, str] | None  # the title and address of the CI job that failed
+    untested: str | None = None  # another test or error that CI has there
 
     @property
     def key(self) -> str:
@@ -31,9 +32,8 @@ class ShowExperiment(Job):
         assert experiment
         facts = {"experiment": experiment, "job": self.job, "repo": context.github.repo}
         if confirmation := experiment.confirmation:
-            text = render(
-                "confirmation/verdict", **facts, **_about(context, experiment, confirmation)
-            )
+            about = _about(context, experiment, confirmation)
+            text = render("confirmation/verdict", **facts, **about, untested=self.untested)
             _annotate(context, confirmation)
         else:
             text = render("confirmation/waiting", **facts, request=experiment.task["request"])

@@ -24,7 +24,7 @@ class Change:
 
     @property
     def places(self):
-        return [str(each) for each in self.tree()[1]]
+        return [str(each) for each in self.tree()[1].places]
 
     def files(self, *hunks, **variant):
         tree, repository = self.tree(*hunks, **variant)[0], self.project.repository
@@ -39,6 +39,7 @@ class Change:
         ("a\r\nb\r\nc", "A\r\nb\r\nC", ["f:1", "f:3"], "a\r\nb\r\nC"),
         ("a\nb\nc\nd\n", "x\ny\na\nb\nd\n", ["f:1-2", "f:4-5"], "a\nb\nd\n"),
         ("a\n\f\nb\n", "A\n\f\nb\n@@ -1 +1 @@\n", ["f:1", "f:4"], "a\n\f\nb\n@@ -1 +1 @@\n"),
+        ("a\nb\nc\n", "a\n", ["f:1"], "a\n"),
         ("\0a", "\0b", ["f:1"], "\0b"),
     ],
 )
@@ -55,7 +56,7 @@ def test_adding_removing_and_moving_a_file_are_hunks_too(project):
     change = Change(
         project, before, {"gone": None, "added": "1\n2\n", "old name": None, "né": edited}
     )
-    assert change.places == ["added:1-2", "gone (removed)", "né:1", "né:9"]
+    assert change.places == ["added:1-2", "gone (no longer there)", "né:1", "né:9"]
     assert change.files((3, 4)) == before | {"old name": edited}
     assert change.files((0, 3)) == {"added": "1\n2\n", "né": NUMBERS}
 
@@ -70,3 +71,11 @@ def test_heads_tests_are_laid_over_an_older_commit(project):
     old = {"a.py": "1", "test_a.py": "1", "test_gone.py": "1"}
     change = Change(project, {}, old, {"a.py": "2", "test_a.py": "2", "test_gone.py": None})
     assert change.files(parent="", keep_tests=True) == {"a.py": "1", "test_a.py": "2"}
+
+
+def test_hunks_that_share_a_new_or_a_lost_name_go_together(project):
+    before = {"a.py": "def old(): pass\n\nlimit = 1\n\nold()\n", "b.py": "import os\n\nold()\n"}
+    after = {name: text.replace("old", "new") for name, text in before.items()}
+    after["a.py"] = after["a.py"].replace("1", "2")
+    first, limit, *others = Change(project, before, after).tree()[1].groups
+    assert others == [first, first] != [limit, limit]

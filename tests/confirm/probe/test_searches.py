@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from bot.confirm.probe.model import Lines, Observation, Request, Result, Run
-from tests.confirm.simulation import CPU, ERROR, decide
+from tests.confirm.simulation import CPU, ERROR, decide, play
 
 REQUEST = Request("base", "head", ("test",), ERROR, commits=("head",), narrow="yes")
 PASS, FAIL, BROKEN = ("passed",), ("failed", ERROR), ("uncollected", "NameError: helper")
@@ -96,3 +96,46 @@ def test_innocent_hunks_that_need_each_other_are_never_named(seed):
 
     found, runs = narrowed(48, outcome)
     assert (found, runs <= 40) == ([guilty], True)
+
+
+def test_hunks_that_only_give_the_failure_its_values_are_not_named():
+    def outcome(applied):
+        """A rate, the test's expectation of it, and a stray `+ 1`."""
+        got, wanted = (30 if 0 in applied else 20) + (1 in applied), 30 if 2 in applied else 20
+        return PASS if got == wanted else ("failed", f"AssertionError: {got} != {wanted}")
+
+    assert narrowed(3, outcome, replace(REQUEST, headline=None))[0] == [1]
+
+
+def test_bisection_passes_over_a_failure_that_was_mended():
+    commits = tuple(f"c{number}" for number in range(1, 7))
+    values = dict(zip(("base", *commits), (2, 3, 3, 3, 2, 6, 6), strict=True))
+
+    def behave(run, test):
+        value = values[run.commit]
+        return Result(test, *(PASS if value == 2 else ("failed", f"AssertionError: {value} != 2")))
+
+    request = Request("base", "c6", ("test",), bisect=True, commits=commits)
+    assert play(request, behave)[0].culprit == "c5"
+
+
+def decided(request, fails):
+    def behave(run, test):
+        return Result(test, *(FAIL if fails(run, test) else PASS))
+
+    return play(request, behave)[0]
+
+
+def test_a_moved_package_does_not_hide_what_the_change_breaks():
+    request = Request("base", "head", ("a", "b"), commits=("head",), base_python="old")
+    found = decided(
+        request,
+        lambda run, test: not run.variant.base_python or (run.commit, test) == ("head", "b"),
+    )
+    assert (found.verdict, found.tests) == ("regression", ("b",))
+
+
+def test_a_fault_in_heads_own_test_files_is_not_put_down_to_the_base():
+    request = replace(REQUEST, narrow="no", keep_tests=True)
+    found = decided(request, lambda run, _: run.commit == "head" or run.variant.keep_tests)
+    assert found.verdict == "regression"

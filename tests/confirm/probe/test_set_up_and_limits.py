@@ -10,7 +10,7 @@ from bot.errors import BadInput
 from tests.confirm.projects import TEST
 
 needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
-FROM_THE_ENVIRONMENT = "import os\ndef answer(): return int(os.environ['ANSWER'])"
+FROM_THE_ENVIRONMENT = "import os\ndef answer(): return int(os.environ.get('ANSWER', 42))"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,7 @@ FROM_THE_ENVIRONMENT = "import os\ndef answer(): return int(os.environ['ANSWER']
         "set -o pipefail\nsource /dev/null\nexport ANSWER=42",
         "export ANSWER=42; exit 0",
         "trap 'echo done' EXIT\nexport ANSWER=42",
+        "unset ANSWER",
         'echo ANSWER=42 >> "$GITHUB_ENV"',
     ],
 )

@@ -64,7 +64,7 @@ def test_a_steady_regression_takes_four_reruns_though_an_answer_is_lost(sheriff)
     assert ci.reply.splitlines()[:2] == [
         f"### Confirmed: this pull request breaks `{TEST}`",
         f"Re-ran `ci / test`: 2/2 runs fail at `{pull.head_sha[:7]}`, 2/2 pass at its parent. "
-        "In CI's own runs it passed at the last 8 commits up to the base.",
+        "In CI's own runs it did not fail at the last 8 commits up to the base.",
     ]
 
 
@@ -126,7 +126,7 @@ def test_a_failure_of_our_rerun_at_the_base_is_no_breakage_of_trunk(sheriff):
     ci = Ci(sheriff, f"{LISTED}, trunk: {{action: revert}}")
     sheriff.ask(ci.red_pull(), "!confirm")
     assert ci.serve(base=RED) == 5
-    assert ci.reply.startswith("### Already broken")
+    assert ci.reply.startswith("### The environment changed")
     assert (ci.repo.issues, sheriffs_pulls(ci.repo)) == ([], [])
 
 
@@ -166,3 +166,51 @@ def test_reruns_stop_at_the_daily_cap_which_counts_the_jobs_that_need_ours(sheri
     ci.head.add_job("report", "success", "ok\n").completed_at += 3600
     assert ci.serve() == 1
     assert "has used 1.0 of today's 1 hours" in ci.reply
+
+
+def test_a_persons_pass_ends_it_even_where_our_request_was_lost(sheriff):
+    ci = Ci(sheriff)
+    pull = ci.red_pull()
+    sheriff.ask(pull, "!confirm")
+    ci.end(ci.head, RED)
+    sheriff.settle()
+    sheriff.github.fail("POST", "/rerun", 502)
+    ci.end(ci.base, GREEN)
+    sheriff.settle()
+    ci.head.rerun()
+    assert ci.serve(head=GREEN) == 1
+    assert "Someone else's re-run of the job has since passed" in ci.reply
+
+
+def test_a_failure_that_trunk_has_in_another_shard_is_not_blamed(sheriff):
+    ci = Ci(sheriff, "confirmation: {rerun_on_trunk: 'test*'}")
+
+    def sharded(run, first, second):
+        for name, log in (("test (1)", first), ("test (2)", second)):
+            run.add_job(name, "failure" if EXIT in log else "success", log)
+        run.complete()
+
+    sharded(ci.repo.add_run(ci.repo.commit("main", {"n": "last"}), "ci"), GREEN, RED)
+    ci.pull = propose(ci.repo, "Reword", {"README": "1"})
+    sharded(head := ci.pull.add_run("ci"), RED, GREEN)
+    sheriff.ask(ci.pull, "!confirm")
+    for _ in range(2):
+        head.add_job("test (1)", "failure", RED)
+        head.complete()
+        sheriff.settle()
+    assert ci.reply.startswith("### No verdict")
+    assert "which may be another shard" in ci.reply
+
+
+def test_a_new_failure_goes_before_trunks_and_is_asked_about_once(sheriff):
+    old = "FAILED test_a.py::test_old - ValueError: the table has no rows\n"
+    summary = "=== short test summary info ===\n"
+    ci = Ci(sheriff)
+    trunk = ci.repo.add_run(ci.repo.commit("main", {"n": "last"}), "ci")
+    ci.end(trunk, f"{summary}{old}=== 1 failed, 1 passed in 0.1s ===\n{EXIT}")
+    pull = ci.red_pull(RED.replace(summary, summary + old).replace("1 failed", "2 failed"))
+    assert f"on `{TEST}`" in sheriff.ask(pull, "!confirm")
+    assert sheriff.ask(pull, "!confirm test_scale.py").startswith("Sheriff is re-running that job")
+    pull.close()
+    sheriff.settle()
+    assert "**Cancelled.** The pull request was closed" in sheriff.comments(pull)[0]

@@ -9,11 +9,11 @@ import subprocess
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...probe.hunks import tree_for
-from ...probe.model import AS_IT_IS, CONFLICTS_WITH_BASE, Lines, Observation, Run, Unusable, Variant
+from ...probe.hunks import Choice, tree_for
+from ...probe.model import AS_IT_IS, CONFLICTS_WITH_BASE, Observation, Run, Unusable, Variant
 from ...probe.observe import observe
 from ...probe.set_up import set_up
 from .orders import Orders
@@ -23,7 +23,7 @@ from .orders import Orders
 class Prepared:
     problem: str | None  # with the commit's set-up
     seconds: float
-    hunks: tuple[Lines, ...]
+    choice: Choice = field(default_factory=Choice)
 
 
 @dataclass(frozen=True)
@@ -47,28 +47,27 @@ class RemoteSession:
         return subprocess.run(argv, input=stdin, env=env, stdout=subprocess.PIPE, check=True).stdout
 
     def prepare(self, commit: str, variant: Variant = AS_IT_IS) -> Prepared:
+        """Each step is a process of its own, so a commit's record is kept on disk."""
         record = self.root(commit, variant).with_name("prepared.json")
-        if not record.exists():
-            started = time.monotonic()
-            hunks: tuple[Lines, ...] = ()
-            try:
-                hunks = self._check_out(commit, variant)
-                problem = self._set_up(commit, variant)
-            except Unusable as obstacle:
-                problem = str(obstacle)
-            record.parent.mkdir(exist_ok=True)
-            record.write_text(
-                json.dumps(asdict(Prepared(problem, time.monotonic() - started, hunks)))
-            )
-        found = json.loads(record.read_text())
-        return Prepared(**{**found, "hunks": tuple(Lines(**each) for each in found["hunks"])})
+        if record.exists():
+            return Prepared(*json.loads(record.read_text()))
+        started, choice = time.monotonic(), Choice()
+        try:
+            choice = self._check_out(commit, variant)
+            problem = self._set_up(commit, variant)
+        except Unusable as obstacle:
+            problem = str(obstacle)
+        record.parent.mkdir(exist_ok=True)
+        record.write_text(json.dumps([problem, seconds := time.monotonic() - started]))
+        return Prepared(problem, seconds, choice)
 
     def observe(self, run: Run) -> Observation:
         root, prepared = self.root(run.commit, run.variant), self.prepare(run.commit, run.variant)
         if prepared.problem:
             seen = Observation(run, problem=prepared.problem)
         else:
-            seen = replace(observe(root, self.orders.recipe, run), hunks=prepared.hunks)
+            hunks, groups = prepared.choice
+            seen = replace(observe(root, self.orders.recipe, run), hunks=hunks, groups=groups)
         # Only our own words: the runner takes some lines of a log for commands.
         statuses = ", ".join(result.status for result in seen.results)
         print(run.commit[:7], run.purpose, "unusable" if seen.problem else statuses, flush=True)
@@ -79,14 +78,14 @@ class RemoteSession:
         self._charged.add(root)
         return replace(seen, seconds=seen.seconds + prepared.seconds)
 
-    def _check_out(self, commit: str, variant: Variant) -> tuple[Lines, ...]:
+    def _check_out(self, commit: str, variant: Variant) -> Choice:
         root = self.root(commit, variant)
         self.git(["worktree", "add", "-q", "--detach", str(root), self._merged(commit)], b"", {})
         if variant == AS_IT_IS:
-            return ()
-        tree, hunks = tree_for(self.git, self._merged, commit, variant)
+            return Choice()
+        tree, choice = tree_for(self.git, self._merged, commit, variant)
         subprocess.run(["git", "read-tree", "--reset", "-u", tree], cwd=root, check=True)
-        return hunks
+        return choice
 
     def _merged(self, commit: str) -> str:
         """The commit as it is tested. An old git can merge only in a work tree."""

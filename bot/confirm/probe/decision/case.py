@@ -78,7 +78,7 @@ class ExperimentState:
         return "alone"
 
     def is_expected(self, result: Result) -> bool:
-        wanted = self.request.headline
+        wanted = self.request.headlines.get(result.test, self.request.headline)
         return result.failing and (not wanted or self.same(wanted, result.headline))
 
     def comparison(self, test: str) -> Comparison:
@@ -110,6 +110,12 @@ class ExperimentState:
 
 
 def _is_another_case(results: list[Result], at_head: list[Result]) -> bool:
-    """Parameters that differ from run to run, as random ones do, tell nothing."""
+    """Whether cases have been added, removed or put in another order, and this id has moved.
+
+    Parameters that differ from run to run, as random ones do, tell nothing.
+    """
     here, there = ({each.parameters for each in side} - {""} for side in (results, at_head))
-    return len(here) == len(there) == 1 and here != there
+    if not len(here) == len(there) == 1 or any(len(e.split()) != 3 for e in here | there):
+        return False
+    own, count, of_all = (a == b for a, b in zip(here.pop().split(), there.pop().split()))
+    return not own and (of_all or not count)

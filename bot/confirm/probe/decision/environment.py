@@ -15,7 +15,7 @@ _OLD = "the base's packages"  # stands for a commit, in a comparison that has on
 
 def by_logs(request: Request, conclusion: Conclusion, here: Mapping[str, str]) -> Conclusion:
     """From the versions in CI's last green log and its red one. `here` are those of our runs."""
-    if conclusion.verdict in BLAMING or not request.packages:
+    if conclusion.verdict == "regression" or not request.packages:
         return conclusion
     conclusion = replace(conclusion, packages=request.packages)
     # One that our runs had in its old version can't be why they failed.
@@ -26,7 +26,7 @@ def by_logs(request: Request, conclusion: Conclusion, here: Mapping[str, str]) -
         or not moved
     ):
         return conclusion
-    if request.moves_packages:
+    if request.explains(request.packages):
         reason = (
             "The base passed in CI with other packages, and the change edits what is installed."
         )
@@ -66,15 +66,31 @@ def _by_runs(
         or not (usual.head.failed and usual.failure)
     ):
         return usual
-    request = replace(request, tests=usual.tests, headline=usual.failure.headline)
-    at_head = _across(request, request.head, old, new, compare)
-    if isinstance(at_head, Run) or at_head.verdict == "environment":
-        return at_head
-    with_old = compare(request, old)
-    if isinstance(with_old, Run):
-        return replace(with_old, variant=replace(with_old.variant, base_python=True))
-    if with_old.verdict in BLAMING:
-        return replace(with_old, reasons=(*with_old.reasons, "Both ran with the base's packages."))
+    at_head = [e for e in new if (e.run.purpose, e.run.commit) == ("compare", request.head)]
+    failures = {
+        each.test: each.headline
+        for seen in at_head
+        for each in seen.results
+        if each.failing and each.matched == 1
+    }
+    failures = failures or dict.fromkeys(usual.tests, usual.failure.headline)
+    request = replace(
+        request, tests=tuple(failures), headline=usual.failure.headline, headlines=failures
+    )
+    moved = _across(request, request.head, old, new, compare)
+    if isinstance(moved, Run):
+        return moved
+    # The packages may explain some tests, and the change others.
+    explained = moved.tests if moved.verdict == "environment" else ()
+    if rest := tuple(test for test in request.tests if test not in explained):
+        with_old = compare(replace(request, tests=rest), old)
+        if isinstance(with_old, Run):
+            return replace(with_old, variant=replace(with_old.variant, base_python=True))
+        if with_old.verdict in BLAMING:
+            reason = "Both ran with the base's packages."
+            return replace(with_old, reasons=(*with_old.reasons, reason))
+    if explained:
+        return moved
     at_base = _across(request, request.base, old, new, compare)
     if isinstance(at_base, Run):
         return at_base

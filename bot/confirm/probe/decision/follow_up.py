@@ -26,7 +26,14 @@ def bisect(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
     ours, untestable = _our_results(case, conclusion, line)
     passed, failed = Counter(request.passed_in_ci), Counter(request.failed_in_ci)
     ci = [Tally(passed[commit], failed[commit]) for commit in line]
+    unlike = _unlike_head(case, conclusion, line)
+    # A failure with other values, and with a pass after it, was another one's.
+    cured = max((n for n, tally in enumerate(ours) if tally.passed and not tally.failed), default=0)
+    for index in (each for each in unlike if each < cured):
+        ours[index], ci[index] = Tally(ours[index].runs), Tally()
     step = bisection.step(ours, ci, untestable)
+    if not isinstance(step, int) and step.last in unlike and not case.spent:
+        step = _where_the_values_change(ours, unlike, untestable) or step
     if isinstance(step, int):
         if not case.spent:
             return Run("bisect", line[step], (test,), case.scope(test))
@@ -42,6 +49,33 @@ def bisect(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
         return replace(conclusion, culprit=line[step.last], reasons=(*conclusion.reasons, reason))
     suspects = line[step.first : step.last + 1]
     return replace(conclusion, suspects=suspects, reasons=(*conclusion.reasons, reason))
+
+
+def _unlike_head(case: ExperimentState, conclusion: Conclusion, line: tuple[str, ...]) -> set[int]:
+    """The commits that fail with other values than head, if head's are the same at every run."""
+    test = conclusion.tests[0]
+    own = {each.headline for each in case.comparison(test).head.failures}
+    if len(own) > 1 or conclusion.head.passed or conclusion.base.failed:
+        return set()
+    visited = {seen.run.commit for seen in case.seen("bisect")}
+    return {
+        index
+        for index, commit in enumerate(line)
+        if commit in visited and (failures := case.evidence(test, "bisect", commit).failures)
+        if own.isdisjoint(each.headline for each in failures)
+    }
+
+
+def _where_the_values_change(
+    ours: list[Tally], unlike: set[int], untestable: set[int]
+) -> int | None:
+    """A commit to run, as the test may have been mended there and then broken anew."""
+    last = max(unlike)
+    first_like_head = next((n for n in range(last + 1, len(ours)) if ours[n].failed), last)
+    between = [
+        n for n in range(last + 1, first_like_head) if n not in untestable and not ours[n].runs
+    ]
+    return between[len(between) // 2] if between else None
 
 
 def _our_results(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..model import BLAMING, Conclusion, Observation, Result, Run, Variant
 from .case import ExperimentState
+from .renames import name_at
 from .search import Positions, Untried, as_ranges, isolate, smallest
 
 _CHEAP_SECONDS = 60  # to build a commit and run the test once
@@ -36,7 +37,8 @@ def narrow(case: ExperimentState, conclusion: Conclusion) -> Run | Conclusion:
         if case.spent or (request.narrow != "yes" and len(tried) >= _MOST_UNASKED_RUNS):
             return _unnarrowed(case, conclusion, f"It stopped at {case.spent}.")
         variant = Variant(head=request.head, parent=parent, hunks=untried.positions)
-        return Run("narrow", commit, (test,), case.scope(test), variant=variant)
+        names = tuple(dict.fromkeys((test, name_at(request, parent, test))))
+        return Run("narrow", commit, names, case.scope(test), variant=variant)
 
 
 def _is_wanted(case: ExperimentState) -> bool:
@@ -58,24 +60,29 @@ class _Search:
         if not every or self.fails(frozenset()) is not False:
             why = none.problem or "The test did not pass with no hunk applied."
             return _unnarrowed(self.case, self.conclusion, why)
-        guilty, reasons = self._guilty(every), self.conclusion.reasons
+        guilty, reasons = self._guilty(every, none.groups or sorted(every)), self.conclusion.reasons
         if len(every) > 1:
             how = "fails by itself" if len(guilty) == 1 else "fail only together"
             rest = None if guilty == every else self.fails(every - guilty)
             others = {None: "", True: ", but so do the rest", False: ", and the rest pass"}[rest]
-            reasons += (f"{len(guilty)} of the {len(every)} hunks {how}{others}.",)
+            test, *more = self.conclusion.tests
+            scope = f"For {test}, " if more else ""
+            reasons += (f"{scope}{len(guilty)} of the {len(every)} hunks {how}{others}.",)
         lines = tuple(dict.fromkeys(none.hunks[each] for each in sorted(guilty)))
         return replace(self.conclusion, lines=lines, reasons=reasons)
 
-    def _guilty(self, every: Positions) -> Positions:
+    def _guilty(self, every: Positions, groups: Sequence[int]) -> Positions:
         """Half of an innocent rewrite can fail in the same way, but head fails without it too."""
-        guilty = isolate(every, self.fails)
+        guilty = isolate(groups, self.fails)
         if self.fails(every - guilty) is False:
             return guilty
         if self._headline:
-            guilty = isolate(every, self.fails_exactly)
-            if not self.fails(every - guilty):
+            guilty = isolate(groups, self.fails_exactly)
+            if (rest := self.fails(every - guilty)) is None:
                 return guilty
+            if not rest:  # some of these may only have given the failure its values
+                cure = smallest(guilty, lambda hunks: self.fails(every - hunks) is False)
+                return cure if self.fails(cure) else guilty
         cure = smallest(every, lambda hunks: self.fails(every - hunks) is False)
         if not self.fails(cure):
             return cure | smallest(every - cure, lambda hunks: bool(self.fails(hunks | cure)))
@@ -95,9 +102,10 @@ class _Search:
     def _result(self, hunks: Positions) -> Result:
         is_head = hunks and len(hunks) == len(self.trial(frozenset()).hunks)
         failure = self.conclusion.failure
-        return (
-            failure if is_head and failure else self.trial(hunks).result(self.conclusion.tests[0])
-        )
+        if is_head and failure:
+            return failure
+        seen = self.trial(hunks)  # under the old name or the new, if the change renames it
+        return min(map(seen.result, seen.run.tests), key=lambda each: each.status == "absent")
 
     @property
     def _headline(self) -> str | None:

@@ -26,7 +26,8 @@ def decide(
     """The next run, or the conclusion if these observations are enough."""
 
     def compare(request: Request, some: Sequence[Observation]) -> Run | Conclusion:
-        return _in_one_environment(ExperimentState(request, some, same, observations))
+        case = ExperimentState(request, some, same, observations)
+        return _with_heads_tests(case) if request.keep_tests else _in_one_environment(case)
 
     if request.base_python:
         return environment.by_runs(request, observations, compare)
@@ -34,6 +35,22 @@ def decide(
     if isinstance(step, Run):
         return step
     return environment.by_logs(request, step, observations[0].packages if observations else {})
+
+
+def _with_heads_tests(case: ExperimentState) -> Run | Conclusion:
+    """A base that fails them is not known to be broken: the fault may lie in those very files."""
+    request = case.request
+    own = [seen for seen in case.observations if not seen.run.variant.keep_tests]
+    at_head = [e for e in own if e.run.commit == request.head and not e.run.variant.parent]
+    kept = [seen for seen in case.observations if seen.run.variant.keep_tests]
+    step = _in_one_environment(replace(case, observations=[*at_head, *kept]))
+    if isinstance(step, Run) or step.verdict in BLAMING or not step.base.failed:
+        return step
+    as_it_is = replace(case, request=replace(request, keep_tests=False), observations=own)
+    plain = _in_one_environment(as_it_is)
+    if isinstance(plain, Run) or plain.verdict == "regression":
+        return plain
+    return replace(step, reasons=(*step.reasons, "The base ran with head's test files."))
 
 
 def _in_one_environment(case: ExperimentState) -> Run | Conclusion:

@@ -5,8 +5,8 @@ The search is replayed after every trial: `holds` raises Untried for a set that 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import combinations
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, combinations
 
 from ..model import Ranges
 
@@ -27,26 +27,44 @@ def as_ranges(positions: Iterable[int]) -> Ranges:
     return tuple(ranges)
 
 
-def isolate(among: Positions, holds: Callable[[Positions], bool | None]) -> Positions:
+def isolate(groups: Sequence[int], holds: Callable[[Positions], bool | None]) -> Positions:
     """A smallest set that holds, where a trial may give None for no answer.
 
-    It closes in from both sides, as in Zeller's delta debugging. Things that only work together
-    then end up on one side, and never have to be told apart.
+    It closes in from both sides, as in Zeller's delta debugging: first by the `groups` to which
+    the positions belong, and then one by one. Things that only work together then end up on one
+    side, and never have to be told apart.
     """
-    lacking, holding, parts = Positions(), among, 2
-    while len(gap := sorted(holding - lacking)) > 1:
-        chunks = [gap[len(gap) * n // parts : len(gap) * (n + 1) // parts] for n in range(parts)]
-        trials = [*map(lacking.union, chunks), *map(holding.difference, chunks)]
+    lacking, holding = _close_in(Positions(), frozenset(range(len(groups))), groups, holds)
+    if lacking and holds(holding - lacking):
+        lacking, holding = Positions(), holding - lacking
+    lacking, holding = _close_in(lacking, holding, range(len(groups)), holds)
+    core = holding - lacking
+    return core if holds(core) else core | smallest(lacking, lambda some: bool(holds(some | core)))
+
+
+def _close_in(
+    lacking: Positions,
+    holding: Positions,
+    groups: Sequence[int],
+    holds: Callable[[Positions], bool | None],
+) -> tuple[Positions, Positions]:
+    parts = 2
+    while len(gap := sorted({groups[each] for each in holding - lacking})) > 1:
+        parts = min(parts, len(gap))
+        part_of = {group: place * parts // len(gap) for place, group in enumerate(gap)}
+        chunks: list[list[int]] = [[] for _ in range(parts)]
+        for each in holding - lacking:
+            chunks[part_of[groups[each]]].append(each)
+        trials = chain(map(lacking.union, chunks), map(holding.difference, chunks))
         trial = next((each for each in trials if holds(each) is not None), None)
         if trial is None and parts == len(gap):
             break
         if trial is None:
-            parts = min(2 * parts, len(gap))
+            parts *= 2
             continue
         lacking, holding = (lacking, trial) if holds(trial) else (trial, holding)
-        parts = max(2, parts * len(holding - lacking) // len(gap))
-    core = holding - lacking
-    return core if holds(core) else core | smallest(lacking, lambda some: bool(holds(some | core)))
+        parts = 2  # with that settled, larger parts may have answers
+    return lacking, holding
 
 
 def smallest(among: Positions, holds: Callable[[Positions], bool]) -> Positions:

@@ -127,6 +127,8 @@ def _whole(tree: Tree, test: str, ending: ProcessExit) -> Result:
     if ending.status is None:
         result = hung(test, tree.recipe.timeout, ending)
     elif ending.status:
+        if "not a git repository" in ending.output.lower():
+            raise Unusable("The job's script needs `.git`, which a commit's export lacks.")
         result = Result(test, "failed", complaint(ending), ending.output[-_KEPT_CHARACTERS:])
     else:
         result = Result(test, "passed")

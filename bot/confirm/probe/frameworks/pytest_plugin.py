@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Generator
+from functools import cache
 from typing import Any
 
 import pytest
@@ -63,7 +64,7 @@ def pytest_deselected(items: list[Any]) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     by_id = {_identify(item): item for item in items}
-    chosen = _journal.choose(list(by_id), lambda test: _parameters(by_id[test]))
+    chosen = _journal.choose(list(by_id), lambda test: _parameters(test, by_id))
     items[:] = [item for item in items if _ids[item.nodeid] in chosen]
 
 
@@ -94,7 +95,17 @@ def pytest_sessionfinish(session: Any) -> None:
         session.exitstatus = 0
 
 
-def _parameters(item: Any) -> str:
+def _parameters(test: str, items: dict[str, Any]) -> str:
+    """A digest of this case, the number of its function's cases, and a digest of them all."""
+    if not (own := _digest(items[test])):
+        return ""
+    function = f"{test.partition('[')[0]}["
+    cases = sorted(_digest(item) for name, item in items.items() if name.startswith(function))
+    return f"{own} {len(cases)} {hashlib.sha256(''.join(cases).encode()).hexdigest()[:12]}"
+
+
+@cache
+def _digest(item: Any) -> str:
     """A digest of the values that the test's id gives only by their position, as `shape1` does."""
     spec = getattr(item, "callspec", None)
     values = [
