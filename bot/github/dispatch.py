@@ -26,6 +26,7 @@ class Dispatched(Model):
     html_url: str
     status: str | None = None
     conclusion: str | None = None  # None until it ends
+    run_attempt: int = 1
 
 
 class _Upload(Model):

@@ -20,7 +20,7 @@ class _DispatchedRunEvent(Event):
 def follow_our_run(event: _DispatchedRunEvent, policy: Policy) -> Iterator[Job]:
     if event.workflow_run.title.startswith(TITLE_PREFIX):
         yield HearOfRun(repo=event.repo, title=event.workflow_run.title)
-    elif event.workflow_run.conclusion:
+    elif event.workflow_run.conclusion and event.workflow_run.run_attempt > 1:
         yield HearOfAttempt(repo=event.repo, run_id=event.workflow_run.id)
 
 

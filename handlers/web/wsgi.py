@@ -1,5 +1,6 @@
 """The app as `gunicorn app:app` loads it."""
 
+import gc
 import os
 import sys
 
@@ -20,4 +21,6 @@ def load() -> Flask:
     except BadInput as mistake:
         print(f"sheriff: {' '.join(str(mistake).splitlines())}", file=sys.stderr)
         sys.exit(Arbiter.APP_LOAD_ERROR)  # on any other, gunicorn would start it again for ever
-    return create_app(service)
+    app = create_app(service)
+    gc.freeze()  # or a full collection walks every library, while deliveries wait
+    return app

@@ -137,6 +137,7 @@ def test_a_run_that_is_still_going_is_waited_for(sheriff):
     ci.head.add_job("test", "failure", RED)
     assert sheriff.ask(ci.pull, "!confirm").startswith("**Waiting** for a run that is still going")
     ci.head.complete()
+    sheriff.let_time_pass()
     assert ci.serve() == 4
 
 
