@@ -1,4 +1,5 @@
 import logging
+import os
 import signal
 import threading
 
@@ -18,6 +19,7 @@ from handlers.startup import open_service, stop_and_exit
 )
 def worker(labels: tuple[str, ...]) -> None:
     """Run the jobs that the web process stores."""
+    os.nice(5)  # on a machine that it shares, the web process answers GitHub first
     service = open_service()
     lanes = device_lanes(service.config, labels) or lanes_for(service.config)
     stop = threading.Event()
