@@ -1,5 +1,6 @@
 """Tells a log from a report from an archive, by its content."""
 
+import codecs
 import re
 from functools import partial
 
@@ -8,8 +9,7 @@ from bot.logs.failure import Reading
 from bot.logs.read import Hints, read_log
 from bot.logs.streams import Meter, Metered, Readable
 
-_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")
-_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!--|!DOCTYPE|testsuite)|\xff\xfe<\0|\xfe\xff\0<")
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!--|!DOCTYPE|testsuite)")
 _ERROR_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:(?:<\?xml[^>]*>\s*)?<Error>|(?i:<!DOCTYPE html|<html)"
     rb'|\{\s*"message":.*"documentation_url")',
@@ -18,20 +18,24 @@ _ERROR_PAGE = re.compile(
 
 
 def read_file(stream: Readable, source: str, hints: Hints) -> list[Reading]:
-    """One reading for each log and report. An archive's unreadable members become notes."""
+    """One reading for each job's log and each report. Unreadable members become notes."""
     meter = Meter()
     file = Metered(stream, meter)
-    if not file.head.startswith(_ARCHIVES):
-        return [_read_plain(file, source, hints)]
+    if not file.packing:
+        return _read_plain(file, source, hints)
     from bot.logs.archives import read_archive  # start-up time counts, and most files are plain
 
     return read_archive(file, Meter(meter), source, partial(_read_plain, hints=hints))
 
 
-def _read_plain(file: Metered, source: str, hints: Hints) -> Reading:
+def _read_plain(file: Metered, source: str, hints: Hints) -> list[Reading]:
+    encoding = None
+    if file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # PowerShell's `>`
+        encoding = "utf-8"
+        file = Metered(codecs.EncodedFile(file, encoding, "utf-16", "replace"), Meter())  # type: ignore[arg-type]
     if not file.head:
         raise BadInput("it is empty; the job may not have finished, or its log may have expired")
-    if file.head.startswith(_ARCHIVES):
+    if file.packing:
         raise BadInput("it is an archive within an archive; unpack it first")
     if _ERROR_PAGE.match(file.head):
         raise BadInput(
@@ -41,9 +45,13 @@ def _read_plain(file: Metered, source: str, hints: Hints) -> Reading:
     if _XML.match(file.head):
         from bot.logs.junit import read_report
 
-        return read_report(file, source)
+        return [read_report(file, source, encoding)]
     if hints.failed_steps is not None:
         from bot.logs.job_log import read_failed_job
 
-        return read_failed_job(file, source, hints)
-    return read_log(file, source, hints)
+        return [read_failed_job(file, source, hints)]
+    if b"\t" in file.head and re.search(rb"(?m)^[^\t\n]+\t[^\t\n]+\t\S*\d-\d\dT\d\d:", file.head):
+        from bot.logs.gh_run_view import read_jobs
+
+        return read_jobs(file, source, hints)
+    return [read_log(file, source, hints)]

@@ -14,7 +14,7 @@ from bot.logs.failure import Failure, Reading, Totals
 from bot.logs.readers.pytest import explain
 from bot.logs.readers.pytorch import environment_in
 from bot.logs.sighting import Sighting, Weight
-from bot.logs.streams import Readable
+from bot.logs.streams import Readable, pieces
 from bot.logs.survey import explained
 from bot.logs.text import Log
 from bot.masking import masked
@@ -24,11 +24,22 @@ _MAX_TAG_BYTES = 16 * 2**20
 _MAX_DEPTH = 100
 _MAX_FAILURES = 2000
 _MAX_TEXT = 32_000  # kept from the start of an element's text, and as much again from its end
-_CHUNK_BYTES = 2**20
 _PROBLEMS = ("error", "failure")
 _OUTPUTS = ("system-out", "system-err")
 _ONLY_A_PLACE = re.compile(r"(?:\S+:\d+|unknown file)$")
 _RETRIES = ("flakyFailure", "flakyError")
+# Colours and other control characters, which XML forbids: raw, as references, or as pytest and
+# Surefire escape them.
+_CONTROLS = re.compile(
+    rb"(?:\x1b|&#0*27;|&#x0*1[bB];|#x1B|&amp;?#27;)(?:\[[0-9;:?]*[A-Za-z]|\([A-Z])"
+    rb"|&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[0-9a-fA-F]));"
+)
+# They become DEL, which XML allows, as taking them out could join `]]` to `>`.
+_GAP = "\x7f"
+_RAW_CONTROLS = bytes.maketrans(bytes({*range(32)} - {*b"\t\n\r"}), _GAP.encode() * 29)
+_NO_IDENTITY = re.compile(r"\[\d+\]|$")  # JUnit 5 names every method's cases `[1] ...`
+
+_CaseKey = tuple[str | None, ...]
 
 
 @dataclass
@@ -51,6 +62,7 @@ class _Case:
     attributes: dict[str, str]
     line: int
     suite: str
+    key: _CaseKey  # what the attempts at one test share
     tags: set[str] = field(default_factory=set)
     message: str = ""
     report: _Text = field(default_factory=_Text)
@@ -74,8 +86,8 @@ class _Case:
 class _Report:
     """Receives expat's events, and holds one test case at a time."""
 
-    def __init__(self, source: str) -> None:
-        self.parser = expat.ParserCreate()
+    def __init__(self, source: str, encoding: str | None) -> None:
+        self.parser = expat.ParserCreate(encoding)
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._open
         self.parser.EndElementHandler = self._close
@@ -84,18 +96,24 @@ class _Report:
         self._source = source
         self._path: list[str] = []
         self._suite = ""
+        self._suites: list[str] = []  # the open ones; a host or a browser tells namesakes apart
         self._case: _Case | None = None
         self._outcomes: Counter[str] = Counter()
-        self._failures: list[Failure] = []
-        self._flaky: list[str] = []
+        self._failures: dict[_CaseKey, list[Failure]] = {}
+        self._held = 0
+        self._overflowed = False
+        self._flaky: dict[_CaseKey, str] = {}
+        self._previous: _CaseKey = ()
 
     def reading(self) -> Reading:
         count = self._outcomes
         totals = Totals(count.total(), count["failure"], count["error"], count["skipped"])
         notes = []
-        if len(self._failures) == _MAX_FAILURES:
+        if self._overflowed:
             notes.append(f"{self._source}: only the first {_MAX_FAILURES:,} failures were read")
-        return Reading(tuple(self._failures), tuple(self._flaky), totals, tuple(notes))
+        failures = tuple(each for attempts in self._failures.values() for each in attempts)
+        flaky = tuple(test for key, test in self._flaky.items() if key not in self._failures)
+        return Reading(failures, flaky, totals, tuple(notes))
 
     def _open(self, tag: str, attributes: dict[str, str]) -> None:
         if not self._path and tag not in ("testsuites", "testsuite"):
@@ -103,20 +121,29 @@ class _Report:
         if len(self._path) == _MAX_DEPTH:
             raise BadInput(f"the report nests elements more than {_MAX_DEPTH} deep")
         self._path.append(tag)
+        attributes = {name: value.replace(_GAP, "") for name, value in attributes.items()}
+        line = self.parser.CurrentLineNumber
         if tag == "testsuite":
             self._suite = attributes.get("name", "")
+            self._suites.append(f"{self._suite}@{attributes.get('hostname')}")
         elif tag == "testcase":
-            self._case = _Case(attributes, self.parser.CurrentLineNumber, self._suite)
+            self._case = _Case(attributes, line, self._suite, self._key(attributes))
         elif tag in _PROBLEMS and not self._case:  # the suite itself failed, as it was set up
-            self._case = _Case({"name": self._suite}, self.parser.CurrentLineNumber, "")
+            self._case = _Case({"name": self._suite}, line, "", self._key({}))
         if self._case:
             if tag in _PROBLEMS and self._case.outcome not in _PROBLEMS:
-                self._case.line = self.parser.CurrentLineNumber
+                self._case.line = line
                 self._case.message = attributes.get("message", "")[:_MAX_TEXT]
             if tag in (*_PROBLEMS, *_RETRIES, "skipped"):
                 self._case.tags.add(tag)
 
+    def _key(self, attributes: dict[str, str]) -> _CaseKey:
+        if _NO_IDENTITY.match(attributes.get("name", "")):
+            return (str(self.parser.CurrentByteIndex),)
+        return *self._suites, *map(attributes.get, ("classname", "name", "file", "line"))
+
     def _text(self, text: str) -> None:
+        text = text.replace(_GAP, "")
         if self._case and self._path[-1] in _PROBLEMS:
             self._case.report.add(text)
         elif self._case and self._path[-1] in _OUTPUTS:
@@ -124,6 +151,8 @@ class _Report:
 
     def _close(self, tag: str) -> None:
         self._path.pop()
+        if tag == "testsuite":
+            self._suites.pop()
         if not (case := self._case):
             return
         if tag in _PROBLEMS:
@@ -135,17 +164,35 @@ class _Report:
             self._record(case)
 
     def _record(self, case: _Case) -> None:
-        if case.outcome in _PROBLEMS and len(self._failures) < _MAX_FAILURES:
-            self._failures.append(_failure(case, self._source))
-        elif case.outcome == "passed" and case.tags and len(self._flaky) < _MAX_FAILURES:
-            self._flaky.append(case.test)
+        """Some tools list each attempt at a test as a case. Then the last one decides."""
+        # pytest-rerunfailures leaves an attempt that failed as an empty case.
+        is_rerun = case.suite == "pytest" and case.key == self._previous
+        self._previous = case.key
+        if case.outcome in _PROBLEMS:
+            self._add_failure(case)
+        elif case.outcome == "passed":
+            earlier = self._failures.pop(case.key, [])
+            self._held -= len(earlier)
+            if (earlier or case.tags or is_rerun) and len(self._flaky) < _MAX_FAILURES:
+                self._flaky[case.key] = case.test
+
+    def _add_failure(self, case: _Case) -> None:
+        if self._held == _MAX_FAILURES:
+            self._overflowed = True
+            return
+        failure, attempts = _failure(case, self._source), self._failures.setdefault(case.key, [])
+        if all((e.headline, e.detail) != (failure.headline, failure.detail) for e in attempts):
+            attempts.append(failure)
+            self._held += 1
 
 
-def read_report(stream: Readable, source: str) -> Reading:
-    report = _Report(source)
+def read_report(stream: Readable, source: str, encoding: str | None = None) -> Reading:
+    """`encoding` overrides the one that the report declares."""
+    report = _Report(source, encoding)
     fed = 0
     try:
-        while chunk := stream.read(_CHUNK_BYTES):
+        for piece in pieces(stream, b" "):  # no colour code holds a space
+            chunk = _CONTROLS.sub(_GAP.encode(), piece).translate(_RAW_CONTROLS)
             report.parser.Parse(chunk if fed else chunk.lstrip())
             fed += len(chunk)
             if fed > _MAX_REPORT_BYTES:

@@ -1,6 +1,7 @@
 """Streams that are counted as they are read, since the sizes in an archive's headers can lie."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Literal, Protocol
 
 from bot.errors import BadInput
 
@@ -8,6 +9,7 @@ MAX_BYTES = 4 * 2**30  # of one file, or of all that an archive unpacks to
 _MAX_EXPANSION = 250  # real logs compress by a factor of 5 to 50
 _FREE_EXPANSION = 128 * 2**20  # below this size, any factor is harmless
 _HEAD_BYTES = 2048
+_PIECE_BYTES = 2**18
 
 
 class Readable(Protocol):
@@ -43,12 +45,35 @@ class Metered:
             self.head += more
         self._unread = self.head
 
+    @property
+    def packing(self) -> Literal["gzip", "zip", "tar"] | None:
+        if self.head.startswith(b"\x1f\x8b"):
+            return "gzip"
+        if self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return "zip"
+        return "tar" if self.head.startswith((b"ustar\0", b"ustar  \0"), 257) else None
+
     def read(self, size: int, /) -> bytes:
         data, self._unread = self._unread[:size], self._unread[size:]
         if len(data) < size:
             data += self._stream.read(size - len(data))
+        if len(data) > size:  # a decoder counts characters
+            data, self._unread = data[:size], data[size:]
         self._meter.add(len(data))
         return data
+
+
+def pieces(stream: Readable, ending: bytes) -> Iterator[bytes]:
+    """The stream in pieces of bounded size, each cut after an `ending` if it has one."""
+    rest = b""
+    while more := stream.read(_PIECE_BYTES):
+        rest += more
+        if len(rest) >= _PIECE_BYTES:
+            cut = rest.rfind(ending) + 1 or len(rest)
+            yield rest[:cut]
+            rest = rest[cut:]
+    if rest:
+        yield rest
 
 
 def check_size(size: int) -> None:
