@@ -2,21 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.audit.findings import Count, Findings, Loss, UncheckedFiles
-from bot.audit.renames import WrittenTest, trace
+from bot.audit.findings import Count, Findings, UncheckedFiles
+from bot.audit.losses import losses
 from bot.audit.scope import Scope
-from bot.confirm.probe.test_inventory.model import Family, Inventory, Site, running
+from bot.confirm.probe.test_inventory.model import Inventory, running
 
 _T = TypeVar("_T")
-# A test that lacks hardware, a package or a service here is rightly skipped.
-_LACKS_SOMETHING = re.compile(
-    r"^(Import|ModuleNotFound|Connection\w*|URL|Timeout|Memory|Permission|OS)Error|^gaierror"
-    r"|(?i:\b(cuda|cudnn|nccl|xpu|mps|gpus?|rocm|hip|nvidia|accelerator)\b)"
-)
+# What differs between two reports of one error: temporary folders, addresses and line numbers.
+_INCIDENTAL = re.compile(r"(?<![\w.])/[^\s'\")]*|0x[0-9a-f]+|\bline \d+|\S+\.py\b(?::\d+)?")
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,24 @@ class AuditPlan:
 
 
 def compare(plan: AuditPlan, before: Inventory, after: Inventory) -> Findings:
-    broken = {path: why for path, why in after.broken.items() if path not in _unread(before)}
-    unchecked = {path: why for path, why in _unread(after).items() if path not in broken}
+    old_errors = _old_errors(before, after)
+    broken = {
+        path: why
+        for path, why in after.broken.items()
+        if path not in old_errors and (path not in before.unread or _garbled(path, before, after))
+    }
+    explained = broken | old_errors
+    unchecked = {path: why for path, why in after.unread.items() if path not in explained}
     ran = {family.path for family in before.families if running([family])}
     skipped_throughout = {
         path: f"It is skipped here: {why}" for path, why in after.skipped.items() if path not in ran
     }
-    uncompared = skipped_throughout | {
+    mended = {
         path: f"At the base: {why}"
-        for path, why in _unread(before).items()
-        if path not in _unread(after)
+        for path, why in before.unread.items()
+        if path not in after.unread and (path in after.present or path not in before.parsed)
     }
+    uncompared = skipped_throughout | mended | old_errors
     simulated = plan.devices if before.simulated or after.simulated else ()
     collisions = _introduced(
         before.collisions,
@@ -51,7 +55,7 @@ def compare(plan: AuditPlan, before: Inventory, after: Inventory) -> Findings:
     shadowed = _introduced(
         before.shadows, after.shadows, lambda each: each.id, lambda each: each.id.split("::")[-1]
     )
-    removed, newly_skipped = _losses(before, after, {shadow.id for shadow in shadowed})
+    lost = losses(before, after, {shadow.id for shadow in shadowed}, {*broken, *unchecked})
     return Findings(
         base=plan.base,
         head=plan.head,
@@ -62,15 +66,29 @@ def compare(plan: AuditPlan, before: Inventory, after: Inventory) -> Findings:
         collisions=collisions,
         broken=_gaps(broken),
         shadowed=shadowed,
-        removed=removed,
-        newly_skipped=newly_skipped,
+        removed=lost.removed,
+        newly_skipped=lost.skipped,
+        newly_expected_to_fail=lost.expected_to_fail,
         unchecked=_gaps(unchecked),
         uncompared=_gaps(uncompared),
     )
 
 
-def _unread(inventory: Inventory) -> dict[str, str]:
-    return inventory.broken | inventory.unchecked
+def _old_errors(before: Inventory, after: Inventory) -> dict[str, str]:
+    """The files that fail to import as they did, or, if they are new, as some file did."""
+    had = {path: _INCIDENTAL.sub("", why) for path, why in before.broken.items()}
+    for_new_files = {error for path, error in had.items() if path in before.parsed}
+    return {
+        path: f"As at the base: {why}"
+        for path, why in after.broken.items()
+        if _INCIDENTAL.sub("", why)
+        in ({had.get(path)} if path in before.present else for_new_files)
+    }
+
+
+def _garbled(path: str, before: Inventory, after: Inventory) -> bool:
+    """Whether the change gave it a syntax error, which no GPU or package would mend."""
+    return path in before.parsed and path not in after.parsed
 
 
 def _introduced(
@@ -89,61 +107,6 @@ def _surplus(ours: Sequence[_T], theirs: Sequence[_T], key: Callable[[_T], Hasha
         if stock[key(each)] < 0:
             surplus.append(each)
     return surplus
-
-
-def _losses(
-    before: Inventory, after: Inventory, hidden: set[str]
-) -> tuple[tuple[Loss, ...], tuple[Loss, ...]]:
-    """The tests that are gone, and those that are newly skipped."""
-    unread, removed, skipped = _unread(after), [], []
-    # A test whose file is gone may have moved to a new file that can't be read.
-    may_have_moved = not unread.keys() <= set(before.present)
-    for test, successors in trace(before.families, after.families):
-        exists = test.path in after.present
-        site = successors[0].site if successors else Site(test.path, 1) if exists else None
-        if test.path in unread or "::".join(filter(None, test.key)) in hidden:
-            continue
-        if not successors and test.path in after.skipped:
-            skipped.append(Loss(tuple(running(test.families)), site, after.skipped[test.path]))
-        elif successors or exists or not may_have_moved:
-            gone = [family for family in test.families if not _on_its_device(family, successors)]
-            removed.append(Loss(tuple(f.id_of(case) for f in gone for case in f.cases), site))
-            skipped += _new_skips(test, successors, after.failures)
-    return _in_order(removed), _in_order(skipped)
-
-
-def _on_its_device(family: Family, successors: Sequence[Family]) -> list[Family]:
-    return [h for h in successors if None in (family.device, h.device) or h.device == family.device]
-
-
-def _new_skips(
-    test: WrittenTest, successors: list[Family], failures: Mapping[str, str]
-) -> Iterator[Loss]:
-    """A case that ran and is skipped, or every case where none is left to run."""
-    lost: dict[str, tuple[Site, str]] = {}
-    for family in test.families:
-        ran = {_last(case) for case, skip in family.cases.items() if skip is None}
-        on_device = _on_its_device(family, successors)
-        none_runs = bool(ran) and not running(on_device)
-        for successor in on_device:
-            for case, skip in successor.cases.items():
-                if skip is not None and (none_runs or _last(case) in ran):
-                    lost[successor.id_of(case)] = successor.site, skip
-    if lost:
-        errors = (failures[test_id] for test_id in lost if test_id in failures)
-        plain = next((error for error in errors if not _LACKS_SOMETHING.search(error)), None)
-        yield Loss(tuple(lost), *next(iter(lost.values())), plain)
-
-
-def _last(case: str) -> str:
-    """A case less its class, which may have been renamed."""
-    name, bracket, parameters = case.partition("[")
-    return name.rpartition("::")[2] + bracket + parameters
-
-
-def _in_order(losses: Iterable[Loss]) -> tuple[Loss, ...]:
-    tidy = (replace(loss, ids=tuple(sorted(loss.ids))) for loss in losses if loss.ids)
-    return tuple(sorted({loss.ids: loss for loss in tidy}.values(), key=lambda loss: loss.ids))
 
 
 def _count(device: str, before: Inventory, after: Inventory) -> Count:

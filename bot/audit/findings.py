@@ -8,11 +8,11 @@ from bot.words import counted
 
 @dataclass(frozen=True)
 class Loss:
-    """The cases of one test that no longer run."""
+    """The cases of one test that no longer run, or no longer have to pass."""
 
     ids: tuple[str, ...]
     site: Site | None  # at head; None if the file is gone
-    reason: str = ""  # of a skip
+    reason: str = ""  # of a skip or an expected failure
     hides: str | None = None  # the plain failure that the test ends in without its skip
 
 
@@ -49,11 +49,10 @@ class Findings:
     shadowed: tuple[Shadow, ...] = ()
     removed: tuple[Loss, ...] = ()
     newly_skipped: tuple[Loss, ...] = ()
+    newly_expected_to_fail: tuple[Loss, ...] = ()
     # What is unknown:
     unchecked: tuple[UncheckedFiles, ...] = ()  # at head, so anything may be wrong
-    uncompared: tuple[
-        UncheckedFiles, ...
-    ] = ()  # sound at head, but there is nothing to compare it with
+    uncompared: tuple[UncheckedFiles, ...] = ()  # through no fault of the change
 
     @property
     def breaks_tests(self) -> bool:
@@ -62,7 +61,7 @@ class Findings:
 
     @property
     def loses_tests(self) -> bool:
-        return bool(self.removed or self.newly_skipped)
+        return bool(self.removed or self.newly_skipped or self.newly_expected_to_fail)
 
     @property
     def has_problems(self) -> bool:
@@ -82,6 +81,7 @@ class Findings:
             (len(self.shadowed), "hidden test", ""),
             (len(ids_of(self.removed)), "test", " gone"),
             (len(ids_of(self.newly_skipped)), "test", " newly skipped"),
+            (len(ids_of(self.newly_expected_to_fail)), "test", " newly expected to fail"),
             (unchecked, "file", " not checked"),
             (uncompared, "file", " not compared"),
         )

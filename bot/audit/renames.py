@@ -4,8 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from bot.confirm.probe.test_inventory.model import Family
+from bot.audit.widening import widens
+from bot.confirm.probe.test_inventory.model import Family, Sketch
 
 _SUFFIX = re.compile(
     r"cpu|cuda|xpu|mps|meta|hpu|xla|lazy|rocm|gpu|bool|half|double|long|c?float|cdouble"
@@ -32,6 +34,14 @@ class WrittenTest:
         return self.families[0].body
 
     @property
+    def sketch(self) -> Sketch:
+        return self.families[0].sketch
+
+    @property
+    def collected(self) -> bool:
+        return self.families[0].collected
+
+    @property
     def cases(self) -> list[str]:
         return [case for family in self.families for case in family.cases]
 
@@ -45,7 +55,8 @@ def trace(
     lost = [test for key, test in old.items() if key not in new]
     new_tests = _NewTests([test for key, test in new.items() if key not in old], new.values())
     # Each rule serves every test before the next is tried, so a namesake takes no true successor.
-    for rule in (new_tests.suffixed, new_tests.moved, new_tests.namesake, new_tests.renamed):
+    exact = new_tests.suffixed, new_tests.moved, new_tests.namesake, new_tests.renamed
+    for rule in (*exact, new_tests.widened):
         found = [(test, rule(test)) for test in lost]
         lost = [test for test, successors in found if not successors]
         for test, successors in found:
@@ -60,11 +71,14 @@ class _NewTests:
     def __init__(self, tests: Sequence[WrittenTest], everyone: Iterable[WrittenTest]) -> None:
         self._homes = {(test.path, test.owner) for test in everyone}
         self._by_stem, self._by_body = defaultdict(list), defaultdict(list)
+        self._by_action: dict[str, list[WrittenTest]] = defaultdict(list)
         self._claims: Counter[tuple[WrittenTest, str]] = Counter()
         self._taken: set[WrittenTest] = set()
         for test in tests:
             self._by_stem[_split(test.name)[0]].append(test)
             self._by_body[test.body].append(test)
+            for action in ("", *test.sketch.actions.split()):
+                self._by_action[action].append(test)
 
     def suffixed(self, test: WrittenTest) -> list[WrittenTest]:
         alike = (h for h in self._named(test) if h.path == test.path and _same_class(h, test))
@@ -85,6 +99,19 @@ class _NewTests:
     def renamed(self, test: WrittenTest) -> list[WrittenTest]:
         same_code = self._by_body[test.body] if test.body else []
         return self._claim(test, [each for each in same_code if each not in self._taken][:1])
+
+    def widened(self, test: WrittenTest) -> list[WrittenTest]:
+        """Several tests may have become one, but a test that was only renamed stands for one."""
+        uprooted = (test.path, test.owner) not in self._homes
+        actions = "", *test.sketch.actions.split()
+        wider = (
+            each
+            for each in min((self._by_action[action] for action in actions), key=len)
+            if (uprooted or each.path == test.path)
+            and not (each in self._taken and each.sketch == test.sketch)
+            and widens(each.sketch, test.sketch, _similar_names(each, test))
+        )
+        return self._claim(test, list(islice(wider, 1)))
 
     def _named(self, test: WrittenTest) -> list[WrittenTest]:
         """The new tests of that name. Each has room for a namesake per case, as classes merge."""
@@ -132,6 +159,13 @@ def _split(name: str) -> tuple[str, set[str]]:
 def _covers(case: str, name: str) -> bool:
     """Whether a case still names each device and dtype that the test's name did."""
     return _split(name)[1] <= set(re.split(r"[\W_]+", case))
+
+
+def _similar_names(new: WrittenTest, old: WrittenTest) -> bool:
+    """One name is the other with words added, and no device or dtype is plainly dropped."""
+    ours, theirs = set(new.name.split("_")), set(old.name.split("_"))
+    covered = any(_covers(case, old.name) for case in new.cases)
+    return (ours < theirs or theirs < ours) and (covered or new.sketch.repeats)
 
 
 def _same_class(one: WrittenTest, other: WrittenTest) -> bool:

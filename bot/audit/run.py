@@ -11,7 +11,7 @@ from bot.audit.compare import AuditPlan, compare
 from bot.audit.findings import Findings
 from bot.config.runners import Runner
 from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe, Request
-from bot.confirm.probe.test_inventory.model import Inventory, running
+from bot.confirm.probe.test_inventory.model import Family, Inventory, running
 from bot.confirm.report import BadReport
 from bot.confirm.request import recipe_for
 from bot.confirm.session import ProbeSession, find_python, open_session
@@ -77,12 +77,17 @@ def _read(answer: bytes) -> Inventory:
 
 def _masked(inventory: Inventory) -> Inventory:
     clean = cache(masked)  # thousands of tests share a reason to skip
-    families = (
-        replace(each, cases={case: why and clean(why) for case, why in each.cases.items()})
-        for each in inventory.families
-    )
+
+    def cleaned(family: Family) -> Family:
+        cases = {case: why and clean(why) for case, why in family.cases.items()}
+        expected = {case: clean(why) for case, why in family.expected_failures.items()}
+        return replace(family, cases=cases, expected_failures=expected)
+
     reasons: dict[str, Any] = {
         kind: {name: clean(why) for name, why in getattr(inventory, kind).items()}
         for kind in ("broken", "unchecked", "skipped", "failures")
     }
-    return replace(inventory, families=tuple(families), **reasons)
+    families, uncollected = (
+        tuple(map(cleaned, each)) for each in (inventory.families, inventory.uncollected)
+    )
+    return replace(inventory, families=families, uncollected=uncollected, **reasons)

@@ -9,7 +9,7 @@ import click
 
 from bot.audit import run
 from bot.audit.compare import AuditPlan
-from bot.audit.findings import Findings, UncheckedFiles, ids_of
+from bot.audit.findings import Findings, Loss, UncheckedFiles, ids_of
 from bot.audit.scope import MOST_FILES, scope_of
 from bot.config.runners import Runner
 from bot.confirm.probe.test_inventory.model import SIMULATED
@@ -101,6 +101,7 @@ def _as_json(findings: Findings) -> dict[str, object]:
         "shadowed": list(dict.fromkeys(shadow.id for shadow in findings.shadowed)),
         "removed": ids_of(findings.removed),
         "newly_skipped": ids_of(findings.newly_skipped),
+        "newly_expected_to_fail": ids_of(findings.newly_expected_to_fail),
         "hidden_failures": {s.ids[0]: s.hides for s in findings.newly_skipped if s.hides},
         "broken": by_file(findings.broken),
         "unchecked": by_file(findings.unchecked),
@@ -127,12 +128,15 @@ def _for_a_person(findings: Findings) -> Iterator[str]:
         yield from ("", f"Raise --max-files to check the other {findings.left_out:,} too.")
     if findings.files:
         yield ""
-        yield "Not seen: tests defined only where a GPU is present, and skips decided at run time."
+        yield "Not seen: tests generated only where there is a GPU, and skips decided at run time."
 
 
 def _sections(findings: Findings) -> dict[str, list[str]]:
     def by_file(gaps: tuple[UncheckedFiles, ...]) -> list[str]:
         return [f"{file}  {gap.reason}" for gap in gaps for file in gap.files]
+
+    def by_test(losses: tuple[Loss, ...]) -> list[str]:
+        return [f"{id}  {loss.reason}".rstrip() for loss in losses for id in loss.ids]
 
     skips = findings.newly_skipped
     return {
@@ -145,7 +149,8 @@ def _sections(findings: Findings) -> dict[str, list[str]]:
             f"{s.id}  line {s.hidden.line}, hidden by line {s.by.line}" for s in findings.shadowed
         ],
         "No longer collected:": ids_of(findings.removed),
-        "Newly skipped:": [f"{id}  {skip.reason}".rstrip() for skip in skips for id in skip.ids],
+        "Newly skipped:": by_test(skips),
+        "Newly expected to fail:": by_test(findings.newly_expected_to_fail),
         "These skips hide a plain failure. Use xfail or expectedFailure, which notice a fix:": [
             f"{skip.ids[0]}  {skip.hides}" for skip in skips if skip.hides
         ],

@@ -1,4 +1,4 @@
-"""Inventoryes are written as node ids. `id!` is skipped, and `id=digest` gives the test's body."""
+"""Inventories as node ids: `id!` is skipped, `id?` expected to fail, and `id=digest` has a body."""
 
 import pytest
 
@@ -16,7 +16,7 @@ SITE = Site("a.py", 1)
 def inventory(listed="", **facts):
     families = {}
     for entry in listed.split():
-        test_id, _, body = entry.removesuffix("!").partition("=")
+        test_id, _, body = entry.rstrip("?!").partition("=")
         path, _, case = test_id.partition("::")
         owner, _, name = case.partition("[")[0].rpartition("::")
         device = next((d for d in ("cpu", "cuda") if owner.endswith(d.upper())), None)
@@ -25,6 +25,8 @@ def inventory(listed="", **facts):
         key = path, owner, name, device
         family = families.setdefault(key, Family(*key, SITE, body, {}))
         family.cases[case] = "why" if entry.endswith("!") else None
+        if "?" in entry:
+            family.expected_failures[case] = "why"
     return Inventory(tuple(families.values()), **{"present": ("a.py", "b.py")} | facts)
 
 
@@ -100,6 +102,26 @@ def test_what_loses_one(before, after, removed, skipped):
     assert ids_of(findings.newly_skipped) == skipped.split()
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("a.py::test_x", "a.py::test_x?", "a.py::test_x"),
+        ("a.py::test_x[1] a.py::test_x[2]", "a.py::test_x[1] a.py::test_x[2]?", "a.py::test_x[2]"),
+        ("a.py::test_x=1", "b.py::test_y=1?", "b.py::test_y"),
+        ("a.py::test_x!", "a.py::test_x?!", "a.py::test_x"),  # it runs only on a GPU
+        ("a.py::test_x", "a.py::test_x[1] a.py::test_x[2]?", ""),
+        ("a.py::test_x?", "b.py::test_x?", ""),
+        ("a.py::test_x[1] a.py::test_x[2]?", "a.py::test_x[2]?", ""),
+        ("a.py::test_x!", "a.py::test_x?", ""),
+        ("a.py::test_x", "a.py::test_x?!", ""),  # which is newly skipped
+        ("", "a.py::test_x?", ""),
+    ],
+)
+def test_what_is_newly_expected_to_fail(before, after, expected):
+    findings = compare(PLAN, inventory(before), inventory(after))
+    assert ids_of(findings.newly_expected_to_fail) == expected.split()
+
+
 def test_problems_that_the_base_had_are_not_the_change_s_even_if_they_move():
     def problems(*places):
         return inventory(
@@ -122,7 +144,8 @@ SOUND = inventory("a.py::test_x")
     ("before", "after", "summary", "is_problem"),
     [
         (SOUND, BROKEN, "1 file failing to import", True),
-        (BROKEN, BROKEN, "1 file not checked", True),
+        (BROKEN, BROKEN, "No problem found, but 1 file not compared", False),
+        (BROKEN, inventory(broken={"a.py": "NameError"}), "1 file not checked", True),
         (BROKEN, SOUND, "No problem found, but 1 file not compared", False),
         (SOUND, Inventory.failed(["a.py"], "timed out"), "1 file not checked", True),
         (SOUND, inventory(skipped={"a.py": "no triton"}), "1 test newly skipped", True),

@@ -33,6 +33,8 @@ def _remarks(findings: Findings) -> Iterator[tuple[Site | None, str, str]]:
         if loss.hides:
             text += f" Its skip hides a plain failure ({loss.hides}): mark it as expected to fail."
         yield loss.site, "Newly skipped", text
+    for loss in findings.newly_expected_to_fail:
+        yield loss.site, "Newly expected to fail", f"{loss.ids[0]} had to pass before this change."
     for loss in findings.removed:
         yield loss.site, "Test gone", f"{loss.ids[0]} is no longer collected."
     for each in findings.collisions:  # last, as there may be hundreds and only fifty are shown

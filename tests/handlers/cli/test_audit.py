@@ -117,7 +117,7 @@ def test_files_that_do_not_import_are_named_and_the_rest_are_still_checked(run):
         Device            Tests             Skipped
         cpu               6 -> 1            0 -> 0
 
-        Not seen: tests defined only where a GPU is present, and skips decided at run time.
+        Not seen: tests generated only where there is a GPU, and skips decided at run time.
         """),
     )
 
@@ -150,7 +150,7 @@ def test_a_torch_that_has_changed_shape_is_a_problem(run, bare_python):
 def test_collisions_on_every_simulated_device(run):
     pytest.importorskip("expecttest")
     text = """\
-        import torch, unittest
+        import torch, unittest, torch.testing._internal.common_device_type as types
         from torch.testing._internal.common_device_type import dtypes, instantiate_device_type_tests
         from torch.testing._internal.common_utils import TestCase, parametrize
         class TestOps(TestCase):
@@ -163,12 +163,14 @@ def test_collisions_on_every_simulated_device(run):
             def test_cases(self): pass
         class TestOld(TestCase):
             def test_sum(self, device): self.fail(device)
+            def test_max(self, device): pass
         instantiate_device_type_tests(TestOld, globals())
     """
     after = (
         dedent(text)
         .replace("def test_cases(self)", "@parametrize('n', [1, 2])\n    def test_cases(self, n)")
         .replace("def test_sum", "@unittest.skip('later')\n    def test_sum")
+        .replace("def test_max", "@types.expectedFailureCUDA\n    def test_max")
     )
     after += "instantiate_device_type_tests(TestOps, globals(), allow_xpu=True, allow_mps=True)"
     status, found = run({"test_ops.py": text}, {"test_ops.py": after}, "--json")
@@ -182,6 +184,7 @@ def test_collisions_on_every_simulated_device(run):
         "test_ops.py::TestOldCPU::test_sum_cpu",
         "test_ops.py::TestOldCUDA::test_sum_cuda",
     ]
+    assert found["newly_expected_to_fail"] == ["test_ops.py::TestOldCUDA::test_max_cuda"]
     assert found["hidden_failures"] == {found["newly_skipped"][0]: "AssertionError: cpu"}
 
 
@@ -213,3 +216,38 @@ def test_a_set_up_that_skips_loses_tests_and_a_script_outside_testpaths_is_no_pr
     assert (
         run(before, after, "--json")[1]["summary"] == "2 tests newly skipped, 1 file not compared"
     )
+
+
+def test_expected_failures_and_files_that_cannot_be_collected(run):
+    marked = """
+        import pytest, unittest
+        {0}pytest.mark.xfail(reason="later")
+        def test_marked(): pass
+        {0}pytest.mark.xfail(False, reason="never")
+        def test_condition(): pass
+        @pytest.mark.parametrize("n", [1, pytest.param(2, marks={1})])
+        def test_cases(n): pass
+        class TestOld(unittest.TestCase):
+            {0}unittest.expectedFailure
+            def test_old(self): pass
+    """
+    before = {
+        "conftest.py": "collect_ignore = ['test_ignored.py']",
+        "test_marked.py": marked.format("#", "()"),
+        "test_ignored.py": functions("a", "b"),
+        "test_gpu.py": "import pytest\npytest.importorskip('absent')\n" + functions("c", "d"),
+        "test_extra.py": "import absent\n" + functions("e", "f"),
+    }
+    after = {name: before[name].rpartition("def ")[0] for name in list(before)[2:]}
+    after["test_marked.py"] = marked.format("@", "pytest.mark.xfail")
+    status, found = run(before, after, "--json")
+    assert (status, found["summary"]) == (
+        1,
+        "3 tests gone, 3 tests newly expected to fail, 2 files not compared",
+    )
+    assert found["removed"] == [
+        *("test_extra.py::test_f", "test_gpu.py::test_d", "test_ignored.py::test_b")
+    ]
+    assert [each.partition("::")[2] for each in found["newly_expected_to_fail"]] == [
+        *("TestOld::test_old", "test_cases[2]", "test_marked")
+    ]

@@ -18,6 +18,16 @@ class Site:
 
 
 @dataclass(frozen=True)
+class Sketch:
+    """What a test's code does, in any order. Its terms are short hashes, parted by spaces."""
+
+    actions: str = ""  # the functions that it calls, and its operators
+    values: str = ""  # its constants, and the names that are not its own
+    checks: int = 0
+    repeats: bool = False  # in a loop, or by parameters
+
+
+@dataclass(frozen=True)
 class Family:
     """One test as it was written, with the cases that parameters make of it on one device."""
 
@@ -28,6 +38,9 @@ class Family:
     site: Site
     body: str  # a digest of its code; empty if that could not tell it from another test
     cases: dict[str, str | None]  # node ids less the path, each with why it is skipped
+    expected_failures: dict[str, str] = field(default_factory=dict)  # by case, with the reason
+    sketch: Sketch = Sketch()
+    collected: bool = True  # or else it was read from the source, and has one case
 
     def id_of(self, case: str) -> str:
         return f"{self.path}::{case}"
@@ -65,6 +78,17 @@ class Inventory:
     skipped: dict[str, str] = field(default_factory=dict)  # it skips itself while it is imported
     simulated: bool = False  # whether PyTorch's device tests were used, and simulated
     failures: dict[str, str] = field(default_factory=dict)  # by test: what a new skip hides
+    uncollected: tuple[Family, ...] = ()  # the tests that only the source shows
+    parsed: tuple[str, ...] = ()  # the files whose source was read for those
+
+    @property
+    def tests(self) -> tuple[Family, ...]:
+        return (*self.families, *self.uncollected)
+
+    @property
+    def unread(self) -> dict[str, str]:
+        """The files whose tests could not be collected, each with the reason."""
+        return self.broken | self.unchecked
 
     @classmethod
     def failed(cls, files: Sequence[str], why: str) -> Inventory:

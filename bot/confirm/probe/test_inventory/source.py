@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Union
 
 from .model import Shadow, Site
+from .sketches import Function, called
 
 _Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_PARTS = ("body", "orelse", "finalbody", "handlers", "cases")
 # Under these decorators a `def` is no test, or lives on under another name.
 _NOT_HIDDEN = {"overload", "fixture", "property", "setter", "register", "expand"}
 _SKIPS = {"pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "SkipTest"}
@@ -20,12 +23,14 @@ _SKIPS = {"pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "
 class ParsedModule:
     def __init__(self, root: Path, path: str) -> None:
         self._path = path
-        try:
-            body = ast.parse((root / path).read_bytes()).body
-        except (OSError, SyntaxError, ValueError):  # its import fails too, and says why
-            body = []
-        self._blocks = list(_blocks(body, ()))
-        functions = [n for _, block in self._blocks for n in block if isinstance(n, _FUNCTIONS)]
+        self.body: list[ast.stmt] = []
+        self.is_sound = False  # if not, its import fails too, and says why
+        with suppress(OSError, SyntaxError, ValueError, RecursionError):
+            self.body, self.is_sound = ast.parse((root / path).read_bytes()).body, True
+        self._blocks = list(_blocks(self.body, ()))
+        functions = [n for _, block in self._blocks for n in block if isinstance(n, FUNCTIONS)]
+        self.functions: dict[int, Function] = {node.lineno: node for node in functions}
+        self.classes = {n.name: n for n in own_statements(self.body) if isinstance(n, ast.ClassDef)}
         self._named = {node.name: node.lineno for node in functions}
         self._decorated = {
             node.decorator_list[0].lineno: node.lineno for node in functions if node.decorator_list
@@ -48,6 +53,14 @@ class ParsedModule:
                     yield Shadow("::".join([self._path, *owners, *names]), *sites)
 
 
+def own_statements(block: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """A module's or a class's statements, with those under its `if`, `try` and `with`."""
+    for node in block:
+        yield node
+        for part in () if isinstance(node, _DEFINITIONS) else _PARTS:
+            yield from own_statements(getattr(node, part, ()))
+
+
 def _blocks(
     block: Sequence[ast.AST], owners: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], Sequence[ast.AST]]]:
@@ -56,8 +69,8 @@ def _blocks(
     for node in block:
         if isinstance(node, ast.ClassDef):
             yield from _blocks(node.body, (*owners, node.name))
-        elif not isinstance(node, _FUNCTIONS):
-            for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        elif not isinstance(node, FUNCTIONS):
+            for part in _PARTS:
                 if inner := getattr(node, part, None):
                     yield from _blocks(inner, owners)
 
@@ -77,7 +90,7 @@ def _redefinitions(block: Sequence[ast.AST]) -> Iterator[tuple[_Definition, _Def
 def _uses(node: ast.AST, name: str) -> bool:
     if isinstance(node, ast.Name):
         return node.id == name
-    at_import = node.decorator_list if isinstance(node, _FUNCTIONS) else ast.iter_child_nodes(node)
+    at_import = node.decorator_list if isinstance(node, FUNCTIONS) else ast.iter_child_nodes(node)
     return any(_uses(child, name) for child in at_import)
 
 
@@ -89,20 +102,16 @@ def _tests(
             if isinstance(member, _DEFINITIONS):
                 yield from (((node.name, *names), t) for names, t in _tests(member, test_names))
     elif node.name.startswith("test") or node.name in test_names:
-        decorators = {_called(each).rpartition(".")[2] for each in node.decorator_list}
+        decorators = set(map(called, node.decorator_list))
         if not decorators & _NOT_HIDDEN:
             yield (node.name,), node
 
 
-def _skip_in(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
+def _skip_in(function: Function) -> str | None:
     """The reason, if the first thing that it does is to skip."""
     first = function.body[bool(ast.get_docstring(function)) and len(function.body) > 1]
     call = first.exc if isinstance(first, ast.Raise) else getattr(first, "value", None)
-    if not isinstance(call, ast.Call) or _called(call) not in _SKIPS:
+    if not isinstance(call, ast.Call) or ast.unparse(call.func) not in _SKIPS:
         return None
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
     return str(given[0].value) if given and isinstance(given[0], ast.Constant) else "skips itself"
-
-
-def _called(node: ast.expr) -> str:
-    return ast.unparse(node.func if isinstance(node, ast.Call) else node)

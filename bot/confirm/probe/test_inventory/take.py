@@ -15,6 +15,7 @@ from ..model import Recipe, Unusable
 from ..process import ProcessExit
 from ..tree import PACKAGE, Tree
 from .model import Inventory
+from .uncollected import read_uncollected
 
 _STEADY = {
     "PYTHONHASHSEED": "0",  # ids that come from a set must be the same at both commits
@@ -56,7 +57,9 @@ def take_inventory(
         break
     inventory["broken"].update(broken)
     inventory["unchecked"].update(unchecked)
-    return {**inventory, "present": present}
+    inventory["present"] = present
+    uncollected, parsed = read_uncollected(root, inventory)
+    return {**inventory, "uncollected": list(map(asdict, uncollected)), "parsed": parsed}
 
 
 def _attempt(

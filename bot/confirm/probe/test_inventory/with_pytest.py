@@ -104,7 +104,9 @@ class _Plugin:
     def _add(self, item: Any, skip: str | None) -> bool:
         path, _, case = self._id(item).partition("::")
         cls, function = getattr(item, "cls", None), getattr(item, "function", None)
-        return self._writer.add(path, case, cls, function, skip)
+        marks = (mark for mark in item.iter_markers("xfail") if _applies(mark, item))
+        xfail = next((str(mark.kwargs.get("reason", "")) for mark in marks), None)
+        return self._writer.add(path, case, cls, function, skip, xfail)
 
     def _id(self, item: Any) -> str:
         return f"{self._writer.relative(item.path)}::{item.nodeid.partition('::')[2]}"
@@ -133,9 +135,12 @@ class _Plugin:
 def _applies(mark: Any, item: Any) -> bool:
     """pytest takes any number of conditions, each a value or the text of an expression."""
     conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
-    return not conditions or any(
-        _evaluate(each, item) if isinstance(each, str) else each for each in conditions
-    )
+    try:
+        return not conditions or any(
+            _evaluate(each, item) if isinstance(each, str) else each for each in conditions
+        )
+    except Exception:  # it may ask about a GPU; the other tests can still be listed
+        return True
 
 
 def _evaluate(condition: str, item: Any) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
 import json
 import os
@@ -14,8 +13,9 @@ from types import CodeType
 from typing import Any
 
 from ..imports import foreign_module
-from .model import Collision, Family, Inventory, Shadow, Site
+from .model import Collision, Family, Inventory, Shadow, Site, Sketch
 from .simulation import Clash, Simulation
+from .sketches import called, summarise
 from .source import ParsedModule
 
 _SET_UPS = ("setUpClass", "setUp", "setup_class", "setup_method")
@@ -37,6 +37,7 @@ class InventoryWriter:
         self._families: dict[tuple[str, str, str, str | None], Family] = {}
         self._sources: dict[str, ParsedModule] = {}
         self._set_up_skip = cache(self._find_set_up_skip)
+        self._summarised: set[tuple[str, str, str]] = set()
         self._trials = 0
         self._failures: dict[str, str] = {}
 
@@ -52,7 +53,15 @@ class InventoryWriter:
             self._unchecked[path] = trouble
         self.importing(None)
 
-    def add(self, path: str, case: str, cls: Any, function: Any, skip: str | None) -> bool:
+    def add(
+        self,
+        path: str,
+        case: str,
+        cls: Any,
+        function: Any,
+        skip: str | None,
+        xfail: str | None = None,
+    ) -> bool:
         """Enter one test. True if its skip is new, and it should be tried without."""
         owner, _, name = case.partition("[")[0].rpartition("::")
         device = self._simulation.device_of(cls)
@@ -61,10 +70,13 @@ class InventoryWriter:
         key = (path, owner, name, device)
         if key not in self._families:
             site = self._site(function, path, name)
-            self._families[key] = Family(*key, site, _digest(function, name), {})
+            body, sketch = self._summarise(site, key[:3])
+            self._families[key] = Family(*key, site, body, {}, {}, sketch)
         family = self._families[key]
         reason = (self._skip_at(family.site) or self._set_up_skip(cls)) if skip is None else skip
         family.cases[case] = reason and reason[:200]
+        if xfail is not None or self._is_expected_to_fail(family, cls, function):
+            family.expected_failures[case] = (xfail or "")[:200]
         worth_trying = (
             skip is not None and device in (None, "cpu") and family.id_of(case) in self._ran
         )
@@ -93,6 +105,22 @@ class InventoryWriter:
     def fails(self, test_id: str, error: BaseException) -> None:
         self._failures[test_id] = headline(error)
         self._write(failures=self._failures)
+
+    def _summarise(self, site: Site, test: tuple[str, str, str]) -> tuple[str, Sketch]:
+        """Only for a test's first device. Generated tests share their code, and so get none."""
+        written = self._source(site.path).functions.get(site.line)
+        if test in self._summarised or not written or written.name != test[2]:
+            return "", Sketch()
+        self._summarised.add(test)
+        return summarise(written)
+
+    def _is_expected_to_fail(self, family: Family, cls: Any, function: Any) -> bool:
+        if any(getattr(each, "__unittest_expecting_failure__", False) for each in (cls, function)):
+            return True
+        # PyTorch's decorators for one device act only as the test runs.
+        written = self._source(family.site.path).functions.get(family.site.line)
+        marks = map(called, written.decorator_list if written and family.device else ())
+        return f"expectedFailure{family.device}".lower() in map(str.lower, marks)
 
     def _skip_at(self, site: Site) -> str | None:
         return self._source(site.path).skips.get(site.line)
@@ -152,16 +180,3 @@ def _as_written(name: str, function: Any) -> str:
     in_a_factory = "<locals>" in written.__qualname__
     stem = written.__code__.co_name
     return stem if name.startswith(stem) and not in_a_factory else name
-
-
-def _digest(function: Any, name: str) -> str:
-    """Generated tests share their code, and a body that names nothing could be anyone's."""
-    code = _code(function)
-    if code is None or code.co_name != name or not code.co_names:
-        return ""
-    return hashlib.sha256(repr(_essence(code)).encode()).hexdigest()[:12]
-
-
-def _essence(code: CodeType) -> object:
-    constants = [_essence(c) if isinstance(c, CodeType) else c for c in code.co_consts]
-    return code.co_code, code.co_names, constants
