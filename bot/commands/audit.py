@@ -1,4 +1,4 @@
-from bot.commands.command import Command
+from bot.commands.command import Access, Command
 from bot.commands.confirm import Sha
 
 
@@ -7,4 +7,5 @@ class Audit(Command):
     A fork's pull request needs the SHA."""
 
     word = "audit"
+    access = Access.AUTHOR_UNLESS_FORK
     sha: Sha = None

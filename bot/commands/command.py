@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 class Access(Enum):
     ANYONE = "anyone"
     AUTHOR = "write access, or the pull request's author"
+    AUTHOR_UNLESS_FORK = "write access, or the pull request's author unless it is from a fork"
     WRITE = "write access"
 
 

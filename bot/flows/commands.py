@@ -26,7 +26,7 @@ from bot.flows.confirm.commands import confirm
 from bot.flows.pause import pause, resume
 from bot.flows.pull_checks.command import diagnose
 from bot.flows.reverts.command import revert
-from bot.github import comments
+from bot.github import comments, pulls
 from bot.github.refusals import Refused
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job
@@ -61,7 +61,7 @@ class AnswerCommand(Job):
                 "Please post the rest in another comment."
             )
         command = parse(self.line)
-        if not self._allowed(context, command.access):
+        if not self._allowed(context, command):
             refusal = render("commands/not_allowed", command=command, login=self.asked.by)
             return self.asked.reply(context, refusal)
         self._acknowledge(context)
@@ -75,11 +75,17 @@ class AnswerCommand(Job):
             with suppress(Refused):  # a locked thread takes no reactions, yet the command stands
                 comments.react(context.github, self.comment_id, "+1", self.written_in != "comment")
 
-    def _allowed(self, context: Context, access: Access) -> bool:
-        if access is Access.ANYONE:
+    def _allowed(self, context: Context, command: Command) -> bool:
+        if command.access is Access.ANYONE:
             return True
-        if access is Access.AUTHOR and self.by_author and self.asked.on_pull:
-            return True
+        if self.by_author and self.asked.on_pull:
+            if command.access is Access.AUTHOR:
+                return True
+            if command.access is Access.AUTHOR_UNLESS_FORK:
+                # Only a fork's code needs approval. A SHA may name a commit that never landed.
+                pull = pulls.get(context.github, self.asked.number)
+                if not pull.from_fork or (pull.merged_at and not getattr(command, "sha", None)):
+                    return True
         return context.github.can_write(self.asked.by)
 
 

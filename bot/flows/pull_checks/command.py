@@ -11,10 +11,11 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.logs import Unread
 from bot.evidence.reading import rules_of
 from bot.flows.pull_checks import report
+from bot.flows.pull_checks.pasted import find_pasted_log
 from bot.flows.pull_checks.review import report_on
 from bot.github import actions, comments, links, pulls
 from bot.github.actions import CiJob, WorkflowRun
-from bot.github.model import Pull
+from bot.github.model import Comment, Issue, Pull
 from bot.github.refusals import NotFound
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
@@ -33,7 +34,23 @@ def diagnose(context: Context, asked: Asked, command: Diagnose) -> None:
     elif pull:
         _diagnose_pull(context, asked, pull)
     else:
-        raise BadInput("An issue has no CI of its own. Name a job: `!diagnose JOB_URL`.")
+        asked.reply(context, _pasted(context, asked))
+
+
+def _pasted(context: Context, asked: Asked) -> str:
+    """The newest log in the issue, up to the command. Sheriff's own comments only quote logs."""
+    github = context.github
+    issue = Issue.model_validate(github.get(f"/issues/{asked.number}"))
+    said = [each for each in comments.on(github, asked.number) if each.id <= asked.place[0]]
+    everything: list[Issue | Comment] = [*reversed(said), issue]
+    posts = {each.html_url: each.body for each in everything if each.author != github.login}
+    if not (found := find_pasted_log(posts, rules_of(context))):
+        raise BadInput(
+            "An issue has no CI of its own. No log pasted in this one shows a failure. "
+            "Paste one in a code block, or name a job: `!diagnose JOB_URL`."
+        )
+    url, diagnosis = found
+    return render("diagnosis/pasted", url=url, diagnosis=diagnosis, files="")
 
 
 def _diagnose_pull(context: Context, asked: Asked, pull: Pull) -> None:

@@ -82,7 +82,7 @@ def test_a_fork_is_audited_only_at_a_named_commit_and_a_push_outdates_the_reply(
         "|---|--:|--:|--:|--:|\n"
         "| CPU | 1 | 1 | 0 | 1 |\n\n"
         "<details><summary>What this can't see</summary>\n\n"
-        "No GPU was used. Sheriff misses tests that are defined only where one is present, names that depend on the card, and skips that are decided as a test runs, such as `@onlyCUDA`. A skip's condition is judged on a machine with no GPU.\n\n"
+        "No GPU was used. Sheriff misses tests that are generated only where one is present, names that depend on the card, and skips that are decided as a test runs, such as `@onlyCUDA`. A skip's condition is judged on a machine with no GPU.\n\n"
         f"To repeat this: `sheriff audit --base {base} --head {head[:7]}`\n\n"
         "</details>"
     )
@@ -93,6 +93,29 @@ def test_a_fork_is_audited_only_at_a_named_commit_and_a_push_outdates_the_reply(
     assert sheriff.comments(pull)[-1] == (
         f"**Outdated:** `{newer[:7]}` was pushed after this audit. Post `!audit` again to check it.\n\n{reply}"
     )
+
+
+def test_the_author_may_ask_where_the_code_needs_no_approval(sheriff):
+    marked = TESTS.replace("    def test", "    @unittest.expectedFailure\n    def test")
+    pull = propose(sheriff, {"test_scale.py": marked}, by=AUTHOR)
+    assert "needs write access" in sheriff.ask(pull, "!audit", by="passer-by")
+
+    reply = sheriff.ask(pull, "!audit", by=AUTHOR)
+    assert reply.startswith("### 1 test newly expected to fail\n")
+    assert "say why in the description.\n- `test_scale.py::TestScale::test_double`\n" in reply
+    (check,) = checks(sheriff, pull)
+    assert (check.conclusion, check.annotations[0]["title"]) == (
+        "failure",
+        "Newly expected to fail",
+    )
+
+
+def test_the_author_of_a_fork_may_ask_only_about_what_has_landed(sheriff):
+    pull = propose(sheriff, {"README": "Hello"}, by=AUTHOR, fork=True)
+    assert "needs write access" in sheriff.ask(pull, "!audit", by=AUTHOR)
+    pull.merge("squash")
+    assert "needs write access" in sheriff.ask(pull, f"!audit {pull.head_sha}", by=AUTHOR)
+    assert sheriff.ask(pull, "!audit", by=AUTHOR).startswith("There is nothing to audit: ")
 
 
 def test_a_trusted_push_gets_a_check_run_and_no_comment(sheriff):

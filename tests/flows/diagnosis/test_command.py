@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.flows.pull_checks.pasted import find_pasted_log
 from tests.flows.diagnosis.ci import (
     CPU,
     CUDA,
@@ -68,3 +69,37 @@ def test_every_other_request_is_told_why_not(sheriff, repo):
     sheriff.settle()
     replies = sheriff.comments(issue)
     assert [sum(answer in reply for reply in replies) for answer in answers.values()] == [1] * 6
+
+
+def test_on_an_issue_the_newest_pasted_log_is_read(sheriff, repo):
+    issue = repo.open_issue("Red", body=f"It fails:\r\n```\r\n{failing()}```\r\nAny idea?")
+
+    reply = sheriff.ask(issue, "!diagnose")
+    assert reply.startswith(f"This is from [the pasted log]({issue.html_url}) alone")
+    assert "```\nKeyError: 'twice'\n```" in reply
+    assert sheriff.ask(issue, "!diagnose") == reply
+    assert "NVML" in sheriff.ask(issue, f"!diagnose\n```\n{DRIVER}```")
+
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nKeyError: 7\n'
+SCRIPT = '```python\nif failed:\n    print("error: it failed")\n```\n'
+PROSE = "The build failed with an error.\n"
+
+
+@pytest.mark.parametrize(
+    ("posts", "headlines"),
+    [
+        ([f"{PROSE}{SCRIPT}```\n{TRACEBACK}```"], ["KeyError: 7"]),
+        ([PROSE, SCRIPT, f"~~~\n{TRACEBACK}~~~"], ["KeyError: 7"]),
+        ([f"<details>\n\n```\n{TRACEBACK}```\n</details>"], ["KeyError: 7"]),
+        ([f"<pre>{TRACEBACK.replace('7', '&lt;7&gt;')}</pre>"], ["KeyError: <7>"]),
+        ([f"{PROSE}\n{TRACEBACK}\nThanks!"], ["KeyError: 7"]),
+        ([*[PROSE] * 50, f"```\n{TRACEBACK}"], ["KeyError: 7"]),
+        (["```\nERROR: the frobnicator is jammed\n```"], ["ERROR: the frobnicator is jammed"]),
+        ([PROSE, "", f"```\n{PASS}```"], None),
+    ],
+)
+def test_a_pasted_log_is_told_from_prose_and_scripts(posts, headlines):
+    found = find_pasted_log({str(place): text for place, text in enumerate(posts)})
+
+    assert (found and [each.headline for each in found[1].findings]) == headlines
