@@ -1,6 +1,7 @@
 """`sheriff diagnose`."""
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def diagnose(
 ) -> None:
     """Explain why a CI job failed.
 
-    Each FILE is a log, a JUnit report, a .gz or .zip of them, or - for standard input.
+    Each FILE is a log, a JUnit report, a folder, .gz, .tar.gz or .zip of them, or - for
+    standard input.
     A URL is that of a job, a run or a pull request on GitHub, and needs GITHUB_TOKEN.
     """
     if as_json and markdown:
@@ -52,7 +54,7 @@ def diagnose(
         click.echo(json.dumps(_as_json(diagnosis), indent=2) if as_json else render(diagnosis))
 
 
-def _read_all(files: tuple[str, ...]) -> list[Reading]:
+def _read_all(files: Iterable[str]) -> list[Reading]:
     """One bad file does not hide what the others say."""
     readings, refusals = [], []
     for file in dict.fromkeys(files):
@@ -62,7 +64,7 @@ def _read_all(files: tuple[str, ...]) -> list[Reading]:
         except BadInput as refusal:
             refusals.append(f"{source}: {refusal}")
     if not readings:
-        raise BadInput(printable("; ".join(refusals)))
+        raise BadInput(printable("; ".join(refusals[:10])))
     return [*readings, Reading(notes=tuple(refusals))]
 
 
@@ -73,13 +75,21 @@ def _read(file: str, source: str) -> list[Reading]:
         return read_url(file)
     try:
         if file != "-":
+            if Path(file).is_dir():
+                return _read_folder(Path(file))
             check_size(Path(file).stat().st_size)
         with click.open_file(file, "rb") as stream:
             return read(stream, source=source)
-    except IsADirectoryError:
-        raise BadInput("it is a folder; name the logs or reports in it") from None
     except OSError as error:
         raise BadInput(error.strerror or str(error)) from None
+
+
+def _read_folder(folder: Path) -> list[Reading]:
+    from bot.logs.members import files_in  # start-up time counts, and most arguments are files
+
+    if not (files := files_in(folder)):
+        raise BadInput("the folder holds no log or report")
+    return _read_all("./-" if str(file) == "-" else str(file) for file in files)
 
 
 def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnosis:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -47,17 +48,32 @@ def test_one_bad_file_does_not_hide_the_others(sheriff):
     assert "job.log:3" in done.stdout
 
 
+def test_a_folder_gives_what_its_files_give(sheriff, tmp_path):
+    for name in ("0_cuda.txt", "cuda/3_Test.txt", "deep/er/rocm.log", ".git/job.log"):
+        (tmp_path / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "logs" / name).write_text(LOG)
+    (tmp_path / "logs/core").write_bytes(bytes(100))
+    (tmp_path / "logs/loop").symlink_to(".")
+    os.mkfifo(tmp_path / "logs/pipe")
+
+    whole = sheriff("logs", "--json")
+    apart = sheriff("logs/0_cuda.txt", "logs/core", "logs/deep/er/rocm.log", "--json")
+
+    assert (whole.returncode, whole.stdout, whole.stderr) == (0, apart.stdout, apart.stderr)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["."], ".: it is a folder; name the logs or reports in it"),
+        (["empty"], "empty: the folder holds no log or report"),
         (
             ["job.log", "--head", "HEAD"],
             "--repo and --head need --base, the commit before the change.",
         ),
     ],
 )
-def test_bad_input_is_one_line_and_exit_2(sheriff, arguments, message):
+def test_bad_input_is_one_line_and_exit_2(sheriff, tmp_path, arguments, message):
+    (tmp_path / "empty").mkdir()
     done = sheriff(*arguments)
 
     assert (done.returncode, done.stdout, done.stderr) == (2, "", f"sheriff: {message}\n")
