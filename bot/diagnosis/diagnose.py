@@ -72,15 +72,17 @@ def noise_in(passed_job: Reading) -> frozenset[str]:
 
 
 def with_blame(
-    diagnosis: Diagnosis, diff_text: str, read_source: Callable[[str], str | None] | None = None
+    diagnosis: Diagnosis,
+    diff_text: str,
+    read_source: Callable[[str], str | None] | None = None,
+    *,
+    presumed_guilty: bool = False,
 ) -> Diagnosis:
-    """Ties each finding to a line of the diff, where it can. `read_source` gives a file at head."""
-    from bot.diagnosis.blame import blame  # most runs have no diff, and start-up time counts
+    """Ties each finding to a line of the diff, where it can. The arguments are `SuspectDiff`'s."""
+    from bot.diagnosis.blame import SuspectDiff  # most runs have no diff, and start-up time counts
 
-    findings = (
-        replace(each, blame=blame(each, diff_text, read_source)) for each in diagnosis.findings
-    )
-    return replace(diagnosis, findings=tuple(findings))
+    diff = SuspectDiff(diff_text, read_source, presumed_guilty=presumed_guilty)
+    return replace(diagnosis, findings=tuple(map(diff.blamed, diagnosis.findings)))
 
 
 def _hints(

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from bot.ci.renames import Renames
-from bot.diagnosis.blame import blame
+from bot.diagnosis.blame import SuspectDiff
 from bot.diagnosis.finding import Blame, Finding
 from bot.errors import BadInput
 from bot.git.repository import Commit, Repository
@@ -31,7 +31,6 @@ class Change:
     sha: str
     branch: str  # the base
     pull: Pull | None = None
-    _sources: dict[str, str | None] = field(default_factory=dict, init=False, repr=False)
     _lines: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -106,10 +105,14 @@ class Change:
 
     def blame(self, finding: Finding) -> Blame | None:
         try:
-            return blame(finding, self.diff, self._source)
+            return self._suspect_diff.blamed(finding).blame
         except Exception:  # the diagnosis stands without it
             log.exception("Blaming %s failed", self.sha)
             return None
+
+    @cached_property
+    def _suspect_diff(self) -> SuspectDiff:
+        return SuspectDiff(self.diff, partial(self._repository.read_text, self.sha))
 
     @cached_property
     def _commit(self) -> Commit:
@@ -162,11 +165,6 @@ class Change:
             depth = self.context.policy.diagnosis.baseline_commits
             self._lines[base] = list(_until_revert(history[:depth]))
         return self._lines[base]
-
-    def _source(self, path: str) -> str | None:
-        if path not in self._sources:
-            self._sources[path] = self.context.mirror.repository.read_text(self.sha, path)
-        return self._sources[path]
 
     def _fetch(self, sha: str) -> str:
         if fetched := self.context.mirror.fetch_commit(sha):

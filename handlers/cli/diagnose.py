@@ -98,7 +98,8 @@ def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnos
 
     repository = Repository.open(folder)
     base, head = merge_base_of(repository, base, head), repository.resolve(head)
-    return with_blame(diagnosis, repository.diff(base, head), partial(repository.read_text, head))
+    source = partial(repository.read_text, head)
+    return with_blame(diagnosis, repository.diff(base, head), source, presumed_guilty=True)
 
 
 def _as_json(diagnosis: Diagnosis) -> dict[str, Any]:

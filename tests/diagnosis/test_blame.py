@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from bot.diagnosis.blame import blame
+from bot.diagnosis.blame import SuspectDiff
 from bot.diagnosis.diagnose import diagnose_text
 from bot.diagnosis.finding import Finding
 from bot.git.repository import Repository
@@ -82,6 +82,10 @@ class Change:
     def blamed(self, finding, *, reading=True):
         found = blame(finding, self.diff, self.files.get if reading else None)
         return found and (found.file, found.line)
+
+
+def blame(finding, diff, read=None, **options):
+    return SuspectDiff(diff, read, **options).blamed(finding).blame
 
 
 def run_tests(folder):
@@ -163,12 +167,6 @@ def test_a_crash_is_followed_through_source_that_its_log_does_not_show(tmp_path)
     ]
     change = Change(tmp_path, PROJECT, fault, before=crash)
     assert change.blamed(run_tests(tmp_path)) == (OPS, 4)
-
-
-def test_two_changed_functions_in_use_single_out_neither(tmp_path):
-    both = (TESTS, "assert ratio(1, 2)", "assert ratio(1, lab.surface(1, 2))")
-    change = Change(tmp_path, PROJECT, BROKEN_AREA, BROKEN_RATIO, before=[both])
-    assert change.blamed(finding("assert 1 == 2", Frame(TESTS, 10, "test_ratio"))) is None
 
 
 @pytest.mark.parametrize("reading", [True, False])

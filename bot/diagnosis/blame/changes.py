@@ -10,9 +10,18 @@ from itertools import groupby
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
-from bot.diagnosis.blame.source import Definition, SourceFile, indent_of, is_code
+from bot.diagnosis.blame.source import (
+    Definition,
+    SourceFile,
+    defined_by,
+    indent_of,
+    is_code,
+    is_source,
+)
 
 Read = Callable[[str], str | None]
+
+WORD = re.compile(r"\w+")
 
 _MAX_PATH = 500
 _MAX_FOLDERS = 12
@@ -55,22 +64,45 @@ class Changes:
         self.source = cache(self._source)
         self.edits_in = cache(self._edits_in)
         self.path_of = cache(self._path_of)
-        self.python_module = cache(self._python_module)
+        self.edits_of = cache(self._edits_of)
+        self.is_readable = read is not None
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
         return list(self._files)
 
-    def edits_of(self, definition: Definition) -> list[Edit]:
+    def removing(self, word: str) -> list[Edit]:
+        """The edits of source files that remove a line with this word."""
+        return self._by_removed_word.get(word, [])
+
+    @cached_property
+    def _by_removed_word(self) -> dict[str, list[Edit]]:
+        index: dict[str, list[Edit]] = {}
+        for path in filter(is_source, self._files):
+            for edit in self.edits_in(path):
+                for word in set(WORD.findall("\n".join(edit.removed))):
+                    index.setdefault(word, []).append(edit)
+        return index
+
+    def matters(self, edit: Edit) -> bool:
+        """Whether an edit may change what the code does."""
+        source = self.source(edit.path)
+        lines = edit.lines if edit.added else (edit.line, edit.line + 1)
+        if edit.is_cosmetic or source.docstring_lines.issuperset(lines):
+            return False
+        for each in source.around(edit.line)[:1]:  # a long signature has a parameter to a line
+            if each.heading < edit.line <= lines[-1] <= source.end_of_signature(each):
+                return _unannotated(edit.added) != _unannotated(edit.removed)
+        return True
+
+    def _edits_of(self, definition: Definition) -> list[Edit]:
         """The edits that may change what a definition does, cut to the part that lies in it."""
-        prose = self.source(definition.path).docstring_lines
         return [
             _cut(edit, definition.first, definition.last)
             for edit in self.edits_in(definition.path)
             if edit.line <= definition.last
             and edit.lines[-1] >= definition.first
-            and not edit.is_cosmetic
-            and not prose.issuperset(edit.lines if edit.added else (edit.line, edit.line + 1))
+            and self.matters(edit)
             and self._lies_in(edit, definition)
         ]
 
@@ -96,18 +128,17 @@ class Changes:
         whole = next((tail for tail in tails if self.source(tail).lines), None)
         return whole or self._changed_file_ending("/".join(parts))
 
-    def _python_module(self, dotted: tuple[str, ...]) -> SourceFile | None:
-        for path in ("/".join(dotted) + ".py", "/".join(dotted) + "/__init__.py"):
-            source = self.source(path)
-            if not source.lines and (len(dotted) > 1 or self._read is None):  # under src/, say
-                source = self.source(self._changed_file_ending(path) or path)
-            if source.lines:
-                return source
-        return None
-
     def _changed_file_ending(self, tail: str) -> str | None:
-        paths = [path for path in self._files if f"/{path}".endswith(f"/{tail}")]
+        namesakes = self._by_file_name.get(tail.rpartition("/")[2], [])
+        paths = [path for path in namesakes if f"/{path}".endswith(f"/{tail}")]
         return paths[0] if len(paths) == 1 else None
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in self._files:
+            index.setdefault(path.rpartition("/")[2], []).append(path)
+        return index
 
     def _source(self, path: str) -> SourceFile:
         text = self._read(path) if self._read else None
@@ -138,6 +169,7 @@ def _files_in(diff_text: str) -> dict[str, PatchedFile]:
 
 def _edits(path: str, hunk: Hunk) -> Iterator[Edit]:
     at = hunk.target_start
+    last_written = max(at - 1, 1)  # a blank line lies in no definition
     for is_context, run in groupby(hunk, key=lambda line: line.is_context):
         lines = list(run)
         added = tuple(line.value.rstrip() for line in lines if line.is_added)
@@ -145,10 +177,14 @@ def _edits(path: str, hunk: Hunk) -> Iterator[Edit]:
         if added:
             yield Edit(path, at, added, removed)
         elif removed:  # a decorator belonged to the line after it, and a statement to those before
-            is_decorator = removed[0].lstrip().startswith(("@", "#["))
+            is_decorator = removed[0].lstrip().startswith(("@", "#[")) and not any(
+                defined_by(line, path) for line in removed
+            )
             is_last = at >= hunk.target_start + hunk.target_length
-            yield Edit(path, at if is_decorator and not is_last else max(at - 1, 1), (), removed)
-        at += len(lines) if is_context else len(added)
+            yield Edit(path, at if is_decorator and not is_last else last_written, (), removed)
+        for text in (line.value for line in lines) if is_context else added:
+            last_written = at if text.strip() else last_written
+            at += 1
 
 
 def _cut(edit: Edit, first: int, last: int) -> Edit:
@@ -156,6 +192,10 @@ def _cut(edit: Edit, first: int, last: int) -> Edit:
     added = edit.added[start - edit.line : last - edit.line + 1]
     blank = next((n for n, line in enumerate(added) if is_code(line)), 0)
     return Edit(edit.path, start + blank, added[blank:], edit.removed)
+
+
+def _unannotated(lines: tuple[str, ...]) -> list[str]:
+    return _TOKEN.findall(_ANNOTATION.sub("", "\n".join([*lines, ""])))
 
 
 def _meaning(lines: tuple[str, ...]) -> list[object]:
