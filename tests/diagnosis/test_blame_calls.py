@@ -156,6 +156,16 @@ def test_a_fixture_tells_the_class_of_its_object():
     )
 
 
+def test_a_compilers_error_within_a_test_is_followed_like_any_other():
+    assert place(after_running("pkg.first()", FOURTH, cause="build-error")) == (DEEP, 4)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("test_it", None), ("test_fourth", (DEEP, 4))])
+def test_in_a_vast_project_far_code_must_be_the_tests_subject(monkeypatch, name, expected):
+    monkeypatch.setattr("bot.diagnosis.blame.reach._MAX_DEFINITIONS", 4)
+    assert place(after_running("pkg.first(); pkg.load()", FOURTH, name=name)) == expected
+
+
 def test_a_doctest_is_followed_from_its_examples():
     failure = Failure("Got 5", 1, (), f"{METER}::pkg.meter.Meter", (Frame(METER, 7),))
     assert place(blamed(PROJECT, [FOURTH, RESET], failure)) == (DEEP, 4)

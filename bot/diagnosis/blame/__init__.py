@@ -56,7 +56,7 @@ class SuspectDiff:
     ) -> None:
         self._changes = Changes(diff_text, read)
         self._symbols = Symbols(self._changes)
-        self._follow = any_edit if presumed_guilty else nearby_edit
+        self._presumed_guilty = presumed_guilty
 
     def blamed(self, finding: Finding) -> Finding:
         """The finding with the line at head that it implicates, if any, and advice that fits."""
@@ -67,9 +67,15 @@ class SuspectDiff:
         traces = list(distinct.values())
         if finding.cause == "test-name-collision":
             finding = replace(finding, advice=advice_on_collision(traces[0]) or finding.advice)
-        for tie in _TIES_BY_CAUSE.get(finding.cause, _TEST_TIES):
+        for tie in self._ties_for(finding):
             for trace in traces:
-                for blame in (self._follow if tie is nearby_edit else tie)(trace):
+                for blame in tie(trace):
                     advice = _RESTORE if tie is ties.missing_registration else finding.advice
                     return replace(finding, blame=blame, advice=advice)
         return replace(finding, blame=None)
+
+    def _ties_for(self, finding: Finding) -> list[_Tie]:
+        chosen = _TIES_BY_CAUSE.get(finding.cause, _TEST_TIES)
+        if finding.cause == "build-error" and finding.tests:  # a test may compile what it generates
+            chosen += _TEST_TIES
+        return [any_edit if self._presumed_guilty and tie is nearby_edit else tie for tie in chosen]

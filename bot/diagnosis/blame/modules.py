@@ -4,11 +4,12 @@ import sys
 from functools import cache, cached_property
 
 from bot.diagnosis.blame.changes import Changes
+from bot.diagnosis.blame.imports import Dotted
 from bot.diagnosis.blame.source import Definition, SourceFile, is_test_file
 
 _HOPS = 6  # packages pass a name on, and may do so in a circle
 
-Found = tuple[list[Definition], tuple[str, ...]]  # and what is left of the dotted name
+Found = tuple[list[Definition], Dotted]  # and what is left of the dotted name
 
 
 class Modules:
@@ -20,32 +21,33 @@ class Modules:
         self._roots = cache(self._find_roots)
         self._resolved = cache(self._resolve)
 
-    def resolve(self, user: str, names: tuple[str, ...]) -> Found:
+    def resolve(self, user: str, names: Dotted) -> Found:
         """What a dotted name means in that file: `Meter.reset` is the class, and `reset`."""
         return self._resolved(user, names, _HOPS)
 
-    def _resolve(self, user: str, names: tuple[str, ...], hops: int) -> Found:
+    def _resolve(self, user: str, names: Dotted, hops: int) -> Found:
         source = self._changes.source(user)
         if own := [each for each in source.named(names[0]) if not source.parent(each)]:
             return own, names[1:]
         # Where the file is unread, `ops.clip` is taken to mean a module called ops.
-        imported = source.imports.get(names[0]) if source.lines else names[:1]
-        tries = [imported] if imported else [(*each, names[0]) for each in source.star_imports]
+        imported = source.imports.names.get(names[0]) if source.lines else names[:1]
+        tries = [imported] if imported else [(*each, names[0]) for each in source.imports.starred]
         for dotted in ((*each, *names[1:]) for each in tries if hops):
             module, rest = self._longest_module(user, dotted)
             if module and (found := self._resolved(module.path, rest, hops - 1))[0]:
                 return found
         return [], names[1:]
 
-    def _longest_module(
-        self, user: str, dotted: tuple[str, ...]
-    ) -> tuple[SourceFile | None, tuple[str, ...]]:
-        for length in reversed(range(1, len(dotted))):
+    def _longest_module(self, user: str, dotted: Dotted) -> tuple[SourceFile | None, Dotted]:
+        longest: tuple[SourceFile | None, Dotted] = None, ()
+        for length in range(1, len(dotted)):
             if module := self.find(user, dotted[:length]):
-                return module, dotted[length:]
-        return None, ()
+                longest = module, dotted[length:]
+                if not module.path.endswith("/__init__.py"):  # only a package holds modules
+                    break
+        return longest
 
-    def _find(self, user: str, dotted: tuple[str, ...]) -> SourceFile | None:
+    def _find(self, user: str, dotted: Dotted) -> SourceFile | None:
         """The module that an import in that file names."""
         folders = user.split("/")[:-1]
         # A test runner puts the test's own folders on the path.

@@ -15,7 +15,7 @@ from bot.diagnosis.blame.symbols import Call, Uses
 from bot.diagnosis.blame.trace import Trace
 
 _MAX_DEFINITIONS = 5000
-_MAX_FILES = 300  # each costs a call to git
+_MAX_FILES = 200  # each costs a call to git
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _ON_CALL = ("__call__", "forward", "backward")
 _UNSEEN = 4  # the steps added for what may run though no code is seen to ask for it
@@ -33,7 +33,8 @@ class Reach:
         self._in_use: set[Definition] = set()
         self.calls: dict[Call, int] = {}  # and the steps to each
         self.files: dict[str, int] = {}
-        self.is_complete = True  # or else more may have run than the walk can see
+        self.is_dynamic = False  # more may have run than the text shows
+        self.is_cut_short = False
 
     def __iter__(self) -> Iterator[tuple[int, Definition]]:
         """Each definition once, with the steps that lead to it."""
@@ -45,7 +46,7 @@ class Reach:
             self._follow(uses, 0 if is_direct else 1)
         while self._queue and self._queue[0][0] <= self._limit:
             if len(self._seen) > _MAX_DEFINITIONS or len(self.files) > _MAX_FILES:
-                self.is_complete = False
+                self.is_cut_short = True
                 return
             steps, definition = heappop(self._queue)
             if definition.is_class and definition not in self._in_use:
@@ -85,7 +86,7 @@ class Reach:
                     self._await((None, key), steps, [handler])
 
     def _follow(self, uses: Uses, steps: int, user: Definition | None = None) -> None:
-        self.is_complete &= not uses.is_dynamic
+        self.is_dynamic |= uses.is_dynamic
         # To inherit from a class is not to use the methods that are overridden.
         bases = self._trace.symbols.lineage(user) if user and user.is_class else ()
         for each in uses.definitions:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bot.diagnosis.blame.changes import Changes, Edit
+from bot.diagnosis.blame.imports import imports_in
 from bot.diagnosis.blame.modules import Modules
 from bot.diagnosis.blame.source import Definition, SourceFile, is_code, is_test_file
 
@@ -50,7 +51,7 @@ def removed_registration(error: str, changes: Changes, modules: Modules) -> tupl
     names = map("".join, _NAMED.findall(error)) if _IS_LACKING.search(error) else ()
     for name in dict.fromkeys(names):
         for key in _keys([name]):
-            edits = [each for each in changes.removing(key) if _drops_entry(each, key, changes)]
+            edits = _dropping_entry(key, changes)
             edits = edits or [
                 each
                 for each in changes.removing("import")[:_MAX_IMPORTS]
@@ -61,17 +62,24 @@ def removed_registration(error: str, changes: Changes, modules: Modules) -> tupl
     return None
 
 
-def _drops_entry(edit: Edit, key: str, changes: Changes) -> bool:
-    """A key that only moved within its file is not lost."""
-    edits = changes.edits_in(edit.path)
-    lost = sum(_registered_by(e.removed)[key] - _registered_by(e.added)[key] for e in edits)
-    return lost > 0 and key in _registered_by(edit.removed)
+def _dropping_entry(key: str, changes: Changes) -> list[Edit]:
+    """For each file that loses a key, the first edit to remove it. One that only moved is kept."""
+    first: dict[str, Edit] = {}
+    for edit in changes.removing(key):
+        if key in _registered_by(edit.removed):
+            first.setdefault(edit.path, edit)
+    return [
+        edit
+        for path, edit in first.items()
+        if _registered_by(line for each in changes.edits_in(path) for line in each.removed)[key]
+        > _registered_by(line for each in changes.edits_in(path) for line in each.added)[key]
+    ]
 
 
 def _drops_module(edit: Edit, key: str, changes: Changes, modules: Modules) -> bool:
     """An import that looks unused may be there for what its module registers."""
-    before = SourceFile(edit.path, dict(enumerate(edit.removed)))
-    dropped = before.imported_paths - changes.source(edit.path).imported_paths
+    before = imports_in(edit.path, edit.removed)
+    dropped = before.in_full - changes.source(edit.path).imports.in_full
     found = (modules.find(edit.path, dotted) for dotted in dropped)
     return any(key in keys for each in found if each for _, keys in registered_in(each))
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from bot.diagnosis.blame.imports import Imports, imports_in
+
 _WIDTH = 300  # what a line defines shows at its start, and minified lines are endless
 _DEPTH = 20
 _PYTHON_DEFINITIONS = (
@@ -34,11 +36,7 @@ _NOT_CODE = re.compile(
     r"\s*(?:$|#(?!\[|define|include|if|else|elif|endif|pragma|undef)|//|/\*|\* |\*/?$)"
 )
 _CONTINUATION = re.compile(r"\s*(?:[){}\]]|#(?!define|\[)|(?:public|private|protected):)")
-_IMPORT = re.compile(
-    r"(?m)^[ \t]*(>>> )?(?:from (\.*+)([\w.]*) )?import (\([^()]*|(?:\\\n|[^\n])*)"
-)
-_IMPORTED = re.compile(r"([\w.]+|\*)(?: as (\w+))?")
-_COMMENT = re.compile(r"(?<!\S)#.*")
+_STRING_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'| (?:#|//) .*""")
 _INCLUDE = re.compile(r"\s*(?:#include|import|use) ")
 _CLASS = re.compile(r"\s*(?:\w+ ){0,4}(?:class|struct|trait) ")
 _DECORATOR = re.compile(r"\s*(?:@|#\[)")
@@ -101,7 +99,8 @@ class SourceFile:
         last, depth = first, 0
         opening, closing = ("([{", ")]}") if self.path.endswith(".py") else ("([", ")]")
         while line := self.lines.get(last):
-            depth += sum(map(line.count, opening)) - sum(map(line.count, closing))
+            bare = _STRING_OR_COMMENT.sub("", line)
+            depth += sum(map(bare.count, opening)) - sum(map(bare.count, closing))
             if depth <= 0 and not line.endswith("\\"):
                 break
             last += 1
@@ -128,33 +127,8 @@ class SourceFile:
         return found
 
     @cached_property
-    def imports(self) -> dict[str, tuple[str, ...]]:
-        """Each name that a Python file or its doctests import, and the dotted path behind it."""
-        return {name: dotted[:length] for name, dotted, length in self._imports if name != "*"}
-
-    @cached_property
-    def star_imports(self) -> list[tuple[str, ...]]:
-        return [dotted[:-1] for name, dotted, _ in self._imports if name == "*"]
-
-    @cached_property
-    def imported_paths(self) -> set[tuple[str, ...]]:
-        """Each dotted path that is imported, in full."""
-        return {dotted for _, dotted, _ in self._imports}
-
-    @cached_property
-    def _imports(self) -> list[tuple[str, tuple[str, ...], int]]:
-        """The name that each import binds, its dotted path, and how much of that the name means."""
-        statements = _IMPORT.findall(_COMMENT.sub("", "\n".join(self.lines.values())))
-        statements.sort(key=lambda each: not each[0])  # the file's own override a doctest's
-        imports = []
-        for _, dots, module, names in statements:
-            package = self.path.split("/")[: -len(dots)] if dots else []
-            for name, alias in _IMPORTED.findall(names):
-                parts = name.split(".")
-                dotted = (*package, *filter(None, module.split(".")), *parts)
-                length = len(dotted) if alias else len(dotted) - len(parts) + 1
-                imports.append((alias or parts[0], dotted, length))
-        return imports
+    def imports(self) -> Imports:
+        return imports_in(self.path, self.lines.values())
 
     @cached_property
     def included_words(self) -> set[str]:

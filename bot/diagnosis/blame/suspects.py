@@ -54,7 +54,12 @@ def _suspects(trace: Trace) -> list[_Suspect]:
     reach = Reach(trace)
     reached = list(_reached(trace.changes, reach))
     seen = {each.definition for each in reached}
-    return [*reached, *(each for each in _unseen(trace, reach) if each.definition not in seen)]
+    found = [*reached, *(each for each in _unseen(trace, reach) if each.definition not in seen)]
+    if not reach.is_cut_short:
+        return found
+    # Where every test reaches hundreds of files, to be reached means nothing by itself.
+    subject = _parts(trace.test_name.rpartition("/")[2])
+    return [each for each in found if each.steps <= _NEAR or _words(trace.changes, each) & subject]
 
 
 def _reached(changes: Changes, reach: Reach) -> Iterator[_Suspect]:
@@ -106,7 +111,7 @@ def _unseen(trace: Trace, reach: Reach) -> Iterator[_Suspect]:
     changes = trace.changes
     called = tuple(f"{name}_" for _, name in reach.calls if _DISTINCTIVE.search(name))
     paths = [path for path in changes.paths if is_source(path) and not is_test_file(path)]
-    packages = {path.partition("/")[0] for path in reach.files if not reach.is_complete}
+    packages = {path.partition("/")[0] for path in reach.files if reach.is_dynamic}
     for path in paths if len(paths) <= _MAX_UNSEEN_FILES else ():
         source, is_python = changes.source(path), path.endswith(".py")
         holders = (each for e in changes.edits_in(path) for each in source.around(e.line)[:1])
@@ -127,7 +132,7 @@ def _outstanding(trace: Trace, suspects: list[_Suspect]) -> _Suspect | None:
     words = {each: _words(changes, each) for each in suspects}
     # What every suspect has in common, such as the project's name, tells none from another.
     common = frozenset.intersection(*words.values())
-    in_test = _parts(trace.test_name) - common
+    in_test = _parts(trace.test_id) - common
     in_error = _parts(trace.headline) - common - in_test
 
     def points(suspect: _Suspect) -> int:

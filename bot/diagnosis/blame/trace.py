@@ -43,9 +43,13 @@ class Trace:
         return self.failure.headline[:_WIDTH]
 
     @property
+    def test_id(self) -> str:
+        return (self.failure.test or "")[:_WIDTH]
+
+    @property
     def test_name(self) -> str:
         """The test's id, less its parameters."""
-        return (self.failure.test or "")[:_WIDTH].partition("[")[0]
+        return self.test_id.partition("[")[0]
 
     @cached_property
     def places(self) -> list[Place]:
