@@ -2,7 +2,7 @@
 
     python -m benchmarks.logs [--megabytes 200] [--memory-megabytes 2000]
 
-Every figure is of a whole process, start-up included, and is the best of three runs.
+Every figure is of a whole process, start-up included, and is the best of several runs.
 """
 
 import os
@@ -27,7 +27,8 @@ import re, sys
 colours, words = re.compile(r"\x1b\[[0-9;]*m"), re.compile("{WORDS}")
 print(sum(bool(words.search(colours.sub("", line[29:]))) for line in open(sys.argv[1])))
 """
-SHERIFF = [sys.executable, "-m", "handlers.cli", "diagnose", "--json"]
+COMMAND = [sys.executable, "-m", "handlers.cli"]
+SHERIFF = [*COMMAND, "diagnose", "--json"]
 
 
 def passing_test(number: int) -> str:
@@ -88,6 +89,20 @@ def compare(log: Path, megabytes: int) -> None:
         click.echo(f"| {name} | {each.seconds:.2f} | {speedup:.1f} |")
 
 
+def start_up(log: Path) -> None:
+    log.write_text(f"{''.join(map(passing_test, range(1100)))}{TRACEBACK}")
+    commands = {
+        "--version": [*COMMAND, "--version"],
+        "--help": [*COMMAND, "--help"],
+        f"diagnose, {log.stat().st_size // 1000} KB": [*SHERIFF, str(log)],
+    }
+    rounds = [[run(*command).seconds for command in commands.values()] for _ in range(15)]
+    seconds = [min(each) for each in zip(*rounds, strict=True)]
+    click.echo("\n| sheriff | Seconds | Against --version |\n|---|---|---|")
+    for name, each in zip(commands, seconds, strict=True):
+        click.echo(f"| {name} | {each:.3f} | {each / seconds[0]:.1f} |")
+
+
 def scale(log: Path, sizes: tuple[int, int]) -> None:
     small, large = sizes
     click.echo(f"\n| Log of | Seconds, {small} MB | Seconds, {large} MB | Peak MB |")
@@ -108,6 +123,7 @@ def main(megabytes: int, memory_megabytes: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "job.log")
         compare(log, megabytes)
+        start_up(log)
         scale(log, (megabytes, memory_megabytes))
 
 

@@ -1,23 +1,23 @@
 """Whether two failures, from different runs, are the same."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 from bot.ci.errors import Match, match_lines, signature, wording
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.failure import Failure
 
 CATCH_ALLS = (None, "assertion")  # causes that say too little to show that two failures are one
 
 # With no test to pin them to, any two of these look alike.
 _LOOKALIKES = ("timeout", "crash", "host-out-of-memory")
-_COMPLAINT = re.compile(
+_COMPLAINT = lazy_pattern(
     r"(?i)err|fail|fatal|exception|panic|denied|invalid|missing|n[o']t\b|\bno\b|unable"
 )
 # Lines that only name what failed, or say where to find out why.
-_NO_REASON = re.compile(
+_NO_REASON = lazy_pattern(
     r"(?i:\b(?:see|check|refer to|details in|written to|saved (?:in|to))\b.*"
     r"(?:\blogs?\b|\.(?:txt|out|xml|html)\b))"
     r"|^(?:FAILED|ERROR|FAIL:) \S+(?:\[.*\])?(?: - \.\.\.)?$|^FAILED CONSISTENTLY"
@@ -25,14 +25,14 @@ _NO_REASON = re.compile(
     r"|\*\*\*(?:Failed|Not Run)|^\d+ - .* \(Failed\)"
     r"|^\[ +FAILED +\] |^--- FAIL: \S+ \(|\.\.\. FAILED$"
 )
-_ONLY_THAT_IT_FAILED = re.compile(
+_ONLY_THAT_IT_FAILED = lazy_pattern(
     r"(?i)\W*(?:(?:error|fatal)\W+)?(?:(?:could not|failed to|unable to) (?:build|compile|run)"
     r"[a-z ]*|[a-z ]+ (?:has |have )?failed)\W*"
 )
-_VARIES_IN_AN_ID = re.compile(
+_VARIES_IN_AN_ID = lazy_pattern(
     r"0x[0-9a-fA-F]{6,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|/tmp/[^\]]*"
 )
-_ERROR_TYPE = re.compile(r"(?:FAILED \S+ - )?(?:(assert)\b|([\w.]+)(?::|$))")
+_ERROR_TYPE = lazy_pattern(r"(?:FAILED \S+ - )?(?:(assert)\b|([\w.]+)(?::|$))")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from bot.diagnosis.finding import Blame, Finding
 from bot.diagnosis.grouping import group
 from bot.logs.failure import Failure
 
-Blamer = Callable[[Finding], Blame | None]
+Blamer = Callable[[Finding], Finding]
 
 
 @dataclass(frozen=True)
@@ -148,9 +148,9 @@ def assess(facts: CiFacts, blame: Blamer, rules: Sequence[Cause] = ()) -> Assess
     findings = []
     for outcome in Outcome:
         for judged in _grouped([case for case in cases if case.verdict.outcome is outcome], rules):
-            line = blame(judged.finding) if outcome is Outcome.NEW else None
+            finding = blame(judged.finding) if outcome is Outcome.NEW else judged.finding
             twins = _passing_twins(judged.jobs, facts.jobs)
-            findings.append(Judged(replace(judged.finding, blame=line), judged.cases, twins))
+            findings.append(Judged(finding, judged.cases, twins))
     explained = {case.job.url for case in cases if _explains_job(case)}
     unread = (job for job in facts.jobs if job.state is State.FAILED and job.url not in explained)
     by_shard = defaultdict(list)
@@ -167,7 +167,7 @@ def _blamed_file(blame: Blamer, rules: Sequence[Cause]) -> BlamedFile:
     def blamed_file(failure: Failure) -> str | None:
         key = ((failure.test or "").partition("[")[0], failure.frames or failure.headline)
         if key not in known:
-            known[key] = blame(group([[failure]], rules)[0])
+            known[key] = blame(group([[failure]], rules)[0]).blame
         return line.file if (line := known[key]) else None
 
     return blamed_file

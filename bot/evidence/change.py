@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from bot.ci.renames import Renames
 from bot.diagnosis.blame import SuspectDiff
-from bot.diagnosis.finding import Blame, Finding
+from bot.diagnosis.finding import Finding
 from bot.errors import BadInput
 from bot.git.repository import Commit, Repository
 from bot.github import past
@@ -103,12 +103,13 @@ class Change:
         base = self.merge_base
         return renames_between(self._repository, self.sha, base, tests) if base else Renames()
 
-    def blame(self, finding: Finding) -> Blame | None:
+    def blamed(self, finding: Finding) -> Finding:
+        """With the changed line that it points to, if any, and advice that fits."""
         try:
-            return self._suspect_diff.blamed(finding).blame
+            return self._suspect_diff.blamed(finding)
         except Exception:  # the diagnosis stands without it
             log.exception("Blaming %s failed", self.sha)
-            return None
+            return finding
 
     @cached_property
     def _suspect_diff(self) -> SuspectDiff:

@@ -4,17 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.text import Log
 
-TRACEBACK = re.compile(r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):$")
-EXCEPTION = re.compile(
+TRACEBACK = lazy_pattern(
+    r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):$"
+)
+EXCEPTION = lazy_pattern(
     r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"
     r"|Error in \w+|(?!Note|Hint)[A-Z][a-z]\w+(?=: |$))(?::|$)"
 )
 _OPENING = "Traceback (most recent call last):"
 _HANDLING = "During handling of the above exception"
 # These only say that something else failed, whose own words are nearby.
-_WRAPPER = re.compile(
+_WRAPPER = lazy_pattern(
     r"CalledProcessError|returned non-zero exit status|ChildFailedError|ProcessRaisedException"
     r"|Caused by (?:sample|reference|error) input|(?:raised|exception|error):$|failed!"
     r"|exited with (?:error )?code|Caught \w+ in |_RemoteTraceback|RayTaskError|SystemExit"
@@ -23,27 +26,40 @@ _WRAPPER = re.compile(
     r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.(?:returncode|exitcode)\b"
     r"|failed with (?:exit|return) code|ProcessExitedException|assert False$|zero exit code but got"
     r"|executing the following cell:$|[Ll]ook (?:at the errors? )?above"
+    r"|check (?:the )?(?:stack trace|errors?|logs?|output) above|\bray::\S+\(\) \(pid=|actor died"
+    r"|died unexpectedly|(?:[Ss]erver|[Pp]rocess|[Ee]ngine) failed to start|BrokenProcessPool"
+    r"|subprocess-exited-with-error|failed-wheel-build|did not (?:run|complete) successfully"
+    r"|SignalException: Process|occurred in a subprocess:$|terminated with (?:exit code|signal)"
+    # These say nothing at all.
+    r"|(?:Error|Exception): (?:INTERNAL: |UNKNOWN: )?(?:[Ee]rror code:? -?\d+"
+    r"|[Uu]nknown (?:error|exception)|std::exception|PassManager::run failed|cancelled)\W*$"
 )
 # Programs catch these as a matter of course, and then raise what they mean.
-_CONTROL_FLOW = re.compile(r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b")
-_NO_MESSAGE = re.compile(r"[\w.]+:?$")
+_CONTROL_FLOW = lazy_pattern(
+    r"(?:KeyError|StopIteration|AttributeError|IndexError|_?queue\.Empty)\b"
+)
+# And these, to try another way. What is raised next counts if it is about something else.
+_FIRST_TRY = lazy_pattern(r"(?:ModuleNotFound|Import|FileNotFound)Error: ")
+_ABOUT_THE_SAME = lazy_pattern(r"(?i)import|install|not found|no such|missing|requires?\b|find")
+_BANNER = lazy_pattern(r".*([-=*#~])\1{9}")
+_NO_MESSAGE = lazy_pattern(r"[\w.]+:?$")
 # Triton, Numba and TT-Metal say where, or in which pass, and only then what is wrong.
-_ONLY_WHERE = re.compile(r": at \d+:\d+:|Failed in \w+ mode pipeline|: tt::exception$")
-_BEFORE_REASON = re.compile(r"(?:E )?\s*(?:\^+|info:)$|.*Failed in \w+ mode pipeline \(.*\)$")
+_ONLY_WHERE = lazy_pattern(r": at \d+:\d+:|Failed in \w+ mode pipeline|: tt::exception$")
+_BEFORE_REASON = lazy_pattern(r"(?:E )?\s*(?:\^+|info:)$|.*Failed in \w+ mode pipeline \(.*\)$")
 # These quote the error that they caught, after a line that only says where they caught it.
-_INTRODUCTION = re.compile(
+_INTRODUCTION = lazy_pattern(
     r"(?:in user code|following (?:error|exception)\b.*|Error at driver init):$"
     r"|Exception encountered when calling|failed in the TorchScript interpreter"
 )
 # TensorFlow prints the stack that defined a graph's node before it says what is wrong with it.
 GRAPH_ERROR = "Graph execution error:"
-_AFTER_NODE_STACK = re.compile(
+_AFTER_NODE_STACK = lazy_pattern(
     r"(?:E {3,7}|(?!E\b))(?!Detected at |Node: |<stack |\d+ root error)(?:  \(0\) |\S)"
 )
 # NumPy and CuPy give a page of advice, and end it with the error that stopped their import.
-_ORIGINAL = re.compile(r"(?:E +)?Original error(?: was)?:")
-_CARET = re.compile(r"\s*\^+$")
-_BOILERPLATE = re.compile(
+_ORIGINAL = lazy_pattern(r"(?:E +)?Original error(?: was)?:")
+_CARET = lazy_pattern(r"\s*\^+$")
+_BOILERPLATE = lazy_pattern(
     r"To execute this test|This message can be suppressed|The above exception|During handling"
     r"|Traceback \(|File \"|[-=_*^~ ]+$|##\[|Set TORCH|For debugging consider|Compile with `TORCH"
 )
@@ -89,14 +105,23 @@ def leads_to_more(line: str) -> bool:
 
 def root_of(log: Log, chain: Sequence[Raised]) -> tuple[int, list[int]]:
     """The line that states the root cause of a chain of exceptions, and the evidence for it."""
-    telling = [each for each in chain if not is_wrapper(log[each.at])] or chain[:1]
-    root = next((each for each in telling[:-1] if _explains(log, each)), telling[-1])
+    telling = [each for each in chain if not _only_wraps(log, each)] or chain[:1]
+    last = log[telling[-1].at]
+    root = next((each for each in telling[:-1] if _explains(log, each, last)), telling[-1])
     message = _message(log, root)
     others = [each.at for each in reversed(chain) if each != root]
     quoted = [index for index in message[4:] if _is_cause(log, index)][:1]
     details = [*_syntax_place(log, root), *message[: 4 - len(quoted)], *quoted]
     evidence = [root.at, *others[:1], *details, *others[1:3]]
     return _headline(log, root, message), evidence
+
+
+def _only_wraps(log: Log, raised: Raised) -> bool:
+    """As opposed to quoting a compiler, whose error no other exception of the chain holds."""
+    quoted = (log[index] for index in _message(log, raised))
+    return is_wrapper(log[raised.at]) and not any(
+        re.search(r"\d\)?: (?:fatal )?error", e) for e in quoted
+    )
 
 
 def graph_reason(log: Log, at: int, stop: int) -> int:
@@ -137,21 +162,24 @@ def _syntax_place(log: Log, raised: Raised) -> list[int]:
     return list(above) if _CARET.match(log[raised.at - 1]) and "Syntax" in log[raised.at] else []
 
 
-def _explains(log: Log, raised: Raised) -> bool:
+def _explains(log: Log, raised: Raised, last: str) -> bool:
     """Whether an exception says more than those that were raised because of it."""
     line = _bare(log[raised.at])
     if _NO_MESSAGE.match(line) and not line.endswith(":"):
         return False
     handled = any(_HANDLING in log[index] for index in range(raised.at, raised.stop))
-    return not (handled and _CONTROL_FLOW.match(line))
+    went_on = _FIRST_TRY.match(line) and not _ABOUT_THE_SAME.search(last)
+    return not (handled and (_CONTROL_FLOW.match(line) or went_on))
 
 
 def _message(log: Log, raised: Raised) -> list[int]:
     """The further lines of an exception's message."""
-    lines = []
+    lines: list[int] = []
     marked = log[raised.at].startswith("E ")
     for index in log.filled(raised.at + 1, min(raised.stop, raised.at + 40)):
         text = _bare(log[index])
+        if not lines and _BANNER.match(text) and not text.startswith(("====", "____")):
+            continue
         if _BOILERPLATE.match(text) or (marked and not log[index].startswith("E")):
             break
         if text:

@@ -31,6 +31,7 @@ class Failure:
     detail: tuple[str, ...] = ()  # what tells it from another failure with this headline
     step: str = ""  # of a CI job
     hidden: str = ""  # a checksum of the words that were masked on suspicion, too short to undo
+    in_build: bool = False  # it ended a build, whichever tool printed it
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.failure import Frame
 
 _MAX_FRAMES = 120
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[\w./\\@+~-]*\.[A-Za-z][\w+]{0,5})"
 _LINE = r"(?P<line>\d{1,9})"
 _OUTERMOST_FIRST = tuple(
-    re.compile(pattern)
+    lazy_pattern(pattern)
     for pattern in (
         rf'[E|\s]*File "(?P<file>[^"]+)", line {_LINE}(?:, in (?P<function>\S+))?$',
         rf"{_FILE}:{_LINE}: in (?P<function>\S+)$",  # pytest's short style
@@ -21,15 +22,20 @@ _OUTERMOST_FIRST = tuple(
     )
 )
 _INNERMOST_FIRST = tuple(
-    re.compile(pattern)
+    lazy_pattern(pattern)
     for pattern in (
         rf'\s*File "(?P<file>[^"]+)", line {_LINE} in (?P<function>\S+)$',  # faulthandler
         rf"\s*at (?:(?P<function>[^(]+?) ?\()?(?:file://)?{_FILE}:{_LINE}",  # JVM, Node and Rust
         rf"\s*#\d+ +0x\w+ in (?P<function>.+) {_FILE}:{_LINE}",  # sanitizers
     )
 )
-_DEFINITION = re.compile(r"\s*(?:async )?def (\w+)\(")
-_NUMBERED = re.compile(r"[:(\[]\d|line \d")
+_DEFINITION = lazy_pattern(r"\s*(?:async )?def (\w+)\(")
+_MACHINE_PATH = lazy_pattern(
+    r"^(?=(?:[A-Za-z]:)?[/\\]\w[^:\[]*\.\w+(?:::|$))(?:"
+    r"[^\[]*?[/\\](?:_?work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]|[^\[]*?/workspace/"
+    r"|[^\[]*?[/\\](?=tests?[/\\])|[^\[]*[/\\])"
+)
+_NUMBERED = lazy_pattern(r"[:(\[]\d|line \d")
 
 
 def frames_in(lines: Sequence[str]) -> tuple[Frame, ...]:
@@ -48,6 +54,11 @@ def frames_in(lines: Sequence[str]) -> tuple[Frame, ...]:
             outer.append(frame)
             defined = None
     return tuple(dict.fromkeys([*outer, *reversed(inner)]))[-_MAX_FRAMES:]
+
+
+def without_machine_path(test: str) -> str:
+    """A test's id from the checkout on, or else from its folder of tests, or its file."""
+    return _MACHINE_PATH.sub("", test)
 
 
 def _frame(line: str, patterns: Sequence[re.Pattern[str]], function: str | None) -> Frame | None:

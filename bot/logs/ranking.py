@@ -1,12 +1,12 @@
 """Decides which of the things that look like failures in a step is the reason that it failed."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from math import log2
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.cues import is_remark, is_summary
 from bot.logs.exceptions import is_wrapper
 from bot.logs.passes import BUILD_PASSED, SOMETHING_PASSED
@@ -17,8 +17,12 @@ _MAX_ALTERNATIVES = 5
 _BURST_GAP = {"general": 4, "python": 40, "jvm": 10, "node": 10}  # other tools stop at an error
 _SURVIVED = 35  # the penalty for an error after which something passed
 _ROUTINE = 12  # and for one that the step printed again and again, and carried on
-_TESTS_FAILED = re.compile(r"(?i).*(?:\b[1-9]\d* fail|(?<!\b0 )\b(?:tests?|specs?) failed)")
-_DETAILS = re.compile(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
+_TESTS_FAILED = lazy_pattern(r"(?i).*(?:\b[1-9]\d* fail|(?<!\b0 )\b(?:tests?|specs?) failed)")
+_LAST_LINES = 200
+_BUILD_FAILED = lazy_pattern(
+    r".*(?:Failed (?:building|to build) (?:wheel|editable)|ninja: build stopped)"
+)
+_DETAILS = lazy_pattern(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
 
 
 def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
@@ -52,7 +56,8 @@ def with_alternatives(log: Log, part: range, ranked: Sequence[Sighting]) -> Sigh
     others = others[:_MAX_ALTERNATIVES]
     if first.weight < Weight.ERROR:
         others += last_remarks(log, part)[-3:]
-    return replace(first, alternatives=others)
+    in_build = any(log.find(_BUILD_FAILED, max(first.at, part.stop - _LAST_LINES), part.stop))
+    return replace(first, alternatives=others, in_build=in_build)
 
 
 def last_remarks(log: Log, part: range) -> list[int]:

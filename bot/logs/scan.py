@@ -8,9 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
-
-import hyperscan
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from bot.errors import BadInput
 from bot.logs.streams import Readable
@@ -18,6 +17,7 @@ from bot.logs.streams import Readable
 _BLOCK_BYTES = 32 * 2**10
 _SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 _TAIL_BLOCKS = 3
+_BATCH = 32  # blocks
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 
 
@@ -81,51 +81,86 @@ class _Shelf:
         self.last: deque[list[Block]] = deque(maxlen=grade.quota)
         self.hits = 0
         self._open: list[Block] = []
-        self._owed = 0
+        self.owed = 0
 
     def offer(self, recent: deque[Block], hit: bool) -> None:
         if hit:
-            self._open, self._owed = list(recent)[-1 - self.grade.before :], self.grade.after
+            self._open, self.owed = list(recent)[-1 - self.grade.before :], self.grade.after
             (self.first if self.hits < self.grade.quota else self.last).append(self._open)
             self.hits += 1
-        elif self._owed:
+        elif self.owed:
             self._open.append(recent[-1])
-            self._owed -= 1
+            self.owed -= 1
 
 
 def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Scan:
     """The blocks of `stream` worth reading, with those that the caller finds `wanted`."""
+    blocks = _blocks(stream)
+    start = list(_until_large(blocks))
+    if not start or start[-1].offset < _SMALL_LOG_BYTES:
+        return Scan(start, complete=True, whole=True)
     shelves = [_Shelf(grade) for grade in _GRADES]
     requested = _Shelf(_HINT)
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
-    whole: list[Block] = []
-    scratch = hyperscan.Scratch(_database())  # one for each scan, since threads cannot share it
-    hits: set[int] = set()
-
-    def note(grade: int, *_: object) -> None:
-        hits.add(grade)
-
-    for block in _blocks(stream):
+    for block, hits in _graded(chain(start, blocks)):
         recent.append(block)
-        if block.offset < _SMALL_LOG_BYTES:
-            whole.append(block)
-        hits.clear()
-        _database().scan(block.data, note, scratch=scratch)
         for grade, shelf in enumerate(shelves):
-            shelf.offer(recent, grade in hits)
+            if grade in hits or shelf.owed:
+                shelf.offer(recent, grade in hits)
         if wanted:
             requested.offer(recent, wanted(block))
-
-    if not recent or recent[-1] is whole[-1]:
-        return Scan(whole, complete=True, whole=True)
     kept = set(recent)
     for shelf in (*shelves, requested):
         kept.update(*shelf.first, *shelf.last)
     return Scan(sorted(kept), shelves[_GRADES.index(_REPORT)].hits <= 2 * _REPORT.quota)
 
 
+def _until_large(blocks: Iterator[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if block.offset >= _SMALL_LOG_BYTES:
+            return
+
+
+def _graded(blocks: Iterator[Block]) -> Iterator[tuple[Block, set[int]]]:
+    """Each with the grades of its words.
+
+    Most of a large log has none. Another thread finds that out for many blocks at once, while
+    this one reads the next.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    import hyperscan  # most logs are small, and start-up time counts
+
+    database = _database()
+    ours, theirs = hyperscan.Scratch(database), hyperscan.Scratch(database)  # one for each thread
+
+    def grades(data: bytes, scratch: object) -> set[int]:
+        hits: set[int] = set()
+        database.scan(data, _note, context=hits, scratch=scratch)
+        return hits
+
+    batches = iter(lambda: list(islice(blocks, _BATCH)), [])
+    with ThreadPoolExecutor(1) as other:
+        begun = (
+            (batch, other.submit(grades, b"".join(each.data for each in batch), theirs))
+            for batch in batches
+        )
+        current = next(begun, None)
+        while current:
+            (batch, pending), current = current, next(begun, None)
+            hits = pending.result()
+            yield from ((block, hits and grades(block.data, ours)) for block in batch)
+
+
+def _note(grade: int, _start: int, _end: int, _flags: int, hits: Any) -> None:
+    hits.add(grade)
+
+
 @cache
-def _database() -> hyperscan.Database:
+def _database() -> Any:
+    import hyperscan
+
     words = [(word, id) for id, grade in enumerate(_GRADES) for word in grade.words.split("|")]
     database = hyperscan.Database()
     database.compile(
@@ -156,4 +191,4 @@ def _blocks(stream: Readable) -> Iterator[Block]:
 def _require_text(start: bytes) -> None:
     controls = len(start) - len(start.translate(None, _CONTROLS))
     if controls > len(start) / 20:
-        raise BadInput("it is binary data or UTF-16, not a log; give the log as UTF-8 text")
+        raise BadInput("it is binary data, not a log; give the log as UTF-8 text")

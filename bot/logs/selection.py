@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from bot.logs.passes import RUN_PASSED
 from bot.logs.ranking import with_alternatives
+from bot.logs.readers.pytest import UNREPORTED, dies_in_a_test, running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.steps import Ending
 from bot.logs.text import Log
 
 LISTS = ("compiler", "lint", "cmake", "benchmark")  # each of their lines is a fault to fix
 _RETRIED = "retried"
+_KILLERS = ("general", "native", "python", "sanitizer")
 
 
 def select(
@@ -68,8 +70,15 @@ def _unanswered_tests(log: Log, sightings: Sequence[Sighting], stop: int) -> lis
 def _reported(log: Log, part: range, ranked: list[Sighting]) -> list[Sighting]:
     """The likeliest cause, and whatever else in its step has surely failed."""
     first = with_alternatives(log, part, ranked)
+    if first.test is None and first.reader in _KILLERS and dies_in_a_test(log, first.at, part.stop):
+        first = replace(first, test=running_test(log, first.at))
     reported, named = [first], {first.test, None}
     for each in ranked[1:]:
+        if each.reader == UNREPORTED and each.test not in named:
+            # Whatever ended the run is all that the log says of them, unless that was CI itself.
+            shared = replace(first, test=each.test, alternatives=[each.at])
+            reported.append(each if first.reader == "runner" else shared)
+            named.add(each.test)
         listed = each.reader == first.reader and each.reader in (*LISTS, _RETRIED)
         unnamed = each.test not in named and each.reader != _RETRIED
         if each.weight >= Weight.TEST or (each.weight > Weight.LAST_WORDS and (listed or unnamed)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from bot.logs.failure import Failure, Frame
-from bot.logs.frames import frames_in
+from bot.logs.frames import frames_in, without_machine_path
 from bot.logs.text import Log
 
 _EVIDENCE_LINES = 6
@@ -39,22 +39,30 @@ class Sighting:
     output: range = range(0)  # where to look for a better headline, if this one says little
     frames: tuple[Frame, ...] = ()  # by default, all that the report names
     alternatives: Sequence[int] = ()  # other suspects, shown when the headline is only a guess
+    headline_lines: Sequence[int] = ()  # where it takes several, `at` among them
+    in_build: bool = False  # a build tool says afterwards that it failed
 
     @classmethod
     def harmless(cls, report: range) -> "Sighting":
         return cls(report.start, report, Weight.HARMLESS, "")
 
     def headline(self, log: Log) -> str:
-        return log[self.at].removeprefix("##[error]").removeprefix("E  ").strip(" \t│")
+        lines = (log[index] for index in self.headline_lines or [self.at])
+        bare = (line.removeprefix("##[error]").removeprefix("E  ").strip(" \t│") for line in lines)
+        return " ".join(bare)
 
     def shown(self, log: Log) -> list[int]:
         """The lines of evidence, the most useful first."""
         evidence = self.evidence or log.filled(self.at, min(self.report.stop, self.at + 5))
         return list(dict.fromkeys([self.at, *evidence]))[:_EVIDENCE_LINES]
 
+    @property
+    def _test_id(self) -> str | None:
+        return self.test and without_machine_path(self.test)
+
     def in_brief(self, log: Log) -> Failure:
         """The failure, with only what its fingerprint needs."""
-        return Failure(self.headline(log), log.numbers[self.at], (), self.test)
+        return Failure(self.headline(log), log.numbers[self.at], (), self._test_id)
 
     def failure(self, log: Log, source: str) -> Failure:
         report = _abridged(self.report, self.at)
@@ -65,11 +73,12 @@ class Sighting:
             headline=self.headline(log),
             line=log.numbers[self.at],
             evidence=tuple(log[index] for index in sorted({*self.shown(log), *self.alternatives})),
-            test=self.test,
+            test=self._test_id,
             frames=self.frames or frames_in([log[index] for index in report]),
             context=tuple(log[index] for index in sorted({*before, *report})),
             reader=self.reader,
             source=source,
+            in_build=self.in_build,
         )
 
 

@@ -1,31 +1,33 @@
 """A job's log as its steps, and which of them failed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum, auto
 from itertools import pairwise
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.cues import is_summary
 from bot.logs.passes import RUN_PASSED
 from bot.logs.text import Log
 
 _MAX_PARTS = 20
-_START = re.compile(r"##\[group\]Run |Post job cleanup\.|##\[section\]Starting: ")
-_COMMAND = re.compile(r"##\[(?:endgroup|group|error)\]")
-_SETTINGS = re.compile(r"shell: |with:$|env:$")
-_SHELL = re.compile(r"shell: ")
-_VARIABLE = re.compile(r"(?m)^  (\w+): ?(.*(?:\n(?!  \w+:).+)*)")  # a value may take several lines
-_BLANK_SECRET = re.compile(r"(?i)  (?P<name>\w*(?:token|key|secret|passw|cred|auth)\w*):$")
+_START = lazy_pattern(r"##\[group\]Run |Post job cleanup\.|##\[section\]Starting: ")
+_COMMAND = lazy_pattern(r"##\[(?:endgroup|group|error)\]")
+_SETTINGS = lazy_pattern(r"shell: |with:$|env:$")
+_SHELL = lazy_pattern(r"shell: ")
+_VARIABLE = lazy_pattern(
+    r"(?m)^  (\w+): ?(.*(?:\n(?!  \w+:).+)*)"
+)  # a value may take several lines
+_BLANK_SECRET = lazy_pattern(r"(?i)  (?P<name>\w*(?:token|key|secret|passw|cred|auth)\w*):$")
 # Every job has GitHub's own token, which its shape gives away.
-_GIVEN_SECRET = re.compile(r"(?i)(?!  (?:(?:github|gh|repo)[-_])?token: ).*\*\*\*")
-_ERROR = re.compile(r"##\[error\]")
-_EXIT = re.compile(r"##\[error\]Process completed with exit code")
-_PASSED = re.compile(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0")
-_CLEANED_UP = re.compile(r"Cleaning up orphan processes")
+_GIVEN_SECRET = lazy_pattern(r"(?i)(?!  (?:(?:github|gh|repo)[-_])?token: ).*\*\*\*")
+_ERROR = lazy_pattern(r"##\[error\]")
+_EXIT = lazy_pattern(r"##\[error\]Process completed with exit code")
+_PASSED = lazy_pattern(r"Finished: SUCCESS|Job succeeded|Done\. Your build exited with 0")
+_CLEANED_UP = lazy_pattern(r"Cleaning up orphan processes")
 # How other systems, and GitHub's web page, end a failed command.
-_FAILED = re.compile(
+_FAILED = lazy_pattern(
     r"Error: Process completed with exit code|.{0,3}Error: The command exited with status"
     r"|Build step '.*' marked build as failure|Finished: (?:FAILURE|UNSTABLE|ABORTED)"
     r"|ERROR: Job failed|The command \".*\" (?:failed and )?exited with [1-9]|Exited with code"

@@ -1,17 +1,19 @@
 """Runs the readers over a log, and settles what they disagree on."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from bot.logs.cues import weigh
-from bot.logs.readers import TEST_RUNNERS, TOOLS, Reader
+from bot.logs.readers import TEST_RUNNERS, TOOLS, Reader, readers_for
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 MAX_SIGHTINGS = 2000  # for each reader
 _MAX_WEIGHED = 6000  # lines at the end of a step or of a test's output
 _MAX_EXPLAINED = 100_000  # lines of tests' output, in all
+_PROGRAMS = ("ctest", "meson", "bazel")
 
 
 class Survey:
@@ -55,13 +57,29 @@ class Survey:
 
 def survey(log: Log) -> Survey:
     found = Survey(log)
-    found.run((*TEST_RUNNERS, *TOOLS))
-    budget = _MAX_EXPLAINED
+    found.run(readers_for(log, TEST_RUNNERS, TOOLS))
+    found.sightings = _without_echoes(found.sightings)
+    tests = sorted((e for e in found.sightings if e.test and not e.output), key=lambda e: e.at)
+    places, budget = [each.at for each in tests], _MAX_EXPLAINED
     for place, each in enumerate(found.sightings):
-        if each.output and budget > 0:
+        first = tests[
+            (at := bisect_left(places, each.output.start)) : at + (each.reader in _PROGRAMS)
+        ]
+        if first and first[0].at in each.output and first[0].weight >= Weight.TEST:
+            # A program fails with its first test, whose own reader knows best why.
+            found.sightings[place] = replace(first[0], test=each.test, reader=each.reader)
+        elif each.output and budget > 0:
             budget -= len(each.output)
             found.sightings[place] = explained(log, each)
     return found
+
+
+def _without_echoes(sightings: list[Sighting]) -> list[Sighting]:
+    """absl marks a test as gtest does, and then unittest reports it."""
+    reported = {
+        ".".join(e.test.split(".")[-2:]) for e in sightings if e.test and e.reader == "unittest"
+    }
+    return [each for each in sightings if not (each.reader == "gtest" and each.test in reported)]
 
 
 def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
@@ -78,7 +96,7 @@ def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
 def explained(log: Log, sighting: Sighting, least: float = Weight.HINT) -> Sighting:
     """Takes the headline from a test's output, when that says more than its runner does."""
     inner = Survey(log.part(sighting.output))
-    inner.run(TOOLS)
+    inner.run(readers_for(inner.log, TOOLS))
     suspects = [*inner.sightings, *inner.unclaimed(range(len(inner.log)))]
     best = max(suspects, key=lambda each: (each.weight, -each.at), default=None)
     if not best or best.weight < least or best.weight <= weigh(log[sighting.at]):
@@ -93,6 +111,7 @@ def explained(log: Log, sighting: Sighting, least: float = Weight.HINT) -> Sight
     return replace(
         sighting,
         at=offset + best.at,
+        headline_lines=[offset + index for index in best.headline_lines],
         weight=Weight.TEST if sighting.test else max(sighting.weight, best.weight),
         evidence=[*evidence[:4], sighting.at, *evidence[4:]],
         frames=sighting.frames or best.frames,

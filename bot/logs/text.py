@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count
 
+from bot.logs.prefixes import strip_learned
 from bot.logs.scan import Block
 from bot.masking import masked, masked_together
 
@@ -16,6 +17,7 @@ _ESCAPES = re.compile(
     r"|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # links, titles and Buildkite's times
     r"|\x1b\([A-Z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
 )
+_PANIC = re.compile(r"panicked at |on an `Err` value")
 _PREFIXES = re.compile(
     r"""
     (?: (?:[^\t]+\t[^\t]+\t)?  # `gh run view --log` names the job and the step
@@ -30,8 +32,9 @@ _PREFIXES = re.compile(
       | \[(?:rank|default)\d+\]:\ ?  # torchrun
       | \[\d+,\d+\]<std(?:out|err)>:  # mpirun
       | \([\w.: -]{0,60}pid=\d+[^)]{0,40}\)\ ?  # Ray and vLLM
-      | ERROR\ \d\d-\d\d\ [\d:]{8}\ \[[\w./]+:\d+\]\ ?  # a traceback in vLLM's logger
-      | E\d{4}\ [\d:.]+\ +\d+\ [\w./-]+\.py:\d+\](?:\ \[[\d/_]+\])?\ ?  # or in torch's
+      | ERROR\ \d\d-\d\d\ [\d:]{8}\ \[[\w./]+:\d+\]\ ?  # vLLM's logger
+      | E\d{4}\ [\d:.]+\ +\d+\ [\w./-]+\.py:\d+\](?:\ \[[\d/_]+\])?\ ?  # torch's
+      | (?=.*%\|)[^|]{0,80}?\d%\|[^|]*\|\ *[\d.]+\w*/\S+\ \[[^\]]*\](?=\S)  # a progress bar
     )*
     """,
     re.VERBOSE,
@@ -60,6 +63,7 @@ class Log:
             if len(rows) > share:  # very short lines would fill memory: keep the ends of each block
                 del rows[share // 2 : -share // 2]
             log._extend(rows)
+        strip_learned(log.lines)
         return log
 
     @classmethod
@@ -122,11 +126,14 @@ class Log:
 
 def _rows(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     """A progress bar's redraws are rows of their own, with the number of the line they share."""
-    lines = text.removesuffix("\n").split("\n")
+    lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]
     # A terminal's CR LF, saved as two newlines, puts an empty line after every real one.
-    doubled = len(lines) > 20 and text.count("\n\n") > 0.4 * len(lines)
+    doubled = len(lines) > 20 and text.count("\n\n") + text.count("\n\r\n") > 0.4 * len(lines)
     for number, line in enumerate(lines, first_line):
         if doubled and not line and lines[number - first_line - 1]:
             continue
-        for row in line.rstrip("\r").split("\r"):
+        # Rust prints an error's text on one line, with its line breaks escaped.
+        if "\\n" in line and _PANIC.search(lines[number - first_line - 1][-300:] + line[:300]):
+            line = re.sub(r"(?:\\n)+", "\r", line)
+        for row in line.split("\r"):
             yield number, row

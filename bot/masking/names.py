@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.lazy_pattern import lazy_pattern
 from bot.masking.shapes import Span
 from bot.masking.words import looks_random
 
@@ -12,7 +13,7 @@ CUES = (
     rf"""(?i:(?:{_NOUNS})(?:\\?["']\]?)?(?: *[=:,>]| +["']?[^ \n]{{8}})|--[\w-]*(?:{_NOUNS}) )"""
     rf"|(?i:(?:{_PHRASES})(?:s|string|_\w+)?[^\w\n]+(?:\w+[^\w\n]+){{0,2}}[\w+-]{{20}})"
 )
-_NAMED = re.compile(
+_NAMED = lazy_pattern(
     rf"""(?<![\w-]) (?P<name>[\w-]{{0,60}}(?i:{_NOUNS})) (?![\w-])
          (?P<sign> \\?["'],\ * | (?:\\?["']\]?)? \ *(?:=>|:=|:\ str\ =|=(?!=)|:(?!:))\ * | > | \ + )
          (?= b?\\?(?P<quote>["']) (?P<quoted>(?:(?!\\?(?P=quote)).){{1,4000}})
@@ -20,31 +21,31 @@ _NAMED = re.compile(
     re.VERBOSE,
 )
 # As in "Invalid API key provided: …", `API_KEY_2=…` and `{"name": "API_TOKEN", "value": "…"}`.
-_SOON_AFTER = re.compile(
+_SOON_AFTER = lazy_pattern(
     rf"""(?i)(?:{_PHRASES})(?:s|string|_\w{{1,30}})?[^\w/]{{1,6}}+(?:\w{{1,12}}[^\w/]{{1,6}}+){{0,2}}?
          (?P<value>[\w+-]{{20,4000}}+)(?![/\w]|\.\w)""",
     re.VERBOSE,
 )
-_OF_SOMETHING_ELSE = re.compile(r"(?i)test|commit|revision|sha|hash|checksum|\bat\b|[\W_]ids?\b")
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_PASSWORD = re.compile(r"pass(?:word|wd|phrase)$|(?:db|mysql|user|admin|smtp|ssh) ?(?:pass|pwd)$")
-_CREDENTIAL = re.compile(
+_OF_SOMETHING_ELSE = lazy_pattern(r"(?i)test|commit|revision|sha|hash|checksum|\bat\b|[\W_]ids?\b")
+_WORDS = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PASSWORD = lazy_pattern(r"pass(?:word|wd|phrase)$|(?:db|mysql|user|admin|smtp|ssh) ?(?:pass|pwd)$")
+_CREDENTIAL = lazy_pattern(
     r"secret$|(?:api|access|secret|private|licen[cs]e|account|signing|encryption|master|subscription"
     r") ?key(?: base)?$|(?:api|auth|access|refresh|bearer|session|security|private|hf|hub) ?token$"
 )
-_SUSPECT = re.compile(r"token$|\b(?:cred(?:ential)?s?|auth|pat|pass)$|\bkey$")
+_SUSPECT = lazy_pattern(r"token$|\b(?:cred(?:ential)?s?|auth|pat|pass)$|\bkey$")
 # A tokenizer's tokens and a dictionary's keys.
-_HARMLESS = re.compile(
+_HARMLESS = lazy_pattern(
     r"^test |\b(?:[be]o[st]|pad|unk|sep|cls|mask|special|start|end|stop|image|video|audio|next|max"
     r"|first|last|per|num|input|output|cache|hash|sort|primary|foreign|public|partition|object|s3|dispatch)"
     r" (?:token|key)$"
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?i)[$*{<\[(%-].*|none|null|nil|true|false|str|bytes|int|required|missing|invalid|unset|empty"
     r"|[~.]?/[a-z]+/.*|not|no|failed|passed|skipped|error|denied|read|write|undefined|\W*"
     r"|(?-i:[A-Z][a-z]*(?: [a-z\d]+)+\.?)"  # a sentence, such as a form's complaint
 )
-_CODE = re.compile(rf"(?i)[a-z_][\w.]*[(\[].*|(?:self|args|cfg|config)\.\w+|[a-z_.]*(?:{_NOUNS})")
+_CODE = lazy_pattern(rf"(?i)[a-z_][\w.]*[(\[].*|(?:self|args|cfg|config)\.\w+|[a-z_.]*(?:{_NOUNS})")
 
 
 def by_name(line: str) -> Iterator[Span]:

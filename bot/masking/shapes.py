@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.lazy_pattern import lazy_pattern
 from bot.masking.words import is_generated_key, looks_random
 
 Span = tuple[int, int]
@@ -22,7 +23,7 @@ CUES = (
 _GAP = r"""["']?,?\ +["']?"""  # between the words of a command, or of its list of arguments
 _WORD = r"""[^\s"'`]"""
 _CERTAIN = [
-    re.compile(each, re.VERBOSE)
+    lazy_pattern(each, re.VERBOSE)
     for each in (
         r"""( \b(?:gh[pousr]_|github_pat_)[\w.-]{20,} | \bhf_[A-Za-z0-9]{30,}
             | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bdapi[0-9a-f]{32} | (?<!\d)\d{8,10}:AA[\w-]{33}
@@ -40,7 +41,7 @@ _CERTAIN = [
     )
 ]
 _IF_RANDOM = [
-    re.compile(each, re.VERBOSE)
+    lazy_pattern(each, re.VERBOSE)
     for each in (
         rf"\b((?:{_ISSUERS})(?![\w.]{{0,60}}-\d+\.\d+\.)[\w.-]{{16,}})",  # no package's version
         r"://([\w.~%-]{16,500})@",
@@ -51,13 +52,13 @@ _IF_RANDOM = [
     )
 ]
 # A word that stands alone, perhaps cut short by pytest: no part of a path, and no mangled symbol.
-_LONG_WORD = re.compile(
+_LONG_WORD = lazy_pattern(
     r"(?<![\w/\\+.-])(?!_[ZR]|__Z|ZN\d)(?:[\w+-]|\.\.\.){24,256}+(?![\w/+-]|\.\w|::)"
 )
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = lazy_pattern(
     r"-----BEGIN[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----)[\s\S]){0,16000})"
 )
-_KEY_MATERIAL = re.compile(
+_KEY_MATERIAL = lazy_pattern(
     r"(?:(?<=\\n)|(?<![\\\w.:-]))(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]{4,}(?=\\n|\r?\n|\Z))"
 )
 

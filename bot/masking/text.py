@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import re2
 
+from bot.lazy_pattern import lazy_pattern
 from bot.masking import names, shapes
 from bot.masking.shapes import Span
 from bot.masking.words import looks_random
@@ -13,10 +14,10 @@ MASK = "***"
 _SHORTEST_KNOWN = 8  # a shorter one is in every text
 _MOST_LEARNT = 50
 _WORTH_A_LOOK = re2.compile(f"{shapes.CUES}|{names.CUES}".encode())
-_TEST_WITH_PARAMETERS = re.compile(
+_TEST_WITH_PARAMETERS = lazy_pattern(
     r"\btest\w*\[[^\]\n]{0,1000}\]|\b(?:FAIL|ERROR): test\w* \(.*|--- [A-Z]{4}: Test\S+"
 )
-_BESIDE_AN_ELLIPSIS = re.compile(r"(?<![\w+/-])[\w+/-]{5,}(?=\.\.\.)|(?<=\.\.\.)[\w+/-]{5,}")
+_BESIDE_AN_ELLIPSIS = lazy_pattern(r"(?<![\w+/-])[\w+/-]{5,}(?=\.\.\.)|(?<=\.\.\.)[\w+/-]{5,}")
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:

@@ -2,13 +2,15 @@
 
 import re
 
+from bot.lazy_pattern import lazy_pattern
+
 _SHORTEST = 8
 _SHORTEST_KEY = 24
-_SEPARATORS = re.compile(r"[\s_.:/\\=-]+")
-_PARTS = re.compile(r"[A-Z]?[a-z]+(?:\d[dD])?|[A-Z]+(?![a-z])|\d+|.")
-_MIXED_CASE = re.compile(r"(?=[\w/+=-]{20,}$)(?:.*?[a-z][A-Z]){3}")
-_MEASUREMENT = re.compile(r"\d{1,20}(?:x\d+)*[A-Za-z]{0,3}|0x[0-9a-f]{1,16}")
-_UNSPEAKABLE = re.compile(
+_SEPARATORS = lazy_pattern(r"[\s_.:/\\=-]+")
+_PARTS = lazy_pattern(r"[A-Z]?[a-z]+(?:\d[dD])?|[A-Z]+(?![a-z])|\d+|.")
+_MIXED_CASE = lazy_pattern(r"(?=[\w/+=-]{20,}$)(?:.*?[a-z][A-Z]){3}")
+_MEASUREMENT = lazy_pattern(r"\d{1,20}(?:x\d+)*[A-Za-z]{0,3}|0x[0-9a-f]{1,16}")
+_UNSPEAKABLE = lazy_pattern(
     r"[a-z]{21}|[A-Z]{21}|[b-df-hj-np-tv-xz]{6}|[B-DF-HJ-NP-TV-XZ]{6}"
     r"|(?:[a-z][A-Z]{2}.*){2}|\d{4}|\d[a-zA-Z]+\d+[a-zA-Z]|^(?=.*\d)[0-9a-f]{12,}$"
 )

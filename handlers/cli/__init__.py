@@ -1,5 +1,7 @@
 """The `sheriff` command. Each subcommand is a module here, imported only when it is called."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -8,18 +10,19 @@ import click
 
 from bot.errors import BadInput
 
-SUBCOMMANDS = (
-    "diagnose",
-    "confirm",
-    "audit",
-    "pick",
-    "sync",
-    "serve",
-    "worker",
-    "doctor",
-    "workflow",
-    "migrate",
-)
+SUBCOMMANDS = {
+    "diagnose": "Explain why a CI job failed.",
+    "confirm": "Prove or disprove that a change breaks tests, by running them.",
+    "audit": "Find the tests that a change breaks, hides, removes or skips, with no GPU.",
+    "pick": "Cherry-pick commits onto each target, as a new branch.",
+    "sync": "Sync the release branches of config.yaml now.",
+    "serve": "Run the web server and a worker together.",
+    "worker": "Run the jobs that the web process stores.",
+    "doctor": "Check the whole set-up, and say how to fix what is wrong.",
+    "workflow": "Print the workflow that runs tests on runners in GitHub Actions.",
+    "migrate": "Check the settings, and bring the database up to date.",
+}
+_YOUNG_OBJECTS = 50_000  # before a collection; imports make many, and free none
 
 
 class LazyGroup(click.Group):
@@ -32,6 +35,11 @@ class LazyGroup(click.Group):
         command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the table, as to import every subcommand takes seconds."""
+        with formatter.section("Commands"):
+            formatter.write_dl(list(SUBCOMMANDS.items()))
+
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sheriff-bot")
@@ -40,6 +48,8 @@ def sheriff() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # so that the last collection has nothing to walk
     try:
         sys.exit(sheriff.main(prog_name="sheriff", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as bare:

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import lzma
 import zlib
 from dataclasses import asdict
 from zipfile import ZipFile
@@ -19,7 +20,11 @@ def dispatched(repo):
 
 def request_in(run):
     parcel = ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(run.inputs["parcel"]))))
-    return Request.from_json(json.loads(parcel.read("orders.json"))["given"])
+    return Request.from_json(
+        json.loads(
+            ZipFile(io.BytesIO(lzma.decompress(parcel.read("inner.xz")))).read("orders.json")
+        )["given"]
+    )
 
 
 def advance(repo):

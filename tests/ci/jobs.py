@@ -72,4 +72,6 @@ def failed_job(head, *baselines, **facts):
 
 def assessed(*failed, others=(), blame=None):
     jobs = (*(each for job in failed for each in job.result.shards), *others)
-    return assess(CiFacts(jobs, runs=(RUN,), failed=failed), lambda finding: blame)
+    return assess(
+        CiFacts(jobs, runs=(RUN,), failed=failed), lambda finding: replace(finding, blame=blame)
+    )

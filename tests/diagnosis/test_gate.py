@@ -42,7 +42,9 @@ def assessed(*parts):
     checks += [each for job in red for each in job.result.shards]
     runs = {each for each in parts if isinstance(each, RunResult)} | {each.run for each in checks}
     jobs, elsewhere = (tuple(e for e in checks if bool(e.run) is ours) for ours in (True, False))
-    return assess(CiFacts(jobs, elsewhere, tuple(runs - {None}), red), blame=lambda finding: None)
+    return assess(
+        CiFacts(jobs, elsewhere, tuple(runs - {None}), red), blame=lambda finding: finding
+    )
 
 
 def ruled(parts, **terms):

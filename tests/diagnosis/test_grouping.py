@@ -41,6 +41,18 @@ def test_one_assertion_is_one_finding_whatever_values_it_met():
     assert [len(finding.failures) for finding in combine([here, there]).findings] == [2, 1]
 
 
+def test_the_cases_of_a_test_that_fail_one_assertion_are_one_finding():
+    left = {"test_a[1]": "[0.0]", "test_a[2]": "[0.0, 0.5]", "test_b": "'all', of it"}
+    failures = [
+        Failure(f"AssertionError: Left: {value}", 1, (), test, (Frame("test_a.py", 5),))
+        for test, value in left.items()
+    ]
+
+    findings = combine([Reading(tuple(failures))]).findings
+
+    assert [each.tests for each in findings] == [("test_a[1]", "test_a[2]"), ("test_b",)]
+
+
 def test_a_device_fault_is_blamed_on_its_first_test_and_owns_the_errors_after_it():
     poisoned = "RuntimeError: CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`"
     failures = reading(FAULT, poisoned, FAULT, "KeyError: 'dim'").failures

@@ -72,7 +72,7 @@ def test_decoration_is_removed(decoration):
 
 
 def test_invalid_bytes_and_a_huge_line_are_passed_over():
-    log = b"\xff\xfe broken\n" + b"x" * 450_000 + b"\n" + "\n".join(TRACEBACK).encode()
+    log = b"\xc3\x28\xff broken\n" + b"x" * 450_000 + b"\n" + "\n".join(TRACEBACK).encode()
 
     assert diagnose_log(BytesIO(log)).findings[0].failures[0].line == 5
 
@@ -252,4 +252,5 @@ def test_any_mixture_of_tools_gives_headlines_that_are_in_the_log(passages):
     for finding in diagnose_text("\n".join(lines)).findings:
         for failure in finding.failures:
             assert 1 <= failure.line <= len(lines)
-            assert "\x1b" in lines[failure.line - 1] or failure.headline in lines[failure.line - 1]
+            around = " ".join(" ".join(lines[max(failure.line - 2, 0) : failure.line + 3]).split())
+            assert "\x1b" in around or " ".join(failure.headline.split()) in around

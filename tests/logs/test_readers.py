@@ -1,10 +1,13 @@
 """Each tool's real output, as samples/record.sh records it."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from bot.diagnosis.diagnose import diagnose_log
+from bot.logs.readers import TEST_RUNNERS, TOOLS, reader_named, readers_for
+from bot.logs.text import Log
 
 SAMPLES = Path(__file__).with_name("samples")
 MISSING = "FileNotFoundError: [Errno 2] No such file or directory: 'weights/tiny.bin'"
@@ -109,7 +112,7 @@ def test_a_tool_is_read(name):
     assert [failure.test for failure in failures] == [test for test, _, _ in EXPECTED[name]]
     for failure, (_, headline, place) in zip(failures, EXPECTED[name], strict=True):
         assert headline in failure.headline
-        assert any(failure.headline in line for line in failure.evidence)
+        assert failure.headline in " ".join(map(str.strip, failure.evidence))
         assert not place or any(f"{f.file}:{f.line}".endswith(place) for f in failure.frames)
         if name.endswith(".log"):
             line = (SAMPLES / name).read_bytes().split(b"\n")[failure.line - 1]
@@ -132,3 +135,18 @@ def test_the_variables_of_the_harness_are_kept_for_a_rerun():
     [finding] = diagnosis_of("torch_harness.log").findings
 
     assert finding.failures[0].environment == (("PYTORCH_TEST_WITH_SLOW", "1"),)
+
+
+@cache
+def every_log():
+    texts = [file.read_text() for file in SAMPLES.glob("*.log")]
+    texts += SAMPLES.with_name("written.txt").read_text().replace("»", "").split("\n@@ ")
+    return list(map(Log.of_text, texts))
+
+
+@pytest.mark.parametrize("name", [*TEST_RUNNERS, *TOOLS])
+def test_a_reader_is_loaded_for_every_log_in_which_it_finds_something(name):
+    reader = reader_named(name)
+    read = [log for log in every_log() if any(reader(log))]
+    assert read
+    assert all(reader in readers_for(log, TEST_RUNNERS, TOOLS) for log in read)

@@ -1,14 +1,14 @@
 """The figures of a failed numeric comparison, and whether rounding could explain them."""
 
 import math
-import re
 from dataclasses import dataclass, fields
 
 from bot.diagnosis.causes import patterns
 from bot.diagnosis.causes.catalogue import data_file, patterns_in
+from bot.lazy_pattern import lazy_pattern
 
-_NUMBER = re.compile(r"(?i)(?<![\w.:])[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan|inf)")
-_NOT_VALUES = re.compile(r"\b(?:device|dtype|shape|grad_fn)=")
+_NUMBER = lazy_pattern(r"(?i)(?<![\w.:])[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan|inf)")
+_NOT_VALUES = lazy_pattern(r"\b(?:device|dtype|shape|grad_fn)=")
 
 # bfloat16 rounds by 0.4% at each step, and a long sum drifts by several times that.
 _SMALL_RELATIVE = 0.05

@@ -83,4 +83,5 @@ def _finding(context: Context, result: Confirmation) -> Finding | None:
     start = result.request.merge_base or result.request.base
     before = repository.commit(at).parents[0] if result.culprit else start
     source = partial(repository.read_text, at)
-    return with_blame(Diagnosis((result.finding,)), repository.diff(before, at), source).findings[0]
+    diagnosis, diff = Diagnosis((result.finding,)), repository.diff(before, at)
+    return with_blame(diagnosis, diff, source, presumed_guilty=True).findings[0]

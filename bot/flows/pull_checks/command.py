@@ -87,7 +87,7 @@ def _judged(context: Context, pull: Pull, run: WorkflowRun, job: CiJob) -> str:
     facts = Gatherer(change).facts_of_job(run, job)
     if any(each.provisional for each in facts.jobs):
         raise TryLater(_LATE)
-    assessment = assess(facts, change.blame, rules_of(context))
+    assessment = assess(facts, change.blamed, rules_of(context))
     return report.comment(change, assessment, one_job=True)
 
 

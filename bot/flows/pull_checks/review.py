@@ -200,7 +200,7 @@ def schedule_review(context: Context, sha: str, after: float = 0) -> None:
 def examine(change: Change, news: News | None = None) -> Assessment:
     """Gather, judge and record; and come back for whatever could not be known yet."""
     context, gatherer = change.context, Gatherer(change, news)
-    assessment = assess(gatherer.facts(), change.blame, rules_of(context))
+    assessment = assess(gatherer.facts(), change.blamed, rules_of(context))
     record(change, assessment, gatherer.jobs)
     if any(job.provisional for job in assessment.facts.jobs):
         schedule_review(context, change.sha, after=_RETRY_SECONDS)

@@ -65,7 +65,7 @@ def _diagnosis(context: Context, revert_proposal: RevertProposal) -> Markdown:
             return proof(context, breakage)
     change = Change(context, revert_proposal.source.commits[-1], revert_proposal.target)
     try:
-        assessment = assess(Gatherer(change).facts(), change.blame, rules_of(context))
+        assessment = assess(Gatherer(change).facts(), change.blamed, rules_of(context))
     except RateLimited:  # nothing else would get through either
         raise
     except (BadInput, TryLater) as problem:  # a revert is urgent, and its reason has been given

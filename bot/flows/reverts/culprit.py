@@ -126,15 +126,13 @@ def proof(context: Context, breakage: Breakage) -> Markdown:
     """How we know a breakage's culprit, with the diagnosis."""
     assert breakage.culprit
     repo = context.github.repo
-    blame = Change(context, breakage.culprit, breakage.branch or repo.default_branch).blame(
-        breakage.finding
-    )
+    change = Change(context, breakage.culprit, breakage.branch or repo.default_branch)
     return render(
         "trunk/proof",
         repo=repo,
         breakage=breakage,
         confirmation=_confirmation(context, breakage),
-        finding=replace(breakage.finding, blame=blame, advice=""),  # the next step is a revert
+        finding=replace(change.blamed(breakage.finding), advice=""),  # the next step is a revert
         files=f"{repo.html_url}/blob/{breakage.culprit}",
     )
 

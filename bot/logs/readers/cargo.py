@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.logs.cues import weigh
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
@@ -12,6 +13,7 @@ _OUTPUT_END = re.compile(r"---- .+ stdout ----$|failures:$|test result: |##\[")
 _FAILED = re.compile(r"(?=.* FAILED)test (?P<test>.+?)(?: - should panic)? \.\.\. FAILED")
 _PANIC = re.compile(r".*thread '(?P<thread>[^']*)'(?: \(\d+\))? panicked at (?P<old>')?")
 _PANIC_END = re.compile(r"\s*(?:$|note: |stack backtrace:|test |##\[|thread ')")
+_NOTE = re.compile(r"\s*(?:note: run with|stack backtrace:)")
 _RETURNED = re.compile(r"Error: \S")
 _CAUSES_END = re.compile(r"note: |[Ss]tack backtrace:|test |##\[|thread '|error: |failures:|---- ")
 _NUMBERED_CAUSE = re.compile(r" +\d+: ")
@@ -49,7 +51,13 @@ def read_panics(log: Log) -> Iterator[Sighting]:
         start = at + 1 if log[at + 1] or found["old"] else min(at + 2, len(log))
         report = range(at, log.until(_PANIC_END, start, 20))
         headline = at if found["old"] or start >= report.stop else start
-        evidence = log.filled(at, report.stop)
+        end = log.until(_NOTE, start, 40)
+        if "`Err` value" in log[headline] and _NOTE.match(log[end]):
+            report = range(at, end)  # another program's text, blank lines and all
+        quoted = [
+            index for index in range(headline + 1, report.stop) if weigh(log[index]) >= Weight.ERROR
+        ]
+        evidence = [at, *quoted[:3], *log.filled(at, report.stop)]
         if causes := _causes(log, report.stop):
             headline, report = _root(log, causes), range(at, causes.stop)
             evidence = [*evidence[:2], *log.filled(causes.start, causes.stop)]

@@ -18,6 +18,7 @@ _ERROR = re.compile(
     r"|(?:nvcc|ptxas|nvlink)\b.{0,200}?\b(?:fatal|error) +: "
     r"|\S*(?:cc1\w*|gcc|g\+\+|c\+\+|cc|clang|hipcc|icpx|gfortran)[-+\d]*: "
     r"(?:fatal |internal compiler )?error: (?!linker command|.*frontend command failed with exit)"
+    r"|loc\(.*\): error: "  # MLIR
     r"|\S*meson\.build:\d+:\d+: ERROR: "
     r")"
 )
@@ -59,7 +60,8 @@ def read(log: Log) -> Iterator[Sighting]:
     for at, found in log.find(_CMAKE):
         headline = at + 1 if found["block"] and log[at + 1] else at
         report = range(at, log.until(_CMAKE_END, headline + 1, 20))
-        yield Sighting(headline, report, Weight.BUILD, "cmake", None, log.filled(at, report.stop))
+        evidence, said = log.filled(at, report.stop), range(at, headline + 1)
+        yield Sighting(headline, report, Weight.BUILD, "cmake", None, evidence, headline_lines=said)
 
 
 def _with_excerpt(log: Log, at: int) -> range:

@@ -5,13 +5,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.exceptions import EXCEPTION, Raised, is_wrapper, raised_in_tracebacks, root_of
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_OUTPUT = 4000
 _NODE = r"(?P<test>[^\s:\[]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)"
-_BANNER = re.compile(
+_BANNER = lazy_pattern(
     r"={3,} (?P<name>.+?) ={3,}$|(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+s"
     r"|##\[error\](?:Process|The) "
 )
@@ -22,25 +23,34 @@ _HARMLESS_SECTIONS = (
     "warnings summary",
     "rerun test summary info",
 )
-_TITLE = re.compile(
+_TITLE = lazy_pattern(
     r"_+ (?:ERROR (?:collecting|at \w+ of) )?(?:\[doctest\] )?(?P<name>(?!_ )\S.*?) _+$"
 )
-_CAPTURED = re.compile(r"-+ (?:Captured |generated xml|coverage:).* -+$")
-_SUMMARY = re.compile(
-    rf"(?:##\[error\])?(?:(?:SUB)?FAILED(?:[(\[].*?[)\]])?|ERROR) (?:\[[\d.]+s\] )?"
+_CAPTURED = lazy_pattern(r"-+ (?:Captured |generated xml|coverage:).* -+$")
+_SUMMARY = lazy_pattern(
+    rf"(?:##\[error\])?(?:(?:SUBFAIL(?:ED)?|FAILED)(?:[(\[].*?[)\]])?|ERROR) (?:\[[\d.]+s\] )?"
     rf"(?=\S+(?:::|\.py\b)){_NODE}(?: - (?P<message>.*))?$"
 )
 _OUTCOME = r"(?P<outcome>PASSED|FAILED|ERROR|RERUN|SKIPPED|XFAIL|XPASS)"
-_PROGRESS = re.compile(rf"{_NODE} (?:<- \S+ )?(?:.*\s)?(?:\(')?{_OUTCOME}\b")
-_OUTCOME_FIRST = re.compile(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?|(?=RERUN|PASSED)){_OUTCOME} {_NODE}$")
-_STARTED = re.compile(rf"(?=\S+::){_NODE}(?: |$)|(?:=+ .*|\d+ \w+.*) in [\d.]+s")
-_ENDED = re.compile(rf"(?:\S+::.*\s)?(?:\(')?{_OUTCOME}\b")
-_TIMEOUT = re.compile(r".*\+\+\+ Timeout \+{3,}$")
-_CRASH = re.compile(r"[Ww]orker '?gw\d+'? crashed while running '(?P<test>.+)'")
-_MAIN_STACK = re.compile(r"~+ Stack of MainThread")
-_MARKED = re.compile(r"E(?: {2,}|$)")
-_NOT_MARKED = re.compile(r"(?!E(?: |$))")
-_TRACEBACK_PART = re.compile(r"\s|>|\S+:\d+: in |\w+Error while (?:loading|importing)")
+_PROGRESS = lazy_pattern(rf"{_NODE} (?:<- \S+ )?(?:.*\s)?(?:\(')?{_OUTCOME}\b")
+_OUTCOME_FIRST = lazy_pattern(
+    rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?|(?=RERUN|PASSED)){_OUTCOME} {_NODE}$"
+)
+_STARTED = lazy_pattern(rf"(?=\S+::){_NODE}(?: |$)|(?:=+ .*|\d+ \w+.*) in [\d.]+s")
+_ENDED = lazy_pattern(rf"(?:\S+::.*\s)?(?:\(')?{_OUTCOME}\b")
+UNREPORTED = "unreported"  # as a reader's name
+_SESSION = lazy_pattern(r"=+ test session starts")
+_BANNER_OF_THE_END = lazy_pattern(r"=+ (?:FAILURES|ERRORS|short test summary|.* in [\d.]+s)")
+_DOCTEST_OUTCOME = lazy_pattern(
+    r"Expected(?::| nothing)$|UNEXPECTED EXCEPTION|Exception raised:$|Differences \("
+)
+_DOCTEST_GOT = lazy_pattern(r"Got(?::| nothing)$")
+_TIMEOUT = lazy_pattern(r".*\+\+\+ Timeout \+{3,}$")
+_CRASH = lazy_pattern(r"[Ww]orker '?gw\d+'? crashed while running '(?P<test>.+)'")
+_MAIN_STACK = lazy_pattern(r"~+ Stack of MainThread")
+_MARKED = lazy_pattern(r"E(?: {2,}|$)")
+_NOT_MARKED = lazy_pattern(r"(?!E(?: |$))")
+_TRACEBACK_PART = lazy_pattern(r"\s|>|\S+:\d+: in |\w+Error while (?:loading|importing)")
 
 
 def read(log: Log) -> Iterator[Sighting | Recovery]:
@@ -70,6 +80,7 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
         yield Sighting.harmless(range(at, at + 1))
     yield from _recoveries(progress)
     yield from _timeouts(log)
+    yield from _unreported(log, starts)
 
 
 def read_marked(log: Log) -> Iterator[Sighting]:
@@ -106,10 +117,18 @@ def running_test(log: Log, at: int) -> str | None:
     return None
 
 
+def dies_in_a_test(log: Log, at: int, stop: int) -> bool:
+    """Whether no test begins or ends after this line, in a run that has begun."""
+    has_begun = any(log.find(_SESSION, 0, at))
+    return has_begun and not any((*log.find(_STARTED, at + 1, stop), *log.find(_ENDED, at, stop)))
+
+
 def _sighting(log: Log, report: range, test: str, live: range) -> Sighting:
     stop = log.until(_CAPTURED, report.start, len(report))
+    if "[doctest]" in log[report.start] and (doctest := doctest_failure(log, report, test)):
+        return doctest
     lines = [i for i in log.filled(report.start + 1, stop) if not log[i].startswith("[gw")]
-    headline, evidence = explain(log, report) or (_doctest_or_first(log, lines, report), lines)
+    headline, evidence = explain(log, report) or ([*lines, report.start][0], lines)
     output = range(0)
     if is_wrapper(log[headline]):
         captured = any("Captured std" in log[index] for index in range(stop, report.stop))
@@ -122,9 +141,36 @@ def _crashed_test(log: Log, report: range) -> str | None:
     return next((found["test"] for _, found in log.find(_CRASH, report.start, report.stop)), None)
 
 
-def _doctest_or_first(log: Log, lines: list[int], report: range) -> int:
-    marks = (index for index in lines if log[index].startswith(("Expected", "UNEXPECTED EXC")))
-    return next(marks, lines[0] if lines else report.start)
+def doctest_failure(log: Log, report: range, test: str) -> Sighting | None:
+    """What the example was to print and what it did, or what it raised."""
+    at = log.until(_DOCTEST_OUTCOME, report.start, len(report))
+    if at == report.stop:
+        return None
+    example = [
+        index for index in range(report.start, at) if re.match(r"\d+ +>>> |    \S", log[index])
+    ][-1:]
+    if chain := raised_in_tracebacks(log, at, report.stop):
+        headline, evidence = root_of(log, chain)
+        return Sighting(headline, report, Weight.TEST, "pytest", test, [*evidence, *example])
+    got = log.until(_DOCTEST_GOT, at + 1, report.stop - at - 1)
+    starts = (at, got) if got < report.stop else (at,)
+    said = [i for start in starts for i in (start, start + 1) if i == start or log[i][:1] == " "]
+    evidence = [*said, *example, *log.filled(at, report.stop)[: 0 if got < report.stop else 5]]
+    return Sighting(at, report, Weight.TEST, "pytest", test, evidence, headline_lines=said)
+
+
+def _unreported(log: Log, starts: list[tuple[int, str]]) -> Iterator[Sighting]:
+    """The tests that had failed in a verbose run which died before it could say why."""
+    began = max((at for at, _ in log.find(_SESSION)), default=len(log))
+    if any(log.find(_BANNER_OF_THE_END, began)):
+        return
+    ends = [*starts[1:], (len(log), "")]
+    for (at, test), (end, _) in zip(starts, ends, strict=False):
+        outcome = (
+            next((found for _, found in log.find(_ENDED, at, end)), None) if at > began else None
+        )
+        if test and outcome and outcome["outcome"] in ("FAILED", "ERROR"):
+            yield Sighting(at, range(at, at + 1), Weight.SUMMARY, UNREPORTED, test)
 
 
 def _marked(log: Log, start: int, stop: int) -> list[Raised]:
@@ -182,7 +228,11 @@ class _NodeIds:
             self._by_title[title or path].append(test)
 
     def take(self, title: str) -> str:
-        ids = self._by_title[title]
+        # A file's title and its summary may begin from different folders.
+        ends = (
+            name for name in self._by_title if name.endswith(".py") and title.endswith(f"/{name}")
+        )
+        ids = self._by_title.get(title) or self._by_title.get(next(ends, ""), deque())
         return ids.popleft() if len(ids) > 1 else ids[0] if ids else title
 
 

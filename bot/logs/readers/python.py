@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.cues import weigh
 from bot.logs.exceptions import (
     GRAPH_ERROR,
@@ -15,33 +16,43 @@ from bot.logs.exceptions import (
 )
 from bot.logs.failure import Frame
 from bot.logs.frames import frames_in
-from bot.logs.readers.pytest import running_test
+from bot.logs.prefixes import QUIET_LEVEL
+from bot.logs.readers.pytest import doctest_failure, running_test
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_TRACEBACK = 600
 _MAX_MESSAGE = 30
 _LEAD_IN = 12  # native libraries print their own error first, and then Python raises
-_OPENING = re.compile(r".*Traceback \(most recent call last\):$")
-_LINK = re.compile(r".*(?:The above exception was the direct cause|During handling of the above)")
-_SURVIVED = re.compile(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
+_MAX_DUMP = 3000
+_PART_OF_A_DUMP = lazy_pattern(r"$|\s|frame #\d|#\d+ |Exception raised from |\S.{0,40}:$|.*\s@ +0x")
+_OPENING = lazy_pattern(r".*Traceback \(most recent call last\):$")
+_LINK = lazy_pattern(r".*(?:The above exception was the direct cause|During handling of the above)")
+_SURVIVED = lazy_pattern(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
 # What one rank sees when another has died, which is the better suspect if it said why.
-_LOST_PEER = re.compile(r"remote process exited|gloo/transport.*Connection \w+ by peer")
-_OTHER_OUTPUT = re.compile(
+_LOST_PEER = lazy_pattern(r"remote process exited|gloo/transport.*Connection \w+ by peer")
+# And what a parent sees when its worker has.
+_LOST_WORKER = lazy_pattern(
+    r"EOFError|BrokenPipeError|ConnectionResetError|_?queue\.Empty|[\w.]*TimeoutError(?:$|: RPC)"
+    r"|zmq\.error\.|.*RemoteDisconnected"
+)
+_OTHER_OUTPUT = lazy_pattern(
     r"##\[|Got exit code|\S+ (?:\d+/\d+ )?failed!|\+ |\s*\[end of output|g?make\b|[=_]{5}|FAILED"
     r"|\S+::|(?:ERROR|INFO|WARNING)\b|.*(?:Fatal Python error|terminate called)"
 )
-_BARE_FRAME = re.compile(r'\s*File "[^"]+", line \d+$')
-_SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
-_FATAL = re.compile(
+_BARE_FRAME = lazy_pattern(r'\s*File "[^"]+", line \d+$')
+_SYNTAX_ERROR = lazy_pattern(r"(?:Syntax|Indentation|Tab)Error: ")
+_FATAL = lazy_pattern(
     r".*Fatal Python error: |.*Windows fatal exception: |Timeout \(\d+:\d\d:\d\d[.\d]*\)!"
 )
-_NOT_DUMP = re.compile(
+_NOT_DUMP = lazy_pattern(
     r"(?!\s*$|\s+File |\s+<no Python|\s+\.\.\.|Thread |Current thread|Stack |\s+Garbage)"
 )
-_CURRENT_THREAD = re.compile(r"Current thread ")
-_BLANK = re.compile(r"$")
-_TEST_FILE = re.compile(r"(?:^|[/\\])(?:test_\w+|(?!run_)\w+_test)\.py$")
+_CURRENT_THREAD = lazy_pattern(r"Current thread ")
+_DOCTEST = lazy_pattern(r'File ".*", line [\d?]+, in (?P<test>\S+)$')
+_DOCTEST_END = lazy_pattern(r"\*{70}|Trying:$|##\[")
+_BLANK = lazy_pattern(r"$")
+_TEST_FILE = lazy_pattern(r"(?:^|[/\\])(?:test_\w+|(?!run_)\w+_test)\.py$")
 
 
 def read_tracebacks(log: Log) -> Iterator[Sighting]:
@@ -50,14 +61,18 @@ def read_tracebacks(log: Log) -> Iterator[Sighting]:
         if start < stop or not (chain := _chain(log, start)):
             continue
         headline, evidence = root_of(log, chain)
-        stop = chain[-1].stop
+        follows_another, stop = bool(stop), chain[-1].stop
         weight: float = Weight.FATAL
         if is_wrapper(log[headline]):
             weight = max(Weight.SUMMARY + 15, weigh(log[headline]))
+        elif QUIET_LEVEL.search(log[start]):
+            weight = Weight.HINT
         elif _SURVIVED.search(log[start - 1]):
             weight = max(Weight.HINT, weigh(log[headline]) - 8)
         elif _LOST_PEER.search(log[headline]):
             weight = Weight.FATAL - 6
+        elif _LOST_WORKER.match(log[headline]) and follows_another:
+            weight = Weight.FATAL - 15
         report = range(start, stop)
         test = imported_test(log, report)
         yield Sighting(headline, report, weight, "python", test, evidence, lead_in=_LEAD_IN)
@@ -71,6 +86,15 @@ def read_syntax_errors(log: Log) -> Iterator[Sighting]:
             yield Sighting(at, report, Weight.FATAL, "python", imported_test(log, report), report)
 
 
+def read_doctests(log: Log) -> Iterator[Sighting]:
+    """As `python -m doctest` and Sphinx print them."""
+    for at, found in log.find(_DOCTEST):
+        if log[at + 1] == "Failed example:":
+            report = range(at, log.until(_DOCTEST_END, at + 1, _MAX_TRACEBACK))
+            if sighting := doctest_failure(log, report, found["test"]):
+                yield sighting
+
+
 def read_fault_dumps(log: Log) -> Iterator[Sighting]:
     for at, _ in log.find(_FATAL):
         stop = log.until(_NOT_DUMP, at + 1, _MAX_TRACEBACK)
@@ -82,9 +106,18 @@ def read_fault_dumps(log: Log) -> Iterator[Sighting]:
         test = _test_on_stack(log, at, stop, frames) or running_test(log, at)
         places = [index for index in stack if 'File "' in log[index]]
         evidence = [*places[:2], *(index for index in places if " in test" in log[index])]
-        before = range(max(at - _LEAD_IN, 0), at) if "Aborted" in log[at] else range(0)
+        before = _last_words(log, at) if "Aborted" in log[at] else range(0)
         report = range(at, stop)
         yield Sighting(at, report, Weight.TEST, "python", test, evidence, _LEAD_IN, before, frames)
+
+
+def _last_words(log: Log, abort: int) -> range:
+    """Where a process said why it aborts. Stacks and dumps of any length may lie in between."""
+    start, left = abort, 2 * _LEAD_IN
+    while left and start > max(abort - _MAX_DUMP, 0):
+        start -= 1
+        left -= not _PART_OF_A_DUMP.match(log[start])
+    return range(start, abort)
 
 
 def _test_on_stack(log: Log, at: int, stop: int, frames: Sequence[Frame]) -> str | None:

@@ -5,28 +5,31 @@ import shlex
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.readers.pytest import running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_FILE_OUTPUT = 200
-_FILE_OUTPUT = re.compile(r"PRINTING LOG FILE of ")
-_RECOVERED = re.compile(r"The following tests failed and then succeeded when run in a new process")
-_RETRY_PASSED = re.compile(r"Test succeeded in new process")
-_RETRY = re.compile(r"Retrying single test|Got exit code -?\d+, retrying|Retrying\.\.\.$")
-_RETRIED = re.compile(r".*Running only (?P<test>\S+::\S+)")
-_FAILED = re.compile(r"FAILED (?:\[[\d.]+s\]|CONSISTENTLY:) (?:test/)?(?P<test>\S+::\S+)")
-_CONSISTENT = re.compile(r"FAILED CONSISTENTLY: (?:test/)?(?P<test>\S+)")
-_SESSION_END = re.compile(r"=+ .* in [\d.]+s")
-_TIMED_OUT = re.compile(r".*Command took >\d+min, returning 124|TIMED OUT: (?P<test>\S+)")
-_SIGNAL = re.compile(r"\S+ (?:\d+/\d+ )?failed! Received signal: |Got exit code -\d+ \(SIG")
-_BENCHMARK = re.compile(r"(?P<test>\S+) +(?:FAIL|IMPROVED): +(?:accuracy|graph_breaks)=")
-_LINT = re.compile(r"\s*(?:Error|Warning) \([A-Z_\d]+\) ")
-_LINTED_FILE = re.compile(r">>> (?:Lint for|General linter)")
-_CACHE_LOG = re.compile(r"=+ sccache compilation log")
-_CACHE_LOG_END = re.compile(r"=+ If your build fails|##\[")
-_REPRODUCE = re.compile(r"(?:E +)?To execute this test, run the following")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)")
+_FILE_OUTPUT = lazy_pattern(r"PRINTING LOG FILE of ")
+_RECOVERED = lazy_pattern(
+    r"The following tests failed and then succeeded when run in a new process"
+)
+_RETRY_PASSED = lazy_pattern(r"Test succeeded in new process")
+_RETRY = lazy_pattern(r"Retrying single test|Got exit code -?\d+, retrying|Retrying\.\.\.$")
+_RETRIED = lazy_pattern(r".*Running only (?P<test>\S+::\S+)")
+_FAILED = lazy_pattern(r"FAILED (?:\[[\d.]+s\]|CONSISTENTLY:) (?:test/)?(?P<test>\S+::\S+)")
+_CONSISTENT = lazy_pattern(r"FAILED CONSISTENTLY: (?:test/)?(?P<test>\S+)")
+_SESSION_END = lazy_pattern(r"=+ .* in [\d.]+s")
+_TIMED_OUT = lazy_pattern(r".*Command took >\d+min, returning 124|TIMED OUT: (?P<test>\S+)")
+_SIGNAL = lazy_pattern(r"\S+ (?:\d+/\d+ )?failed! Received signal: |Got exit code -\d+ \(SIG")
+_BENCHMARK = lazy_pattern(r"(?P<test>\S+) +(?:FAIL|IMPROVED): +(?:accuracy|graph_breaks)=")
+_LINT = lazy_pattern(r"\s*(?:Error|Warning) \([A-Z_\d]+\) ")
+_LINTED_FILE = lazy_pattern(r">>> (?:Lint for|General linter)")
+_CACHE_LOG = lazy_pattern(r"=+ sccache compilation log")
+_CACHE_LOG_END = lazy_pattern(r"=+ If your build fails|##\[")
+_REPRODUCE = lazy_pattern(r"(?:E +)?To execute this test, run the following")
+_ASSIGNMENT = lazy_pattern(r"([A-Za-z_]\w*)=(.*)")
 
 
 def read(log: Log) -> Iterator[Sighting | Recovery]:

@@ -12,6 +12,7 @@ _NEXT = re.compile(r"\s*Running test: |Test ran: |Test: class ")
 _CLASS_END = re.compile(r"Test ran: ")
 _WHITELISTED = re.compile(r"\W*(?P<test>[\w.$]+#\S+) - \[WHITELISTED\]: YES")
 _WRAPPER = re.compile(r"Bailout is disabled|Recover option disabled|\[REASON\]\s*(?:null)?$")
+_TOTALS = re.compile(r"\{.*'\[FAILED\]': [1-9]")
 _REASON = re.compile(r"\s*Reason: ")
 
 
@@ -32,6 +33,9 @@ def read(log: Log) -> Iterator[Sighting]:
         lines = log.filled(at, report.stop)
         lead_in = at - output.start if output else 0
         yield Sighting(headline, report, Weight.TEST, "tornadovm", test, lines, lead_in, output)
+    if not any(log.find(_FAILED)):  # only the end of the log was kept
+        for at, _ in log.find(_TOTALS):
+            yield Sighting(at, range(at, at + 1), Weight.ERROR, "tornadovm")
 
 
 def _before_results(log: Log, at: int) -> range:

@@ -96,7 +96,7 @@ def test_reading_a_log_loads_no_server_code(sheriff):
     imports = sheriff("job.log", python=("-X", "importtime")).stderr
 
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
-    assert "hyperscan" in loaded
+    assert "re2" in loaded
     assert not loaded & {
         "flask",
         "dbos",
