@@ -4,7 +4,6 @@ Every job is one workflow of one step, under names that never change. A release 
 rewrite any job without stranding those that an earlier release queued.
 """
 
-import hashlib
 import logging
 import socket
 import threading
@@ -14,11 +13,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from croniter import croniter
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, StepOptions
 
+from bot.queue import Queue, Schedule, Ticket
 from bot.store import chores, workers
 from bot.store.database import Database
 
@@ -39,36 +38,6 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Ticket:
-    """A job as it is stored. It can gain no field: an older worker may be the one to take it."""
-
-    id: str  # a second ticket with this id is dropped
-    name: str
-    payload: dict[str, Any]
-    lane: str
-    key: str  # of the tickets in a lane that share a key, one runs at a time
-    priority: int = 1  # among those, the lowest goes first
-    attempt: int = 1
-    failure: str | None = None  # once set, all that is left is to tell someone
-
-    @property
-    def job_id(self) -> str:
-        """The same at every attempt."""
-        return self.id.partition("#")[0]
-
-    def put_back(self, why: str) -> Self:
-        """The same attempt under a new id, which is the same however often this one runs."""
-        link = hashlib.sha256(self.id.encode()).hexdigest()[:16]
-        return replace(self, id=f"{self.job_id}#{why}-{link}")
-
-
-@dataclass(frozen=True)
-class Schedule:
-    cron: str  # in UTC
-    ticket: Ticket  # its id names the schedule
-
-
-@dataclass(frozen=True)
 class Backlog:
     lane: str
     stage: Stage
@@ -80,7 +49,7 @@ def migrate(database_url: str) -> None:
     DBOS.migrate(database_url)
 
 
-class Queue:
+class DurableQueue:
     def __init__(self, database_url: str) -> None:
         self._client = DBOSClient(
             system_database_url=_impatient(database_url),
@@ -164,7 +133,7 @@ class Worker:
 
         @DBOS.workflow(name="tick")
         def tick(when: Any, stored: dict[str, Any]) -> None:
-            due = _due_at(Ticket(**stored), datetime.fromisoformat(str(when)).timestamp())
+            due = Ticket(**stored).due_at(datetime.fromisoformat(str(when)).timestamp())
             DBOS.run_step({"name": "put", **_PERSISTENT}, queue.put, due)
 
         self._tick = tick
@@ -233,13 +202,13 @@ class Worker:
 
         DBOS would run it for every time that was missed, and only if it had ever fired before.
         """
-        name, now = f"{schedule.ticket.id} at {schedule.cron}", datetime.now(UTC)
-        due = croniter(schedule.cron, now, second_at_beginning=True).get_prev(float)
+        name, now = schedule.name, time.time()
+        due = schedule.last_due(now)
         if self._last_due.get(name) != due:
             seen = chores.last_done(self._database, name)
             if seen is not None and seen < due:
-                self._queue.put(_due_at(schedule.ticket, due))
-            chores.note_done(self._database, name, now.timestamp())
+                self._queue.put(schedule.ticket.due_at(due))
+            chores.note_done(self._database, name, now)
             self._last_due[name] = due
 
     def _beat(self) -> None:
@@ -277,10 +246,6 @@ class Worker:
             log.error("A worker on %s is hung, and its jobs wait for it. Kill it.", hung[worker])
         self._hung = set(hung)
         return self._hung
-
-
-def _due_at(ticket: Ticket, moment: float) -> Ticket:
-    return replace(ticket, id=f"{ticket.id}@{datetime.fromtimestamp(moment, UTC).isoformat()}")
 
 
 def _impatient(database_url: str) -> str:

@@ -82,7 +82,7 @@ class Sheriff:
         github.webhook_url = f"{self.url}/webhook"
 
     def __enter__(self):
-        for name in ("bot.service", "handlers.events.router"):
+        for name in ("bot.operations.dispatcher", "handlers.events.router"):
             logging.getLogger(name).addFilter(self._note_fault)
         threading.Thread(target=self._web.serve_forever, args=[0.1], daemon=True).start()
         self.worker = self.service.work({})

@@ -7,9 +7,10 @@ import pytest
 import requests
 import sqlalchemy as sa
 
-from bot.engine import Schedule, Ticket, Worker
+from bot.engine import Worker
 from bot.flows.commands import AnswerCommand
 from bot.jobs.asked import Asked
+from bot.queue import Schedule, Ticket
 from bot.store import chores, workers
 from tests.harness import MAINTAINER
 

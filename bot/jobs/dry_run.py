@@ -5,15 +5,15 @@ their follow-ups. A job runs only in the kind of run that queued it, so no flow 
 """
 
 from dataclasses import asdict, dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 from bot.config.policy import Policy
-from bot.engine import Queue, Ticket
 from bot.git.dry import DryMirror
 from bot.git.mirror import Mirror
 from bot.github.credentials import Credentials
 from bot.github.dry import DryGitHub
 from bot.jobs.job import Context, Job
+from bot.queue import Queue, Ticket
 from bot.store import parked
 from bot.store.database import Database
 from bot.store.dry import dry_database, has_had_dry_run
@@ -52,7 +52,7 @@ def park(database: Database, repo: str, ticket: Ticket) -> None:
 def dry_context(real: Context, credentials: Credentials) -> Context:
     database, repo = dry_database(real.database), real.github.name
     dry_store = DryRunStore(database, repo.lower(), real.cause)
-    github, queue = DryGitHub(credentials, repo, dry_store), _queue(real.environment.database_url)
+    github, queue = DryGitHub(credentials, repo, dry_store), _DryQueue(real.queue)
     return _DryContext(
         real.environment,
         real.config,
@@ -91,10 +91,10 @@ class _DryContext(Context):
         return DryMirror(real.folder, real.url, real.token, self.dry_store)
 
 
-class _DryQueue(Queue):
+@dataclass(frozen=True)
+class _DryQueue:
+    real: Queue
+
     def put(self, ticket: Ticket, delay: float = 0) -> None:
         """Under another id, as the real run may one day need the same follow-up."""
-        super().put(_marked(replace(ticket, id=f"{ticket.id}-dry")), delay)
-
-
-_queue = cache(_DryQueue)
+        self.real.put(_marked(replace(ticket, id=f"{ticket.id}-dry")), delay)

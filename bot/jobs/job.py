@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict
 from bot.config.environment import Environment
 from bot.config.file import Config
 from bot.config.policy import Policy
-from bot.engine import Queue, Ticket
 from bot.git.mirror import Mirror
 from bot.github.client import GitHub
+from bot.queue import Queue, Ticket
 from bot.store.database import Database
 from bot.store.pauses import ActivePause
 from bot.store.values import Cache, FlowState

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 
-from bot.engine import Queue, Ticket
 from bot.errors import BadInput, RateLimited, TryLater, Wait
 from bot.flows.catalogue import JOBS
 from bot.git.repository import GitFailed
 from bot.jobs import retries
 from bot.jobs.job import Context, Job
+from bot.queue import Queue, Ticket
 from bot.store import locks, rate_limits
 from bot.store.database import Database, is_unavailable
 from bot.store.job_runs import State
@@ -23,6 +23,9 @@ _SECONDS_FOR_A_KEY = 10
 class AttemptOutcome:
     state: State
     reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.state}: {self.reason}" if self.reason else self.state
 
 
 def read_job(ticket: Ticket) -> Job:

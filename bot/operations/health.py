@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from bot.config.file import Config
-from bot.engine import Queue
+from bot.engine import DurableQueue
 from bot.jobs.job import MAIN_LANE
 from bot.jobs.lanes import every_lane
 from bot.store import workers
@@ -32,7 +32,7 @@ class Health:
         return self.database and MAIN_LANE not in self.unserved and not is_stuck
 
 
-def check_health(database: Database, queue: Queue, config: Config) -> Health:
+def check_health(database: Database, queue: DurableQueue, config: Config) -> Health:
     try:
         queue.check()
         now = time.time()

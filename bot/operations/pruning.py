@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bot.config.file import Config
-from bot.engine import Queue
+from bot.engine import DurableQueue
 from bot.git import upkeep
 from bot.store import (
     breakages,
@@ -21,7 +21,7 @@ from bot.store.dry import dry_database, has_had_dry_run
 _DAY = 86_400
 
 
-def prune_history(database: Database, queue: Queue, config: Config, now: float) -> None:
+def prune_history(database: Database, queue: DurableQueue, config: Config, now: float) -> None:
     before = now - config.history_days * _DAY
     queue.prune(before)
     for table in (job_runs, missed, rate_limits):

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.config.environment import Environment
-from bot.engine import Ticket
 from bot.masking import masked
 from bot.operations import server_log
 from bot.operations.attempts import AttemptOutcome
+from bot.queue import Ticket
 from bot.store import job_runs
 from bot.store.database import Database
 from bot.store.job_runs import JobRun
@@ -25,13 +25,13 @@ log = logging.getLogger(__name__)
 @contextmanager
 def recorded(
     database: Database, environment: Environment, ticket: Ticket
-) -> Iterator[Callable[[AttemptOutcome], str]]:
-    """Gives a function that notes how the attempt ended, and returns that in words."""
+) -> Iterator[Callable[[AttemptOutcome], AttemptOutcome]]:
+    """Gives a function that notes how the attempt ended, and returns that, masked."""
     run, began = _run_of(ticket, environment), time.monotonic()
     # Telling someone of a failure goes well or badly; the job has failed all the same.
     only_telling = bool(ticket.failure) and "#" in ticket.id and _has_ended(database, run)
 
-    def record(outcome: AttemptOutcome) -> str:
+    def record(outcome: AttemptOutcome) -> AttemptOutcome:
         if ticket.failure and not only_telling:
             outcome = AttemptOutcome("failed", ticket.failure)
         reason = _storable(outcome.reason, environment)
@@ -71,8 +71,8 @@ def _has_ended(database: Database, run: JobRun) -> bool:
     return job_runs.state_of(database, run.id) in ("refused", "failed")
 
 
-def _logged(run: JobRun) -> str:
-    words = f"{run.state}: {run.reason}" if run.reason else run.state
+def _logged(run: JobRun) -> AttemptOutcome:
+    outcome = AttemptOutcome(run.state, run.reason)
     with server_log.about(state=run.state, seconds=round(run.seconds or 0, 3)):
-        log.log(logging.WARNING if run.state in _TROUBLE else logging.INFO, words)
-    return words
+        log.log(logging.WARNING if run.state in _TROUBLE else logging.INFO, "%s", outcome)
+    return outcome

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from bot.config.environment import Environment
 from bot.confirm.actions.parcel import workflow_text
-from bot.engine import Ticket
 from bot.github.permissions import EVENTS, Use, permissions_for
+from bot.queue import Ticket
 from bot.service import Service
 from bot.store import workers
 from bot.store.database import Database

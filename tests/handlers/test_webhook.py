@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.engine import Queue
+from bot.engine import DurableQueue
 from handlers.events import router
 from handlers.events.payloads import CommentEvent
 from handlers.web import create_app
@@ -81,7 +81,7 @@ def test_the_same_comment_under_a_new_delivery_id_gets_no_second_reply(sheriff):
 
 def test_a_delivery_that_cannot_be_stored_gets_503(sheriff, tmp_path):
     _, delivery = help_request(sheriff)
-    broken = replace(sheriff.service, queue=Queue(f"sqlite:///{tmp_path}/gone/sheriff.db"))
+    broken = replace(sheriff.service, queue=DurableQueue(f"sqlite:///{tmp_path}/gone/sheriff.db"))
     body = json.dumps(delivery.payload).encode()
     assert post(broken, body, sheriff.github.webhook_secret).status_code == 503
     assert create_app(broken).test_client().get("/healthz").status_code == 503

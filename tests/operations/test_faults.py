@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
-from bot.engine import Ticket
 from bot.errors import RateLimited, Wait
 from bot.operations.attempts import after_failure, turn
+from bot.queue import Ticket
 from bot.store import job_runs, locks, rate_limits
 from tests.flows.lab import RELEASE, merged, sheriffs_pulls
 from tests.harness import MAINTAINER

@@ -9,8 +9,9 @@ import pytest
 from bot import engine
 from bot.config.file import Config
 from bot.confirm.probe.model import Observation, Run
-from bot.engine import Queue, Ticket
+from bot.engine import DurableQueue
 from bot.operations.pruning import prune_clones, prune_history
+from bot.queue import Ticket
 from bot.store import experiments, job_runs
 from bot.store.experiments import Experiment
 from tests.flows.lab import RELEASE, merged
@@ -59,7 +60,7 @@ def test_a_confirmation_is_kept_as_long_as_failures_are(database, database_url):
     for each in stored:
         experiments.keep_runs(database, each, [Observation(Run("compare", "a" * 40))])
 
-    prune_history(database, Queue(database_url), config, now=0)
+    prune_history(database, DurableQueue(database_url), config, now=0)
     kept = [each.id for each in stored if experiments.get(database, "acme/lab", each.id)]
     assert kept == [each.id for each in stored if experiments.runs(database, each)]
     assert kept == ["recent", "unfinished"]

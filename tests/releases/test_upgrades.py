@@ -4,9 +4,9 @@ import zlib
 
 import pytest
 
-from bot.engine import Ticket
 from bot.flows.catalogue import JOBS
 from bot.operations.attempts import read_job
+from bot.queue import Ticket
 from bot.store import breakages, experiments, failures, pauses, proposals, syncs
 from bot.store.database import Database
 from bot.store.tables import TABLES

@@ -18,7 +18,7 @@ from bot.confirm.sandbox import Sandbox
 from bot.confirm.session import find_python, open_session
 from bot.doctor.judge import runners as judge
 from bot.doctor.report import DoctorFinding, explained, ok, problem, skipped, warning
-from bot.engine import Backlog, Queue
+from bot.engine import Backlog, DurableQueue
 from bot.errors import BadInput
 from bot.git.repository import Repository, git_version
 from bot.store import workers
@@ -41,7 +41,7 @@ def installed_git() -> tuple[int, ...] | None:
 
 def workforce(database_url: str) -> WorkerStatus:
     alive = workers.alive(Database(database_url), time.time())
-    return WorkerStatus(alive, Queue(database_url).backlog())
+    return WorkerStatus(alive, DurableQueue(database_url).backlog())
 
 
 def writable(data: Path, sqlite: Path | None) -> Iterator[DoctorFinding]:

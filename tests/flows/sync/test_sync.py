@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.engine import Schedule
 from bot.flows.backports.sync.run import SyncBranches
+from bot.queue import Schedule
 from tests.flows.lab import RELEASE, changed_by, merged, propose, revert_on, sheriffs_pulls, writes
 from tests.harness import MAINTAINER, STRANGER, variables_for, visible
 

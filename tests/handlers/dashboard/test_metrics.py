@@ -4,8 +4,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.engine import Queue, Ticket
+from bot.engine import DurableQueue
 from bot.errors import RateLimited
+from bot.queue import Ticket
 from bot.store import job_runs, pauses, rate_limits, workers
 from bot.store.database import Database
 from bot.store.job_runs import JobRun
@@ -67,7 +68,9 @@ def test_the_figures_come_from_the_database_and_need_no_password(client_for, sto
 
 def test_it_answers_when_the_database_does_not(client_for, tmp_path):
     gone = f"sqlite:///{tmp_path}/gone/sheriff.db"
-    assert scrape(client_for(database=Database(gone), queue=Queue(gone))) == {"database_up": 0}
+    assert scrape(client_for(database=Database(gone), queue=DurableQueue(gone))) == {
+        "database_up": 0
+    }
 
 
 def test_the_manual_lists_every_metric_and_alerts_on_no_other(client, store):
