@@ -1,5 +1,7 @@
 """The failures that Sheriff expects, and explains to a person."""
 
+PERMISSIONS_KEY = "`permissions:`"
+
 
 class BadInput(Exception):
     """Something that the user can put right. The message is one line: the cause, and the remedy.
@@ -30,3 +32,11 @@ class RateLimited(Wait):
     def __init__(self, seconds: float, stated: bool = True) -> None:
         super().__init__("GitHub's rate limit was reached.", seconds)
         self.stated = stated
+
+
+def how_to_permit(*lines: str) -> str:
+    """The remedy for a workflow whose token lacks permissions, each as in `checks: write`."""
+    named = " and ".join(f"`{line}`" for line in lines)
+    return (
+        f"Add {named} under {PERMISSIONS_KEY} in the workflow, or to the App whose token it uses."
+    )

@@ -8,4 +8,5 @@ class Audit(Command):
 
     word = "audit"
     access = Access.AUTHOR_UNLESS_FORK
+    needs_server = True
     sha: Sha = None

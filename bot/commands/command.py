@@ -50,6 +50,7 @@ class Command(BaseModel):
     model_config = ConfigDict(frozen=True)
     word: ClassVar[str]
     access: ClassVar[Access] = Access.WRITE
+    needs_server: ClassVar[bool] = False
 
     @classmethod
     def parameters(cls) -> list[Parameter]:

@@ -34,6 +34,12 @@ class Environment:
     data: Path
     dashboard_password: str | None = field(default=None, repr=False)
     repositories: tuple[str, ...] = ()  # watched, though config.yaml may not list them
+    is_serverless: bool = False  # the process ends with its work, and its database with it
+
+    @property
+    def settings_file(self) -> str:
+        """Where the operator's keys are set."""
+        return "`.github/sheriff.yaml`" if self.is_serverless else "config.yaml"
 
     @property
     def has_credentials(self) -> bool:

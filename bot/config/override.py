@@ -14,7 +14,7 @@ from bot.errors import BadInput
 
 FOLDER = ".github"
 PATHS = (f"{FOLDER}/sheriff.yaml", f"{FOLDER}/sheriff.yml")
-_LIMIT = 64_000  # bytes
+LIMIT = 64_000  # bytes
 _MOST_SYNCED_BRANCHES = 50
 _DRY_LINE = re.compile(r"^dry_run: *true\b", re.MULTILINE | re.IGNORECASE)
 
@@ -72,7 +72,7 @@ def apply(policy: Policy, content: bytes) -> Policy:
 def is_dry(content: bytes) -> bool:
     """Whether the file asks for a dry run, whatever is wrong with the rest, its syntax included."""
     try:
-        given = yaml_file.parse(content, PATHS[0], _LIMIT)
+        given = yaml_file.parse(content, PATHS[0], LIMIT)
         asked = given.get("dry_run") if isinstance(given, dict) else None
         return yaml_file.checked({"dry_run": asked}, PATHS[0], Policy).dry_run
     except BadInput:
@@ -81,19 +81,19 @@ def is_dry(content: bytes) -> bool:
 
 def made_dry(content: bytes) -> bytes:
     """A file that was judged good, with `dry_run: true` added."""
-    given = yaml_file.parse(content, PATHS[0], _LIMIT) or {}
+    given = yaml_file.parse(content, PATHS[0], LIMIT) or {}
     return yaml.safe_dump(given | {"dry_run": True}, encoding="utf-8", allow_unicode=True)
 
 
 def why_too_big(size: int, name: str) -> str | None:
-    too_big = f"{name} is over the limit of {_LIMIT // 1000} KB. Is it the right file?"
-    return too_big if size > _LIMIT else None
+    too_big = f"{name} is over the limit of {LIMIT // 1000} KB. Is it the right file?"
+    return too_big if size > LIMIT else None
 
 
 def _merged(policy: Policy, content: bytes, name: str) -> Policy:
     if too_big := why_too_big(len(content), name):
         raise BadInput(too_big)
-    given = yaml_file.parse(content, name, _LIMIT)
+    given = yaml_file.parse(content, name, LIMIT)
     if refusal := next(_refusals(given), None):
         raise BadInput(f"{name}: {refusal}")
     merged = yaml_file.checked(_laid_over(_settings(policy), given), name, Policy)

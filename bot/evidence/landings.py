@@ -101,14 +101,16 @@ def fetch_trunk(context: Context, github: GitHub) -> str:
 def fetch_tip(context: Context, github: GitHub, branch: str) -> str:
     if tip := context.mirror.fetch_branch(branch, github.repo.clone_url):
         return tip
-    raise BadInput(f"{github.name} has no branch `{branch}`. Check its name in config.yaml.")
+    raise BadInput(f"{github.name} has no branch `{branch}`. Check its name in Sheriff's settings.")
 
 
 def fetch_branch_or_tag(context: Context, github: GitHub, name: str) -> str:
     mirror, url = context.mirror, github.repo.clone_url
     if tip := mirror.fetch_branch(name, url) or mirror.fetch_tag(name, url):
         return tip
-    raise BadInput(f"{github.name} has no branch or tag `{name}`. Check its name in config.yaml.")
+    raise BadInput(
+        f"{github.name} has no branch or tag `{name}`. Check its name in Sheriff's settings."
+    )
 
 
 def landed_commits(context: Context, github: GitHub, pull: Pull, trunk: str) -> tuple[str, ...]:

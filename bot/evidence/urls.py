@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from bot.ci.results import State
@@ -17,7 +18,7 @@ from bot.evidence.runs import CiRuns
 from bot.github import actions, links, pulls
 from bot.github.actions import CiJob
 from bot.github.client import GitHub
-from bot.github.credentials import TokenCredentials
+from bot.github.credentials import credentials_from
 from bot.github.links import Link
 from bot.github.refusals import NotFound
 from bot.logs.failure import Reading
@@ -28,27 +29,33 @@ def read_url(url: str, rules: Sequence[Cause] = ()) -> list[Reading]:
     link = links.parse(url)
     if link is None:
         raise BadInput("it is not a GitHub job, run or pull request; download the log first")
-    github = _connect(link)
-    try:
+    if not (environment := environment_for(link)).token:
+        raise BadInput("GitHub gives out logs only with a token; set GITHUB_TOKEN")
+    with explained_failures():
+        github = GitHub(credentials_from(environment), link.repo)
         readings = list(_read_link(github, link, rules))
-    except NotFound:
-        raise BadInput("GitHub has no such thing, or GITHUB_TOKEN may not see it") from None
-    except TryLater as error:
-        raise BadInput(str(error)) from None
     notes = [note for each in readings for note in each.notes]
     if notes and not any(each.failures for each in readings):
         raise BadInput(" ".join(notes[:3]))  # "no failure found" would pass for a clean bill
     return readings or [Reading()]
 
 
-def _connect(link: Link) -> GitHub:
+@contextmanager
+def explained_failures() -> Iterator[None]:
+    try:
+        yield
+    except NotFound:
+        raise BadInput("GitHub has no such thing, or GITHUB_TOKEN may not see it") from None
+    except TryLater as error:
+        raise BadInput(str(error)) from None
+
+
+def environment_for(link: Link) -> Environment:
     names = ("GITHUB_TOKEN", "GITHUB_API_URL")
     environment = Environment.read({name: os.environ.get(name, "") for name in names})
     if urlsplit(environment.api_url).netloc.lower() not in (link.host, f"api.{link.host}"):
         raise BadInput(f"set GITHUB_API_URL to the API of {link.host}, not {environment.api_url}")
-    if not environment.token:
-        raise BadInput("GitHub gives out logs only with a token; set GITHUB_TOKEN")
-    return GitHub(TokenCredentials(environment.api_url, environment.token), link.repo)
+    return environment
 
 
 def _read_link(github: GitHub, link: Link, rules: Sequence[Cause]) -> Iterator[Reading]:

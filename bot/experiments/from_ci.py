@@ -75,7 +75,7 @@ class FailedTests:
             step = None if lead.test else lead.step
             request = replace(request, tests=request.tests or (step_name,))
             job = JobRef(self.job.run_id, self.job.name)
-            return ConfirmTask(request=request, job=job, step=step)
+            return ConfirmTask(request=request, job=job, step=step, seen_in=self.job.id)
         request = with_script(context, ci, request, self.job, lead)
         if request.script and not request.tests:
             checks = [each.text for each in parse(request.script.text).checks]

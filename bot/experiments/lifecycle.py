@@ -86,7 +86,7 @@ def why_over_cap(context: Context, experiment: Experiment) -> str | None:
     return (
         f"This repository has used {used / 3600:.1f} of today's {policy.hours_per_day:g} hours "
         f"of runner time{rest}. Ask again after 00:00 UTC, or raise "
-        "`confirmation.hours_per_day` in config.yaml."
+        f"`confirmation.hours_per_day` in {context.environment.settings_file}."
     )
 
 

@@ -53,7 +53,8 @@ class Planner:
             raise BadInput(
                 f"No runner stands in for `{job.title}`, and Sheriff re-runs a job on "
                 f"`{run.head_branch}` only if it is listed, as the jobs that need it may deploy. "
-                "If that is safe, its operator can add this to the repository in config.yaml: "
+                "If that is safe, its operator can add this to the repository's settings in "
+                f"{self._context.environment.settings_file}: "
                 f"`confirmation: {{rerun_on_trunk: [{json.dumps(job.title)}]}}`."
             )
         key = JobKey.of(run.workflow_id, job.name, job.labels)

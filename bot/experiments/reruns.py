@@ -11,7 +11,8 @@ from bot.confirm import reruns
 from bot.confirm.judge import confirmation_of
 from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Run
 from bot.errors import BadInput, InDoubt, RateLimited, TryLater
-from bot.evidence.ci_history import runs_in
+from bot.evidence.ci_history import CiHistory, runs_in
+from bot.evidence.logs import Unread
 from bot.evidence.own_reruns import OwnReruns
 from bot.experiments import lifecycle
 from bot.experiments.rerun_plan import Planner, why_not_again
@@ -95,12 +96,23 @@ class _Reruns:
         self._context, self._experiment = context, experiment
         self._task = ConfirmTask.model_validate(experiment.task)
         self._samples = store.runs(context.database, experiment)
+        lifecycle.fetch(context, self._task)
+        if self._task.headline_digest:
+            self._task = self._task.with_headline_among(self._logged_headlines())
+            self._note(task=self._task.model_dump(mode="json"))
         if self._task.plan is None:
-            lifecycle.fetch(context, self._task)
             self._task = Planner(context, self._task).planned(on_pull=experiment.pull is not None)
             self._note(task=self._task.model_dump(mode="json"))
         assert self._task.plan
         self._plan = self._task.plan
+
+    def _logged_headlines(self) -> list[str]:
+        assert self._task.seen_in
+        github = self._context.github
+        ci = CiHistory(self._context, github.repo.default_branch)
+        found = ci.readings(actions.job(github, self._task.seen_in))
+        readings = () if isinstance(found, Unread) else found
+        return [failure.headline for reading in readings for failure in reading.failures]
 
     def advance(self) -> None:
         request = self._task.request
@@ -166,6 +178,7 @@ class _Reruns:
         now = time.time()
         self._note(run_id=run.id, dispatched_at=now, started_at=self._experiment.started_at or now)
         try:
+            context.database.flush()
             actions.rerun(context.github, latest.id)
         except (BadInput, TryLater) as trouble:
             is_repeat = before.attempt_for(name) is not None  # and the first may have got through
@@ -182,7 +195,7 @@ class _Reruns:
         if actions.run(self._context.github, run.id).run_attempt > run.run_attempt:
             return  # someone was quicker, and the next look waits for that attempt
         self._context.note_refusal(refusal)
-        if "not accessible" in refusal.reason:
+        if refusal.lacks_permission and not self._context.github.has_workflow_token:
             raise BadInput(
                 "Sheriff may not re-run jobs here. Grant it write access to Actions, and ask again."
             )

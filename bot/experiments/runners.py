@@ -32,4 +32,6 @@ def is_listed(context: Context, job: CiJob) -> bool:
 
 def unasked_runner_of(context: Context, ci: CiHistory, job: CiJob) -> Runner | None:
     """For a landed commit that nobody has asked about."""
-    return runner_of(context, ci, job) or (RERUNS if is_listed(context, job) else None)
+    # With no server, the case that the result belongs to could not be kept: it is log text.
+    may_rerun = is_listed(context, job) and not context.environment.is_serverless
+    return runner_of(context, ci, job) or (RERUNS if may_rerun else None)

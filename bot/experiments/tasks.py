@@ -1,8 +1,9 @@
 """What an experiment asks of a runner."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -16,6 +17,7 @@ from bot.confirm.probe.model import Observation, Request
 from bot.confirm.report import read_session
 from bot.confirm.request import prepare, recipe_for
 from bot.confirm.reruns import TrunkRecord
+from bot.errors import BadInput
 from bot.git.repository import Repository
 
 # Takes the stage and the runs so far. It raises once the experiment has been called off.
@@ -88,6 +90,21 @@ class ConfirmTask(Task):
     job: JobRef | None = None  # that failed, at head or since
     step: str | None = None  # that stands for a test, where the log names none
     plan: RerunPlan | None = None  # made at the first look
+    seen_in: int | None = None  # the id of the job whose log has the headline
+    headline_digest: str | None = None  # set while the headline is left out
+
+    def without_log_text(self) -> Self:
+        """For storing where others can read. `with_headline_among` makes it whole again."""
+        digest = _digest(self.request.headline) if self.request.headline else self.headline_digest
+        request = replace(self.request, headline=None, headlines={}, variables={}, script=None)
+        return self.model_copy(update={"request": request, "headline_digest": digest})
+
+    def with_headline_among(self, lines: Iterable[str]) -> Self:
+        found = next((line for line in lines if _digest(line) == self.headline_digest), None)
+        if found is None:
+            raise BadInput("The log of the job that failed is gone. Re-run it, and ask again.")
+        request = replace(self.request, headline=found)
+        return self.model_copy(update={"request": request, "headline_digest": None})
 
     @property
     def commits(self) -> tuple[str, ...]:
@@ -115,3 +132,7 @@ class ConfirmTask(Task):
     def read(self, report: bytes) -> TaskResult:
         runs = read_session(report)
         return TaskResult.of(conclude(self.request, runs), runs)
+
+
+def _digest(line: str) -> str:
+    return sha256(line.encode(errors="replace")).hexdigest()[:16]

@@ -64,6 +64,11 @@ class AnswerCommand(Job):
         if not self._allowed(context, command):
             refusal = render("commands/not_allowed", command=command, login=self.asked.by)
             return self.asked.reply(context, refusal)
+        if command.needs_server and context.environment.is_serverless:
+            raise BadInput(
+                f"`!{command.word}` needs Sheriff's server, and here it runs as a workflow. "
+                "`!help` lists what works."
+            )
         self._acknowledge(context)
         return _ANSWERS[type(command)](context, self.asked, command)
 
@@ -90,7 +95,10 @@ class AnswerCommand(Job):
 
 
 def list_commands(context: Context, asked: Asked, command: Help) -> None:
-    asked.reply(context, render("commands/help", commands=COMMANDS.values()))
+    is_serverless = context.environment.is_serverless
+    lacking = [each for each in COMMANDS.values() if each.needs_server and is_serverless]
+    working = [each for each in COMMANDS.values() if each not in lacking]
+    asked.reply(context, render("commands/help", commands=working, lacking=lacking))
 
 
 # What carries out each command, once it is authorised. It replies, or raises BadInput.

@@ -39,6 +39,7 @@ def _begin(context: Context, asked: Asked) -> str:
     ours = pauses.ActivePause(asked.by, asked.number)
     standing = pauses.get(context.database, context.github.name) or ours
     pauses.begin(context.database, context.github.name, standing)
+    context.database.flush()
     earlier = None if standing == ours else standing
     return render("trunk/paused", earlier=earlier, repo=context.github.repo)
 

@@ -8,7 +8,7 @@ import shutil
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -36,6 +36,7 @@ class Mirror:
     folder: Path
     url: str
     token: Callable[[], str | None]
+    has_workflow_token: bool = field(default=False, kw_only=True)
 
     @property
     def repository(self) -> Repository:
@@ -71,11 +72,30 @@ class Mirror:
     def push(self, sha: str, branch: str, replacing: str | None = None) -> None:
         """Create the branch; or move it, but only if it still stands at `replacing`."""
         if not self._can_be_a_branch(branch):
-            raise BadInput(f"`{branch}` can't be a branch's name. Correct it in config.yaml.")
+            raise BadInput(
+                f"`{branch}` can't be a branch's name. Correct it in Sheriff's settings."
+            )
         self._send(sha, branch, replacing)
 
     def delete(self, branch: str, standing_at: str) -> None:
         self.push("", branch, replacing=standing_at)
+
+    def fetch_ref(self, ref: str) -> str | None:
+        return self._fetch(ref, None)
+
+    def swap(self, ref: str, sha: str, replacing: str | None) -> None:
+        """Point a ref at `sha`, but only if it stands at `replacing`, or is absent for None."""
+        lease = f"--force-with-lease={ref}:{replacing or ''}"
+        pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
+        self._check_push(pushed, ref.removeprefix("refs/heads/"))
+
+    def borrow_from(self, clone: Repository) -> None:
+        """Fetch only what that clone lacks. One with gaps would claim commits that it has not."""
+        is_shallow = clone.run("rev-parse", "--is-shallow-repository").text == "true"
+        if not (is_shallow or clone.run("config", "--get-regexp", "promisor", allow=(0, 1)).text):
+            objects = clone.run("rev-parse", "--path-format=absolute", "--git-path", "objects").data
+            with self._locked():
+                (self.folder / "objects/info/alternates").write_bytes(objects)
 
     def unpublished(self, tip: str) -> list[str]:
         """The commits up to `tip` that were made here and never fetched, oldest first."""
@@ -84,7 +104,7 @@ class Mirror:
 
     def stage(self, sha: str, ref: str) -> None:
         """Hand GitHub a commit's objects, under a ref that is no branch and so starts no CI."""
-        _check_push(self._remote("push", "--porcelain", "--", self.url, f"+{sha}:{ref}"), ref)
+        self._check_push(self._remote("push", "--porcelain", "--", self.url, f"+{sha}:{ref}"), ref)
 
     def unstage(self, ref: str) -> None:
         """Fetch what the ref has come to hold, and delete it."""
@@ -100,10 +120,13 @@ class Mirror:
 
     def _send(self, sha: str, branch: str, replacing: str | None) -> None:
         """The one write that git makes to a branch."""
-        ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{replacing or ''}"
-        pushed = self._remote("push", "--porcelain", lease, "--", self.url, f"{sha}:{ref}")
-        _check_push(pushed, branch)
+        self.swap(f"refs/heads/{branch}", sha, replacing)
+
+    def _check_push(self, done: Output, name: str) -> None:
+        said = f"{done.text}\n{done.errors}"
+        if done.status and (error := rejection(name, said, self.has_workflow_token)):
+            raise error
+        _check(done)
 
     def _can_be_a_branch(self, name: str) -> bool:
         if name.startswith("-") or not name.isprintable():
@@ -166,12 +189,6 @@ class Mirror:
 def _local_ref(url: str, source: str) -> str:
     """A hash, so that a deleted branch `a` is never in the way of a new `a/b`."""
     return f"refs/fetched/{hashlib.sha256(f'{url} {source}'.encode()).hexdigest()[:32]}"
-
-
-def _check_push(done: Output, branch: str) -> None:
-    if done.status and (error := rejection(branch, f"{done.text}\n{done.errors}")):
-        raise error
-    _check(done)
 
 
 def _check(done: Output) -> None:

@@ -96,6 +96,12 @@ def write_commit(
     return write_commits(repository, RawCommit(tree, parents, signed, signed, text))[0]
 
 
+def write_tree(repository: Repository, name: str, content: bytes) -> str:
+    """A tree of one file."""
+    blob = repository.run("hash-object", "-w", "--stdin", stdin=content).text
+    return repository.run("mktree", stdin=f"100644 blob {blob}\t{name}\n".encode()).text
+
+
 def without_files(repository: Repository, tree: str, paths: Sequence[str]) -> str:
     """The tree less those files, and less any folder that they leave empty."""
     within = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.errors import BadInput, TryLater
+from bot.errors import BadInput, TryLater, how_to_permit
 
 _PASSING = re.compile(
     r"(?i)\[remote failure\]|\[remote rejected\] \((?:failure|failed|internal server error"
@@ -10,6 +10,7 @@ _PASSING = re.compile(
     r"|cannot lock ref .*: (?:unable|is at).*)\)"
 )
 _BROKEN_RULE = re.compile(r"(?m)^(?:remote: +)?(?:- |error: (?!GH0|failed to push))(\S.*?)\s*$")
+_TOUCHES_WORKFLOWS = re.compile(r"without .workflows?. (permission|scope)")
 _MOST_RULES = 5
 
 
@@ -21,19 +22,30 @@ class SignaturesRequired(PushRejected):
     """A rule on the branch takes only signed commits."""
 
 
-def rejection(branch: str, said: str) -> Exception | None:
+def rejection(branch: str, said: str, by_workflow: bool = False) -> Exception | None:
     """None if GitHub did not get as far as an answer."""
     if "(stale info)" in said:
         return TryLater(f"The branch `{branch}` moved while Sheriff was working on it.")
     if _PASSING.search(said):
         return TryLater(f"GitHub had a fault of its own as it took the push to `{branch}`.")
     kind = SignaturesRequired if "verified signatures" in said else PushRejected
-    reason = _reason(said)
+    reason = (by_workflow and _lack_of_workflow(said)) or _reason(said)
     return kind(f"GitHub refused the push to `{branch}`: {reason}") if reason else None
 
 
+def _lack_of_workflow(said: str) -> str | None:
+    if _TOUCHES_WORKFLOWS.search(said):
+        return (
+            "the change touches `.github/workflows`, which a workflow's own token may never push. "
+            "Do it by hand, or give Sheriff the token of an App with the Workflows permission."
+        )
+    if "returned error: 403" in said:
+        return f"Sheriff may not write here. {how_to_permit('contents: write')}"
+    return None
+
+
 def _reason(said: str) -> str | None:
-    if re.search(r"without .workflows?. (permission|scope)", said):
+    if _TOUCHES_WORKFLOWS.search(said):
         return (
             "the change touches `.github/workflows`, and Sheriff lacks the Workflows permission. "
             "Grant it in the App's settings, approve that for this installation, and ask again."

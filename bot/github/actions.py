@@ -94,7 +94,8 @@ class WorkflowRun(Model):
     def is_sheriffs(self) -> bool:
         if self.event == "workflow_dispatch" and _OWN_TITLE.fullmatch(self.title):
             return True
-        return self.file == _OWN_WORKFLOW
+        answers_events = self.name == "Sheriff" and self.event != "pull_request"
+        return answers_events or self.file == _OWN_WORKFLOW
 
 
 def run(github: GitHub, run_id: int) -> WorkflowRun:

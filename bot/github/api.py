@@ -76,13 +76,17 @@ class Api:
     def delete(self, path: str) -> None:
         self._call("DELETE", path)
 
-    def mutate(self, mutation: str, **variables: Any) -> None:
+    def put(self, path: str, **body: Any) -> Any:
+        return self._call("PUT", path, body=body)[1]
+
+    def graphql(self, query: str, **variables: Any) -> Any:
         """For what only GraphQL can do. It answers 200 even when it says no."""
-        answer = self.post(self._requester.graphql_url, query=mutation, variables=variables)
+        answer = self.post(self._requester.graphql_url, query=query, variables=variables)
         for error in answer.get("errors", ()):
-            if error.get("type") == "RATE_LIMITED":
+            if error.get("type") in ("RATE_LIMITED", "RATE_LIMIT"):
                 raise RateLimited(60, stated=False)
             raise Refused(403 if error.get("type") == "FORBIDDEN" else 422, error["message"])
+        return answer.get("data")
 
     def pages(self, path: str, within: str | None = None, **query: Any) -> Iterator[Any]:
         """Every item of a list, fetched as it is read. `within` is the key that wraps the items."""

@@ -52,13 +52,13 @@ def of_other_systems(github: GitHub, sha: str) -> list[Check]:
         )
         for status in github.pages(f"/commits/{sha}/status", "statuses")
     )
-    runs = (each for each in _on(github, sha) if not each.is_ci_job and each.author != github.login)
+    runs = (each for each in _on(github, sha) if not (each.is_ci_job or _is_ours(github, each)))
     return [*runs, *statuses]
 
 
 def own(github: GitHub, sha: str, name: str) -> Check | None:
     """Our newest check run of this name, which is the one that counts."""
-    ours = (each for each in _on(github, sha, check_name=name) if each.author == github.login)
+    ours = (each for each in _on(github, sha, check_name=name) if _is_ours(github, each))
     return max(ours, key=lambda each: each.id, default=None)
 
 
@@ -91,6 +91,12 @@ def put(
     missing = [each for each in wanted if each not in shown]
     if missing or (check.conclusion, check.title, check.summary) != (conclusion, title, summary):
         github.patch(f"/check-runs/{check.id}", **_fields(conclusion, title, summary, missing))
+
+
+def _is_ours(github: GitHub, check: Check) -> bool:
+    """With a workflow's token, Sheriff shares its account with every job and test reporter."""
+    is_named = check.app != ACTIONS_APP or check.name.partition(" / ")[0] == "Sheriff"
+    return check.author == github.login and is_named and not check.is_ci_job
 
 
 def _on(github: GitHub, sha: str, **query: str) -> Iterator[Check]:

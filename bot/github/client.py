@@ -6,10 +6,11 @@ from urllib.parse import quote
 
 from github import Auth
 
+from bot.errors import how_to_permit
 from bot.github.api import Api
-from bot.github.credentials import AppCredentials, Credentials
+from bot.github.credentials import AppCredentials, Credentials, WorkflowCredentials
 from bot.github.model import Repo
-from bot.github.refusals import NotFound, Unauthorized
+from bot.github.refusals import NotFound, Refused, Unauthorized
 
 
 class GitHub(Api):
@@ -30,7 +31,11 @@ class GitHub(Api):
 
     @property
     def is_app(self) -> bool:
-        return isinstance(self._credentials, AppCredentials)
+        return isinstance(self._credentials, AppCredentials | WorkflowCredentials)
+
+    @property
+    def has_workflow_token(self) -> bool:
+        return isinstance(self._credentials, WorkflowCredentials)
 
     @property
     def can_sign(self) -> bool:
@@ -65,6 +70,11 @@ class GitHub(Api):
         except Unauthorized:  # a 401 did nothing, so even a write can be sent again
             self._credentials.forget(self._installed_on)
             return super()._call(verb, url, query, body)
+        except Refused as refusal:
+            if not (refusal.lacks_permission and refusal.needs and self.has_workflow_token):
+                raise
+            remedy = how_to_permit(*refusal.needs)
+            raise Refused(refusal.status, refusal.reason, refusal.needs, remedy) from refusal
 
 
 class _Bearer(Auth.Auth):

@@ -1,4 +1,4 @@
-"""Who Sheriff is on GitHub: an App with a token per installation, or a machine account."""
+"""Who Sheriff is on GitHub: an App, a machine account, or the holder of a workflow's token."""
 
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
@@ -32,7 +32,9 @@ class Credentials(Protocol):
 def credentials_from(environment: Environment) -> Credentials:
     if environment.app_id and environment.private_key:
         return AppCredentials(environment.api_url, environment.app_id, environment.private_key)
-    return TokenCredentials(environment.api_url, environment.token)
+    is_installations = (environment.token or "").startswith("ghs_")
+    kind = WorkflowCredentials if is_installations else TokenCredentials
+    return kind(environment.api_url, environment.token)
 
 
 class AppCredentials:
@@ -107,3 +109,14 @@ class TokenCredentials:
 
     def forget(self, repo: str) -> None:
         """There is no other token to be had."""
+
+
+class WorkflowCredentials(TokenCredentials):
+    """One installation's token: a workflow's GITHUB_TOKEN, or an App's that a step has made."""
+
+    @cached_property
+    def login(self) -> str:
+        """`/user` refuses such a token."""
+        api = Api(self.api_url, Auth.Token(self._token or ""))
+        login: str = api.graphql("query { viewer { login } }")["viewer"]["login"]
+        return f"{login.removesuffix('[bot]')}[bot]"

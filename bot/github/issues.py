@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import AliasPath, Field
@@ -16,6 +17,7 @@ class IssueEvent(Model):
     event: str
     actor: Annotated[str, Inner] = Field("ghost", validation_alias=AliasPath("actor", "login"))
     commit_id: str | None = None
+    created_at: datetime | None = None
     label: Annotated[str, Inner] = Field("", validation_alias=AliasPath("label", "name"))
     milestone: Annotated[str, Inner] = Field("", validation_alias=AliasPath("milestone", "title"))
 

@@ -49,7 +49,7 @@ def edit(github: GitHub, number: int, **fields: str) -> Pull:
 
 
 def mark_ready(github: GitHub, pull: Pull) -> None:
-    github.mutate(_MARK_READY, id=pull.node_id)
+    github.graphql(_MARK_READY, id=pull.node_id)
 
 
 def assign(github: GitHub, number: int, logins: Iterable[str]) -> None:

@@ -1,7 +1,8 @@
 """GitHub's failures, sorted into "later" and "no"."""
 
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,12 +16,24 @@ from bot.errors import BadInput, RateLimited, TryLater
 class Refused(BadInput):
     """GitHub said no, and would say so again."""
 
-    def __init__(self, status: int, reason: str) -> None:
-        lacking = status == 403 and "not accessible" in reason  # and not locked, or archived
-        remedy = " Grant the App the permission that it lacks." if lacking else ""
-        super().__init__(f"GitHub answered {status}: {reason.rstrip('.')}.{remedy}")
-        self.status = status
-        self.reason = reason
+    def __init__(
+        self, status: int, reason: str, needs: Sequence[str] = (), remedy: str | None = None
+    ) -> None:
+        self.status, self.reason = status, reason
+        self.needs = needs  # the permissions that GitHub asks for, as a workflow writes them
+        said = f"GitHub answered {status}: {reason.rstrip('.')}."
+        super().__init__(" ".join(filter(None, (said, remedy or self._remedy))))
+
+    @property
+    def lacks_permission(self) -> bool:
+        """And is not about something locked, or archived."""
+        return self.status == 403 and "not accessible" in self.reason
+
+    @property
+    def _remedy(self) -> str | None:
+        if "not permitted to create or approve pull requests" in self.reason:
+            return "Allow it under Settings, Actions, General, Workflow permissions, and ask again."
+        return "Grant the App the permission that it lacks." if self.lacks_permission else None
 
 
 class NotFound(Refused):
@@ -56,7 +69,9 @@ def _meaning(error: GithubException) -> Exception:
         return ServerError(f"GitHub answered {status}.")
     if status == 401:
         return Unauthorized(f"GitHub did not accept Sheriff's credentials: {reason}.")
-    return (NotFound if status in (404, 410) else Refused)(status, reason)
+    accepted = re.findall(r"(\w+)=(\w+)", headers.get("x-accepted-github-permissions", ""))
+    needs = list(dict.fromkeys(f"{name.replace('_', '-')}: {level}" for name, level in accepted))
+    return (NotFound if status in (404, 410) else Refused)(status, reason, needs)
 
 
 def _reason(data: Any) -> str:

@@ -129,7 +129,8 @@ class Context:
     @cached_property
     def mirror(self) -> Mirror:
         folder = self.environment.data / "clones" / f"{self.github.name.lower()}.git"
-        return Mirror(folder, self.github.repo.clone_url, self.github.token)
+        url, is_workflow = self.github.repo.clone_url, self.github.has_workflow_token
+        return Mirror(folder, url, self.github.token, has_workflow_token=is_workflow)
 
     @property
     def cache(self) -> Cache:

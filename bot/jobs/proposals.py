@@ -92,6 +92,7 @@ def _push(context: Context, proposal: Proposal) -> str:
 def _send(context: Context, commit: str, branch: str, replacing: str | None) -> str:
     # Noted first: after a crash, a commit of ours must not pass for a person's.
     proposals.note_push(context.database, context.github.name, branch, commit, context.cause)
+    context.database.flush()
     context.mirror.push(commit, branch, replacing)
     return commit
 

@@ -1,6 +1,6 @@
 """The connection, and the schema's migrations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
@@ -23,6 +23,7 @@ def is_unavailable(error: Exception) -> bool:
 
 class Database:
     def __init__(self, url: str) -> None:
+        self.on_flush: Callable[[], None] | None = None  # set if the file is to be thrown away
         self._sqlite = url.startswith("sqlite")
         patience = {"timeout": 30} if self._sqlite else {"connect_timeout": 5}
         try:
@@ -65,7 +66,15 @@ class Database:
         with self.transaction() as connection:
             connection.execute(table.delete().where(*conditions))
 
-    def migrate(self) -> None:
+    def flush(self) -> None:
+        """See that what is stored outlasts this process, before a write that relies on it."""
+        if self.on_flush:
+            self.on_flush()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def migrate(self, revision: str = "head") -> None:
         """Bring the schema up to date. Several processes may try at once."""
         from alembic import command, config, util  # slow to import, and needed only here
 
@@ -74,7 +83,7 @@ class Database:
                 self._lock_schema(connection)
                 alembic = config.Config(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "bot.store:migrations")
-                command.upgrade(alembic, "head")
+                command.upgrade(alembic, revision)
         except sa.exc.DatabaseError as error:
             reason = str(error.orig).partition("\n")[0]
             raise BadInput(
@@ -86,7 +95,7 @@ class Database:
                 f"The database is a newer Sheriff's, or another program's ({error}). "
                 "Upgrade Sheriff, or check DATABASE_URL."
             ) from error
-        self._engine.dispose()  # connections must not cross a fork
+        self.close()  # connections must not cross a fork
 
     def _reading(self) -> AbstractContextManager[sa.Connection]:
         """One statement needs no transaction, which on PostgreSQL is two more round trips."""

@@ -67,6 +67,10 @@ def onto(database: Database, repo: str, target: str) -> list[ProposalRecord]:
     return _records(database, repo, target=target)
 
 
+def targets(database: Database, repo: str) -> set[str]:
+    return {record.target for record in _records(database, repo)}
+
+
 def _records(database: Database, repo: str, **equal: object) -> list[ProposalRecord]:
     rows = database.select(proposals_table, repo=repo.lower(), **equal)
     return [

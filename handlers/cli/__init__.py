@@ -16,6 +16,8 @@ SUBCOMMANDS = {
     "audit": "Find the tests that a change breaks, hides, removes or skips, with no GPU.",
     "pick": "Cherry-pick commits onto each target, as a new branch.",
     "sync": "Sync the release branches of config.yaml now.",
+    "init": "Write the workflow and the settings that run Sheriff with no server.",
+    "event": "Handle the one event of a workflow run.",
     "serve": "Run the web server and a worker together.",
     "worker": "Run the jobs that the web process stores.",
     "doctor": "Check the whole set-up, and say how to fix what is wrong.",

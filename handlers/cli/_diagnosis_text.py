@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 
 from click import style
 
@@ -14,9 +15,12 @@ _WIDTH = 100
 _LABEL = 9
 
 
-def render(diagnosis: Diagnosis) -> str:
+def render(diagnosis: Diagnosis, verdict: str | None = None, outcomes: Sequence[str] = ()) -> str:
+    """A pull request has a verdict, and an outcome for each finding."""
     findings = diagnosis.findings
-    parts = ["\n".join(_finding(each)) for each in findings[:_MAX_FINDINGS]]
+    parts = [style(verdict, bold=True)] if verdict else []
+    for finding, outcome in islice(zip_longest(findings, outcomes), _MAX_FINDINGS):
+        parts.append("\n".join(_finding(finding, outcome)))
     if len(findings) > _MAX_FINDINGS:
         parts.append(f"And {len(findings) - _MAX_FINDINGS} more, which --json lists.")
     if not findings:
@@ -33,7 +37,7 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text.expandtabs(4))
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def _finding(finding: Finding, outcome: str | None) -> Iterator[str]:
     first = finding.failures[0]
     title = style(printable(finding.title), fg="red", bold=True)
     yield f"{title}  {style(f'{printable(first.source)}:{first.line}', dim=True)}"
@@ -44,6 +48,10 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield from _names("Tests", finding.tests)
     if len(finding.sources) > 1:
         yield from _names("Seen in", finding.sources)
+    if outcome:
+        yield from _field("Verdict", [outcome.replace("-", " ").capitalize()])
+    if outcome not in (None, "new", "unknown"):
+        return  # the advice is for whoever is to blame
     if blame := finding.blame:
         yield from _field("Blame", [printable(f"{blame.file}:{blame.line}: {blame.reason}")])
     advice = printable(" ".join(finding.advice.split()))

@@ -1,10 +1,11 @@
 """`sheriff diagnose`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +15,11 @@ from bot.errors import BadInput
 from bot.logs.failure import Reading
 from bot.logs.streams import check_size
 from handlers.cli._diagnosis_text import printable, render
+
+if TYPE_CHECKING:
+    from bot.serverless.pull_requests import PullDiagnosis
+
+_SCHEMES = ("https://", "http://")
 
 
 @click.command()
@@ -36,12 +42,15 @@ def diagnose(
     Each FILE is a log, a JUnit report, a folder, .gz, .tar.gz or .zip of them, or - for
     standard input.
     A URL is that of a job, a run or a pull request on GitHub, and needs GITHUB_TOKEN.
+    A pull request is compared with its base.
     """
     if as_json and markdown:
         raise BadInput("Give --json or --markdown, not both.")
     if base is None and (repo or head):
         raise BadInput("--repo and --head need --base, the commit before the change.")
-    diagnosis = combine(_read_all(files))
+    compared = _compared_with_base(files[0]) if len(files) == 1 and base is None else None
+    diagnosis = compared.diagnosis if compared else combine(_read_all(files))
+    outcomes = compared.outcomes if compared else ()
     if base is not None:
         diagnosis = _blamed(diagnosis, repo or Path(), base, head or "HEAD")
     for note in diagnosis.notes:
@@ -49,9 +58,27 @@ def diagnose(
     if markdown:
         from handlers.cli._diagnosis_markdown import as_markdown  # Jinja is slow to load
 
-        click.echo(as_markdown(diagnosis))
+        click.echo(compared.comment if compared else as_markdown(diagnosis))
+    elif as_json:
+        click.echo(json.dumps(_as_json(diagnosis, outcomes), indent=2))
     else:
-        click.echo(json.dumps(_as_json(diagnosis), indent=2) if as_json else render(diagnosis))
+        click.echo(render(diagnosis, compared.title if compared else None, outcomes))
+
+
+def _compared_with_base(url: str) -> "PullDiagnosis | None":
+    """If the address is a pull request's, and its CI has failed."""
+    if not url.startswith(_SCHEMES):
+        return None
+    from bot.github import links
+
+    if (link := links.parse(url)) is None or link.kind != "pull":
+        return None
+    from bot.serverless.pull_requests import diagnose_pull  # it loads most of Sheriff
+
+    try:
+        return diagnose_pull(link)
+    except BadInput as refusal:
+        raise BadInput(f"{printable(url)}: {refusal}") from None
 
 
 def _read_all(files: Iterable[str]) -> list[Reading]:
@@ -69,7 +96,7 @@ def _read_all(files: Iterable[str]) -> list[Reading]:
 
 
 def _read(file: str, source: str) -> list[Reading]:
-    if file.startswith(("https://", "http://")):
+    if file.startswith(_SCHEMES):
         from bot.evidence.urls import read_url  # PyGithub is slow to load
 
         return read_url(file)
@@ -102,16 +129,16 @@ def _blamed(diagnosis: Diagnosis, folder: Path, base: str, head: str) -> Diagnos
     return with_blame(diagnosis, repository.diff(base, head), source, presumed_guilty=True)
 
 
-def _as_json(diagnosis: Diagnosis) -> dict[str, Any]:
+def _as_json(diagnosis: Diagnosis, outcomes: Sequence[str]) -> dict[str, Any]:
     return {
-        "findings": [_finding_as_json(finding) for finding in diagnosis.findings],
+        "findings": [_finding_as_json(*each) for each in zip_longest(diagnosis.findings, outcomes)],
         "flaky_tests": diagnosis.flaky_tests,
         "totals": diagnosis.totals and vars(diagnosis.totals),
         "notes": diagnosis.notes,
     }
 
 
-def _finding_as_json(finding: Finding) -> dict[str, Any]:
+def _finding_as_json(finding: Finding, outcome: str | None) -> dict[str, Any]:
     return {
         "cause": finding.cause,
         "title": finding.title,
@@ -123,4 +150,5 @@ def _finding_as_json(finding: Finding) -> dict[str, Any]:
         "sources": finding.sources,
         "advice": finding.advice,
         "blame": finding.blame and vars(finding.blame),
+        "attribution": outcome,
     }

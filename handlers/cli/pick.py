@@ -31,7 +31,7 @@ class _Result:
 
 
 @click.command()
-@click.argument("revisions", metavar="REV...", nargs=-1, required=True)
+@click.argument("revisions", metavar="REV|PR_URL...", nargs=-1, required=True)
 @click.option(
     "--onto",
     "targets",
@@ -58,14 +58,17 @@ def pick(
 ) -> int:
     """Cherry-pick commits onto each target, as a new branch.
 
+    A pull request's URL stands for what it landed, which is fetched if need be.
     The work tree and the index are never touched. Exits 1 on a conflict or a reverted change.
     """
     repository = Repository.open(repo)
     try:
         # Branches are made last, so that a failure leaves nothing half done.
-        commits = [repository.resolve(revision) for revision in revisions]
         tips = [repository.resolve(target) for target in targets]
-        trunk = repository.find("HEAD") if trunk is None else repository.resolve(trunk)
+        commits, landed_on = _commits(repository, revisions)
+        trunk = (
+            (landed_on or repository.find("HEAD")) if trunk is None else repository.resolve(trunk)
+        )
         committer = configured_identity(repository)
         results = []
         for target, tip in zip(targets, tips, strict=True):
@@ -89,6 +92,31 @@ def pick(
             # Subjects and paths may hold a terminal's escape codes.
             click.echo("".join(each if each.isprintable() else "?" for each in line))
     return int(any(r.pick.outcome in (PickOutcome.CONFLICT, PickOutcome.REVERTED) for r in results))
+
+
+def _commits(repository: Repository, revisions: Sequence[str]) -> tuple[list[str], str | None]:
+    """With the tip, on GitHub, of the branch that any pull request among them landed on."""
+    commits: list[str] = []
+    tip = None
+    for revision in revisions:
+        if revision.startswith(("https://", "http://")):
+            landed, tip = _landed_by(repository, revision)
+            commits += landed
+        else:
+            commits.append(repository.resolve(revision))
+    return commits, tip
+
+
+def _landed_by(repository: Repository, url: str) -> tuple[Sequence[str], str]:
+    from bot.github import links
+    from bot.serverless.pull_requests import fetch_landed  # it loads most of Sheriff
+
+    if links.parse_commit(url) or (link := links.parse(url)) is None or link.kind != "pull":
+        raise BadInput(f"{url!r} is not a pull request's address. Give that, or a commit's id.")
+    try:
+        return fetch_landed(link, repository)
+    except BadInput as refusal:
+        raise BadInput(f"{link.repo}#{link.id}: {refusal}") from None
 
 
 def _on_a_branch(

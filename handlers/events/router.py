@@ -42,6 +42,10 @@ def on(kind: type[Event], *actions: str) -> Callable[[Handler[E]], Handler[E]]:
     return register
 
 
+def is_routed(event: str) -> bool:
+    return any(route.kind.event == event for route in _ROUTES)
+
+
 def jobs_for(event: str, body: bytes, config: _Policies) -> list[Job]:
     """One handler's failure is logged, and costs the others nothing.
 
@@ -67,6 +71,12 @@ def jobs_for(event: str, body: bytes, config: _Policies) -> list[Job]:
             except Exception:
                 log.exception("%s failed on a %s event", route.handler.__name__, event)
     return jobs
+
+
+def what_is_wrong(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"The payload is not as GitHub sends it: {place}: {first['msg']}."
 
 
 def _read(body: bytes, kinds: Iterable[type[Event]]) -> dict[type[Event], Event]:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bot.operations import server_log
 from bot.service import Service
-from handlers.events.router import jobs_for
+from handlers.events.router import jobs_for, what_is_wrong
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +60,9 @@ def _store(service: Service, event: str, delivery: str) -> ResponseReturnValue:
 
 
 def _what_is_wrong(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if not first["loc"]:
+    if not error.errors()[0]["loc"]:
         return "The body is not a JSON object. Set the webhook's content type to application/json."
-    place = ".".join(map(str, first["loc"]))
-    return f"The payload is not as GitHub sends it: {place}: {first['msg']}."
+    return what_is_wrong(error)
 
 
 def _refusal(status: int, reason: str) -> ResponseReturnValue:

@@ -1,4 +1,4 @@
-"""The one GraphQL mutation that Sheriff sends. As on GitHub, a refusal comes with status 200."""
+"""The little GraphQL that Sheriff sends. As on GitHub, a refusal comes with status 200."""
 
 import json
 
@@ -20,6 +20,8 @@ def serve(github, request):
 
 
 def _answer(github, caller, body):
+    if body["query"] == "query { viewer { login } }":
+        return {"data": {"viewer": {"login": caller.login}}}
     if "markPullRequestReadyForReview(input: {pullRequestId: $id})" not in body["query"]:
         github.violations.append(f"POST /graphql: nothing serves {body['query']}")
         return _error("UNPROCESSABLE", "Unknown field")

@@ -43,6 +43,7 @@ class FakeGitHub:
 
         self.repositories = {}
         self.installations = {}
+        self.composite_actions = {}  # the folder of each, by owner/name
         self.manifests = {}  # by the code that each was given, until it is exchanged
         self.lock = threading.RLock()
         self.contract = shared_contract()

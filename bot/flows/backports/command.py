@@ -71,6 +71,7 @@ def _wait_for_merge(
         waiting_picks.remember(
             context.database, context.github.name, asked.number, asked.purpose, request
         )
+        context.database.flush()
     waiting = render("picking/waiting", targets=targets, pull=source.pull)
     return asked.reply(context, render("picking/reply", paragraphs=[*shipped, waiting]))
 

@@ -102,7 +102,7 @@ def _upstream_of(context: Context, link: links.Link | links.CommitLink) -> str |
             return upstream
     raise BadInput(
         f"`{link.host}/{link.repo}` is not an upstream of this repository. "
-        "Sheriff's operator can list it under `upstreams` in config.yaml."
+        f"Sheriff's operator can list it under `upstreams` in {context.environment.settings_file}."
     )
 
 

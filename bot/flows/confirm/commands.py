@@ -25,13 +25,18 @@ from bot.jobs.job import Context
 from bot.store import experiments as store
 
 _MOST_COMMITS = 64  # how far back a bisection of trunk goes
-_NO_RUNNER = "Sheriff has no runner to run tests on; its operator can add one to config.yaml."
+_NO_RUNNER = "Sheriff has no runner to run tests on; a server can be given one in config.yaml."
 
 
 def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
     if begun := experiments.read(context, asked.purpose):  # CI may have moved on since
         experiments.resume(context, begun)
         return
+    if context.environment.is_serverless and (command.device or _needs_runner(command)):
+        raise BadInput(
+            "That needs a runner, and so Sheriff's server. Here Sheriff can only re-run the job "
+            "as it is: ask again without `--device`, `--narrow` and `--keep-tests`."
+        )
     runners = _runners(runners_of(context), command.device)
     subject = find_range(context, asked, command)
     ci = CiHistory(context, subject.branch)
@@ -94,9 +99,13 @@ def _with_options(request: Request, command: Confirm | Bisect) -> Request:
     )
 
 
+def _needs_runner(command: Confirm | Bisect) -> bool:
+    return command.narrow or command.keep_tests
+
+
 def _check_rerun(command: Confirm | Bisect, subject: CommitRange) -> None:
     lack = "No runner in config.yaml stands in for the job, so Sheriff can only re-run it as it is."
-    if command.narrow or command.keep_tests:
+    if _needs_runner(command):
         raise BadInput(f"{lack} Ask again without `--narrow` and `--keep-tests`.")
     if subject.pull and subject.head != subject.pull.head.sha:
         raise BadInput(
@@ -174,7 +183,7 @@ def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
 
 
 def _untested(causes: Sequence[FailedTests], request: Request) -> str | None:
-    others = (each.test or each.headline for seen in causes[1:] for each in seen.failures)
+    others = (each.test or seen.job.title for seen in causes[1:] for each in seen.failures)
     return next((e for e in others if not any(names_test(name, e) for name in request.tests)), None)
 
 

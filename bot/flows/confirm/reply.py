@@ -33,7 +33,8 @@ class ShowExperiment(Job):
         facts = {"experiment": experiment, "job": self.job, "repo": context.github.repo}
         if confirmation := experiment.confirmation:
             about = _about(context, experiment, confirmation)
-            text = render("confirmation/verdict", **facts, **about, untested=self.untested)
+            about |= {"untested": self.untested, "settings_file": context.environment.settings_file}
+            text = render("confirmation/verdict", **facts, **about)
             _annotate(context, confirmation)
         else:
             text = render("confirmation/waiting", **facts, request=experiment.task["request"])

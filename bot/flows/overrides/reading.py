@@ -19,9 +19,22 @@ class OverrideFile:
 
 
 def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> OverrideFile | None:
-    """The file at `ref`, by default the default branch; None if there is none. It stores nothing.
+    """The file, judged as laid over config.yaml's `policy`. It stores nothing."""
+    found = find_override(github, ref)
+    if found is None or found.mistake:
+        return found
+    try:
+        override.judge(policy, found.content, found.path)
+    except BadInput as error:
+        is_dry = override.is_dry(found.content)
+        return OverrideFile(found.path, mistake=str(error), asks_for_dry_run=is_dry)
+    return found
 
-    `policy` is config.yaml's. GitHub's own failures are raised, and never taken for a mistake.
+
+def find_override(github: GitHub, ref: str | None = None) -> OverrideFile | None:
+    """The file at `ref`, by default the default branch; None if there is none.
+
+    GitHub's own failures are raised, and never taken for a mistake.
     """
     ref = ref or github.repo.default_branch
     listed = contents.listing(github, override.FOLDER, ref)
@@ -34,10 +47,6 @@ def read_override(github: GitHub, policy: Policy, ref: str | None = None) -> Ove
     content = contents.read(github, path, ref)
     if content is None:
         return OverrideFile(path, mistake=_not_a_file(path, "submodule"))
-    try:
-        override.judge(policy, content, path)
-    except BadInput as error:
-        return OverrideFile(path, mistake=str(error), asks_for_dry_run=override.is_dry(content))
     return OverrideFile(path, content)
 
 

@@ -143,7 +143,8 @@ class ReviewCommit(Job):
         for ref in filter(None, refs if context.policy.gate.enabled else ()):
             context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
         troubled = (run for run in runs if run.conclusion != "success" or run.run_attempt > 1)
-        tested = set(map(branch_tested_by, troubled))
+        keeps_history = not context.environment.is_serverless
+        tested = set(map(branch_tested_by, troubled if keeps_history else ()))
         for branch in sorted(filter(None, tested)):
             if branch in context.policy.sync or branch == github.repo.default_branch:
                 examine(Change(context, self.sha, branch), news)  # for the history

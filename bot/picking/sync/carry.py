@@ -63,7 +63,9 @@ def carry(
     previous, start = repository.resolve(previous), repository.resolve(onto)
     followed = [repository.resolve(branch) for branch in upstream]
     if repository.are_unrelated(previous, start):
-        raise BadInput("The two branches share no history. Check `carry.from` in config.yaml.")
+        raise BadInput(
+            "The two branches share no history. Check `carry.from` in Sheriff's settings."
+        )
     if followed and repository.are_unrelated(previous, followed[0]):
         raise BadInput(
             "The previous branch shares no history with `carry.upstream`. Check its name."

@@ -23,10 +23,13 @@ def listed(value):
     return value if isinstance(value, list) else [value]
 
 
-def declared_inputs(workflow):
+def triggers_of(workflow):
     triggers = workflow.get("on", workflow.get(True))  # YAML 1.1 reads a bare `on` as true
-    if not isinstance(triggers, dict):
-        triggers = dict.fromkeys(listed(triggers))
+    return triggers if isinstance(triggers, dict) else dict.fromkeys(listed(triggers))
+
+
+def declared_inputs(workflow):
+    triggers = triggers_of(workflow)
     if "workflow_dispatch" not in triggers:
         raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
     return (triggers["workflow_dispatch"] or {}).get("inputs") or {}

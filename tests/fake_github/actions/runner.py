@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
+
 from tests.fake_github.actions.expressions import BadExpression, expand, holds, text
 from tests.fake_github.actions.uses import ACTIONS, StepFailed
 from tests.fake_github.payloads.accounts import timestamp
@@ -114,7 +116,7 @@ class Runner:
             if isinstance(value, str)
         }
         contexts["github"]["token"] = self.token  # in the context, but not in the environment
-        contexts["secrets"] = {"GITHUB_TOKEN": self.token}
+        contexts["secrets"] = {"GITHUB_TOKEN": self.token, **self.repo.secrets}
         for level in (self._workflow, self._spec):
             contexts["env"] |= self._texts(level.get("env"))
         self._job_deadline = self._deadline_of(self._spec)
@@ -145,11 +147,30 @@ class Runner:
     def _perform(self, step, outputs):
         if "run" in step:
             self._script(step, outputs)
-        elif action := ACTIONS.get(step["uses"].partition("@")[0]):
-            action(self, self._texts(step.get("with")))
+        elif action := ACTIONS.get(name := step["uses"].partition("@")[0]):
+            outputs |= action(self, self._texts(step.get("with"))) or {}
+        elif folder := self.github.composite_actions.get(name):
+            self._composite(folder, self._texts(step.get("with")))
         else:
             self.github.violations.append(f"the stand-in cannot run {step['uses']}")
             raise StepFailed(f"Unable to resolve action `{step['uses']}`")
+
+    def _composite(self, folder, given):
+        """Its steps see only its own inputs and steps, and no secrets."""
+        action, outer = yaml.safe_load((folder / "action.yml").read_text()), self._contexts
+        defaults = {name: each.get("default") for name, each in action.get("inputs", {}).items()}
+        own = {"inputs": self._texts(defaults) | given, "steps": {}, "job": {"status": "success"}}
+        self._contexts = {name: it for name, it in outer.items() if name != "secrets"} | own
+        self._variables["GITHUB_ACTION_PATH"] = str(folder)
+        listed = len(self._steps)
+        for step in action["runs"]["steps"]:
+            if "run" in step and "shell" not in step:
+                self.github.violations.append(f"{folder}/action.yml: a step has no `shell`")
+            self._step(step)
+        del self._steps[listed:], self._variables["GITHUB_ACTION_PATH"]
+        self._contexts = outer
+        if own["job"]["status"] != "success":
+            raise StepFailed("A step of the action failed.")
 
     def _script(self, step, outputs):
         defaults = (

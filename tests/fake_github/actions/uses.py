@@ -6,6 +6,7 @@ import glob
 import io
 import os
 import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -107,7 +108,21 @@ def _visible_artifacts(runner, given):
     return [each for run in runner.repo.runs if str(run.id) == wanted for each in run.artifacts]
 
 
+def _setup_python(runner, given):
+    return {"python-path": sys.executable}
+
+
+def _create_app_token(runner, given):
+    if given["private-key"] != runner.github.private_key:
+        raise StepFailed("A JSON web token could not be decoded")
+    asked = {k[11:].replace("-", "_"): v for k, v in given.items() if k.startswith("permission-")}
+    permissions, repo = {"metadata": "read", **asked}, runner.repo
+    return {"token": runner.github.tokens.for_installation(repo.installation, permissions, [repo])}
+
+
 ACTIONS = {
+    "actions/create-github-app-token": _create_app_token,
+    "actions/setup-python": _setup_python,
     "actions/checkout": _checkout,
     "actions/download-artifact": _download_artifact,
     "actions/upload-artifact": _upload_artifact,

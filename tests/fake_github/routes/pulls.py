@@ -78,6 +78,11 @@ def merge(call, number):
     pull = call.repo.pull(number)
     if call.body.get("sha", pull.head_sha) != pull.head_sha:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+    latest = {e.name: e.conclusion for e in call.repo.check_runs if e.head_sha == pull.head_sha}
+    for name in sorted(call.repo.required_checks):
+        if latest.get(name) not in ("success", "neutral", "skipped"):
+            state = "failing" if latest.get(name) else "expected"
+            raise Refusal(405, f'Required status check "{name}" is {state}.')
     message = "\n\n".join(call.given("commit_title", "commit_message").values())
     sha = pull.merge(call.body.get("merge_method", "merge"), call.login, message)
     return {"sha": sha, "merged": True, "message": "Pull Request successfully merged"}

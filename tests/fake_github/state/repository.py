@@ -40,6 +40,8 @@ class Repository:
         self.allows_drafts = True
         self.executes_runs = False  # True: a dispatched run starts at once, in the background
         self.runner_environment = {}  # variables that the runner's machine adds to each step
+        self.secrets = {}
+        self.required_checks = set()  # by name; a merge through the API needs each to have passed
         self.roles = {self.owner.lower(): "admin"}
         self.protected = set()
         self.signed_only = set()  # globs over the branches whose ruleset wants signatures

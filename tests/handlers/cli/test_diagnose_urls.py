@@ -10,8 +10,20 @@ from click.testing import CliRunner
 
 from bot.errors import BadInput
 from handlers.cli.diagnose import diagnose
+from handlers.cli.pick import pick
 from tests.fake_github import FakeGitHub
-from tests.flows.diagnosis.ci import CPU, CUDA, DRIVER, PASS, SOURCE, failing, finish, propose
+from tests.flows.diagnosis.ci import (
+    CPU,
+    CUDA,
+    DRIVER,
+    PASS,
+    SOURCE,
+    failing,
+    finish,
+    on_base,
+    on_pull,
+    propose,
+)
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +61,38 @@ def test_a_job_a_run_and_a_pull_request(pull, variables):
     assert sources(f"{pull.html_url}/checks") == (["ci / test (cuda)", "nightly / test (cuda)"], 1)
 
 
+def test_a_pull_request_is_compared_with_its_base(pull, variables):
+    repo = pull.repo.github.create_repository("acme/Red-Trunk")
+    repo.commit("main", {"ops.py": SOURCE})
+    on_base(repo, failing())
+    on_pull(docs := propose(repo, files={"README": "A typo is fixed.\n"}), failing())
+    [finding] = json.loads(run(variables, docs.html_url, "--json").stdout)["findings"]
+    assert finding["attribution"] == "broken-on-trunk"
+    said = run(variables, docs.html_url).stdout
+    assert said.startswith("No failure is this pull request's doing\n")
+    assert said.endswith("  Verdict  Broken on trunk\n")
+    assert (docs.comments, repo.check_runs[2:], repo.git("for-each-ref", "refs/sheriff")) == (
+        [],
+        [],
+        "",
+    )
+
+
+def test_pick_fetches_what_a_pull_request_landed(pull, variables, tmp_path):
+    repo = pull.repo.github.create_repository("acme/picks")
+    repo.commit("main", {"ops.py": SOURCE})
+    subprocess.run(["git", "clone", "--quiet", repo.git_dir, tmp_path], check=True)
+    fix = propose(repo)
+    fix.push({"README": "Factors\n"})
+    arguments = [fix.html_url, "--onto", "main", "--repo", tmp_path, "--json"]
+    with pytest.raises(BadInput, match="acme/picks#1: it has not landed"):
+        CliRunner(env=variables).invoke(pick, arguments, catch_exceptions=False)
+    fix.merge("rebase")
+    done = CliRunner(env=variables).invoke(pick, arguments, catch_exceptions=False)
+    [result] = json.loads(done.stdout)["results"]
+    assert result["tree"] == repo.git("rev-parse", "main^{tree}")
+
+
 def test_what_cannot_be_read_says_why(pull, variables):
     repo = pull.repo
     for url, changed, reason in [
@@ -64,11 +108,14 @@ def test_what_cannot_be_read_says_why(pull, variables):
 
 
 def test_a_url_needs_no_server(pull, variables):
-    command = [sys.executable, "-X", "importtime", "-m", "handlers.cli", "diagnose", pull.html_url]
+    command = [sys.executable, "-X", "importtime", "-m", "handlers.cli", "diagnose"]
     done = subprocess.run(
-        [*command, "--markdown"], env=os.environ | variables, capture_output=True, text=True
+        [*command, pull.repo.runs[0].html_url, "--markdown"],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
     )
-    assert done.stdout.startswith("**Test failure**, in ci / test (cuda)\n```\nKeyError: 'twice'\n")
+    assert done.stdout.startswith("**Test failure**\n```\nKeyError: 'twice'\n")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported & {"github", "dbos", "sqlalchemy", "flask", "git"} == {"github"}
 

@@ -95,5 +95,5 @@ def _fetch(sync: SyncRound, upstream: Upstream) -> tuple[GitHub, str]:
         return github, fetch_branch_or_tag(sync.context, github, upstream.branch)
     except NotFound as error:
         raise BadInput(
-            f"Sheriff can't see `{upstream.repo}`. Check its name in config.yaml."
+            f"Sheriff can't see `{upstream.repo}`. Check its name in Sheriff's settings."
         ) from error

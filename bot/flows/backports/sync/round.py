@@ -162,7 +162,7 @@ class SyncRound:
         if self.context.mirror.repository.are_unrelated(self.tip, trunk):
             raise BadInput(
                 f"`{self.branch}` shares no history with trunk, so Sheriff can't tell what it "
-                "lacks. Check its name in config.yaml."
+                "lacks. Check its name in Sheriff's settings."
             )
 
     def _is_full(self, conflicted: bool) -> bool:

@@ -123,7 +123,11 @@ def branches_named(policy: Policy, branch: str | None) -> list[str]:
     if chosen:
         return chosen
     nearest = get_close_matches(branch or "", policy.sync, n=1)
-    remedy = f"Did you mean `{nearest[0]}`?" if nearest else "List it under `sync` in config.yaml."
+    remedy = (
+        f"Did you mean `{nearest[0]}`?"
+        if nearest
+        else "List it under `sync` in Sheriff's settings."
+    )
     raise BadInput(
         f"{f'`{branch}` is not' if branch else 'No branch is'} set up for sync. {remedy}"
     )

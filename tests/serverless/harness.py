@@ -1,0 +1,87 @@
+"""Sheriff as a workflow, in the test's own process, with the interface of `tests.harness`."""
+
+import itertools
+import json
+from dataclasses import replace
+
+import yaml
+
+from bot.config.environment import Environment
+from bot.serverless import invocation
+from bot.serverless.deliveries import Delivery
+from bot.serverless.state_ref import REF
+from handlers.workflow_run import Trigger, handle
+from tests import harness
+from tests.fake_github.payloads.repositories import repository
+
+SETTINGS = ".github/sheriff.yaml"
+_names = (f"acme/serverless-{number}" for number in itertools.count(1))
+_runs = itertools.count(1)
+
+
+class Serverless:
+    """Each event of a watched repository gets a run of its own, with an App's token."""
+
+    ask, comments = harness.Sheriff.ask, harness.Sheriff.comments
+
+    def __init__(self, github, monkeypatch):
+        self.github, self.said = github, []
+        self.permissions = dict(github.app.permissions)
+        self._taken, self._repos = len(github.deliveries), {}
+        monkeypatch.setattr(invocation, "_IDLE_SECONDS", 3)
+
+    def watch(self, policy="", **options):
+        repo = self.github.create_repository(next(_names), **options)
+        repo.grant(harness.MAINTAINER, "write")
+        self._repos[repo.id] = repo
+        settings = {"diagnosis": {"update_seconds": 0}} | (yaml.safe_load(policy) or {})
+        repo.commit("main", {SETTINGS: yaml.safe_dump(settings)}, "Adopt Sheriff")
+        return repo
+
+    def settle(self):
+        while pending := self.drop():
+            for each in pending:
+                repo = self._repos.get(each.payload["repository"]["id"])
+                if repo and _starts_a_run(each):
+                    self.run(repo, each.event, each.payload)
+
+    let_time_pass = settle
+
+    def drop(self):
+        """The events so far, for which no run will now start."""
+        self.github.settle()
+        pending, self._taken = self.github.deliveries[self._taken :], len(self.github.deliveries)
+        return pending
+
+    def run(self, repo, event, payload):
+        """What the run printed, each line with its status."""
+        token = self.github.tokens.for_installation(repo.installation, self.permissions, [repo])
+        environment = Environment.read({"GITHUB_TOKEN": token})
+        trigger = Trigger(repo.full_name, Delivery(event, payload), f"run-{next(_runs)}", None)
+        said = list(handle(trigger, replace(environment, api_url=self.github.api_url)))
+        self.said += said
+        return said
+
+    def sweep(self, repo):
+        return self.run(repo, "schedule", {"repository": repository(repo)})
+
+
+def state_of(repo):
+    return json.loads(repo.store.read(REF, "state.json"))
+
+
+def _starts_a_run(delivery):
+    """Roughly as the shipped workflow decides; test_workflow.py holds that to the letter."""
+    payload = delivery.payload
+    match delivery.event:
+        case "issue_comment":
+            return (
+                delivery.action == "created" and "<!-- sheriff:" not in payload["comment"]["body"]
+            )
+        case "pull_request":
+            return delivery.action in ("labeled", "unlabeled", "closed", "synchronize")
+        case "workflow_run":
+            return delivery.action == "completed"
+        case "push":
+            return "revert" in json.dumps(payload["commits"]).lower()
+    return False
