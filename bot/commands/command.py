@@ -24,6 +24,7 @@ class Arg:
     shape: str = ".+"  # a regular expression that a value must match
     choices: tuple[str, ...] = ()
     commas: bool = False  # whether commas separate values too
+    repeats: bool = False  # whether a value that is given twice is kept twice
 
     def accepts(self, value: str) -> bool:
         return re.fullmatch(self.shape, value, re.IGNORECASE) is not None

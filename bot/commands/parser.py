@@ -126,4 +126,4 @@ def _value(parameter: Parameter, words: list[str]) -> Any:
             raise _Mistake(f"`{word}` is not one of {', '.join(f'`{c}`' for c in arg.choices)}.")
         if not arg.accepts(word):
             raise _Mistake(f"`{word}` does not fit `{parameter.usage.strip('[]')}`.")
-    return tuple(dict.fromkeys(words)) if parameter.many else words[0]
+    return tuple(words if arg.repeats else dict.fromkeys(words)) if parameter.many else words[0]

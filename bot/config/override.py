@@ -34,6 +34,7 @@ OPERATORS_KEYS = {
     "reverts.accounts": _OBEYS,
     "cherry_pick.test_on": _SPENDS,
     "confirmation": _SPENDS,
+    "rerun.per_commit": _SPENDS,
     "audit.runner": _SPENDS,
     "audit.max_files": _SPENDS,
     "diagnosis.history_days": "it spends the server's disk",
@@ -42,6 +43,8 @@ OPERATORS_KEYS = {
 ONE_WAY_KEYS = {
     "dry_run": True,
     "audit.automatic": False,
+    "rerun.automatic": False,
+    "merge.enabled": False,
     "trunk.watch": False,
     "reverts.commits": False,
 }

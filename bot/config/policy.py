@@ -6,7 +6,9 @@ from bot.config.audit import AuditPolicy
 from bot.config.confirmation import ConfirmationPolicy
 from bot.config.diagnosis import DiagnosisPolicy
 from bot.config.gate import GatePolicy
+from bot.config.merge import MergePolicy
 from bot.config.picking import PickingPolicy
+from bot.config.rerun import RerunPolicy
 from bot.config.reverts import RevertPolicy
 from bot.config.section import BranchName, RepositoryName, Section, Several
 from bot.config.sync import BranchSync
@@ -25,11 +27,17 @@ class Policy(Section):
     confirmation: ConfirmationPolicy = ConfirmationPolicy()
     audit: AuditPolicy = AuditPolicy()
     gate: GatePolicy = GatePolicy()
+    rerun: RerunPolicy = RerunPolicy()
+    merge: MergePolicy = MergePolicy()
     reverts: RevertPolicy = RevertPolicy()
     trunk: TrunkPolicy = TrunkPolicy()
 
     def watches(self, branch: str | None, trunk: str) -> bool:
-        return self.trunk.watch and (branch == trunk or branch in self.sync)
+        return self.trunk.watch and self.is_shared(branch, trunk)
+
+    def is_shared(self, branch: str | None, trunk: str) -> bool:
+        """Whether it is trunk or a release branch, whose runs may deploy."""
+        return branch == trunk or branch in self.sync
 
     def may_be_backport(self, head: str, base: str) -> bool:
         """Whether a pull request's branches are named like one of Sheriff's, or a release's."""

@@ -1,6 +1,6 @@
 """Whether a commit may merge. Every wait has a reason and an end, and only one end is a pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -56,7 +56,11 @@ class GateDecision:
 
 def decide(assessment: Assessment, settings: GateSettings, idle: float) -> GateDecision:
     """`idle` is how long the commit's CI has stood as it does."""
-    for decision in _obstacles(assessment, settings):
+    return first_of(obstacles(assessment, settings), settings, idle)
+
+
+def first_of(found: Iterable[GateDecision], settings: GateSettings, idle: float) -> GateDecision:
+    for decision in found:
         decision = replace(decision, wait=max(decision.wait - idle, 0))
         if decision.reason is Reason.NO_CI:
             return replace(decision, passes=settings.pass_without_ci and not decision.wait)
@@ -67,7 +71,8 @@ def decide(assessment: Assessment, settings: GateSettings, idle: float) -> GateD
     return GateDecision(Reason.CLEAR, passes=True)
 
 
-def _obstacles(assessment: Assessment, settings: GateSettings) -> Iterator[GateDecision]:
+def obstacles(assessment: Assessment, settings: GateSettings) -> Iterator[GateDecision]:
+    """Each kind in turn, with the checks that it holds for, which may be none."""
     facts, failing = assessment.facts, assessment.unexcused
     inherited = _inherited(assessment)
     blamed = {job.url for each in assessment.with_outcome(Outcome.NEW) for job in each.jobs}

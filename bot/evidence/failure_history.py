@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 
 from bot.ci.attribution import FailureHistory
@@ -17,6 +18,7 @@ _DAY = 86_400
 _MOST_COMMITS = 5  # looked into for one failure, as each may have to be fetched
 # A full disk or a missing driver may be a change's own doing, but not that of three unrelated ones.
 _OUTAGE_SECONDS = 6 * 3600
+_FRESH_OUTAGE_SECONDS = 3600
 _OTHER_CHANGES = 2
 
 
@@ -61,6 +63,14 @@ def failure_history(change: Change, result: JobResult, executions: set[str]) -> 
             >= _OTHER_CHANGES
         },
     )
+
+
+def is_outage(change: Change, fingerprints: Sequence[str]) -> bool:
+    """Whether other changes have just met one of these faults, and no re-run has cured it there."""
+    context, since = change.context, time.time() - _FRESH_OUTAGE_SECONDS
+    met = failures.lately(context.database, context.github.name, fingerprints, since)
+    others = {each.pull or each.sha for each in met if not each.cured and each.sha != change.sha}
+    return len(others - {change.number}) >= _OTHER_CHANGES
 
 
 def _key_of(record: FailureRecord) -> JobKey:

@@ -47,7 +47,7 @@ class Planner:
         run, job = self._at_head()
         trunk = self._context.github.repo.default_branch
         is_proposed = run.event.startswith("pull_request") or (
-            on_pull and not self._context.policy.watches(run.head_branch, trunk)
+            on_pull and not self._context.policy.is_shared(run.head_branch, trunk)
         )
         if not (is_proposed or is_listed(self._context, job)):
             raise BadInput(

@@ -195,11 +195,7 @@ class _Reruns:
         if actions.run(self._context.github, run.id).run_attempt > run.run_attempt:
             return  # someone was quicker, and the next look waits for that attempt
         self._context.note_refusal(refusal)
-        if refusal.lacks_permission and not self._context.github.has_workflow_token:
-            raise BadInput(
-                "Sheriff may not re-run jobs here. Grant it write access to Actions, and ask again."
-            )
-        raise BadInput(f"The job could not be re-run. {refusal}")
+        raise BadInput(actions.why_not_rerun(self._context.github, refusal))
 
     def _read(self, wanted: Run, run: WorkflowRun, job: JobRef) -> Observation:
         """It costs the time of every job that ran again, those that need this one included."""

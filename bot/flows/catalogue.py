@@ -16,6 +16,7 @@ from bot.flows.backports.triggers import PickByLabel, PickWaiting
 from bot.flows.commands import AnswerCommand
 from bot.flows.confirm.reply import ShowExperiment
 from bot.flows.overrides.jobs import CheckOverride, RefreshOverride
+from bot.flows.pull_checks.merges import NoticePush
 from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.pull_checks.pruning import PruneHistory
 from bot.flows.pull_checks.review import (
@@ -30,6 +31,7 @@ from bot.flows.reverts.commits import ReadRevertCommit
 from bot.flows.reverts.diagnose import DiagnoseRevert
 from bot.flows.reverts.show import ShowRevert
 from bot.flows.reverts.watch import FollowBreakage, LookAtRun, NoticeTrunkRun
+from bot.jobs.asked import Reply
 from bot.jobs.job import Job
 from bot.jobs.writes import RemoveTwins
 
@@ -56,6 +58,7 @@ _KINDS: tuple[type[Job], ...] = (
     NoticeClosed,
     NoticeIgnored,
     NoticePull,
+    NoticePush,
     NoticeResult,
     NoticeStart,
     NoticeTrunkRun,
@@ -66,6 +69,7 @@ _KINDS: tuple[type[Job], ...] = (
     ReadRevertCommit,
     RefreshOverride,
     RefreshPullStates,
+    Reply,
     ReportOnPull,
     ReportOnQueue,
     RevertPull,

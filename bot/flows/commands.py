@@ -6,14 +6,17 @@ from typing import Any, Literal
 
 from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
+from bot.commands.cancel import Cancel
 from bot.commands.catalogue import COMMANDS
 from bot.commands.cherry_pick import CherryPick
 from bot.commands.command import Access, Command
 from bot.commands.confirm import Confirm
 from bot.commands.diagnose import Diagnose
 from bot.commands.help import Help
+from bot.commands.merge import Merge
 from bot.commands.parser import parse
 from bot.commands.pause import Pause
+from bot.commands.rerun import Rerun
 from bot.commands.resume import Resume
 from bot.commands.revert import Revert
 from bot.commands.sync import Sync
@@ -22,9 +25,12 @@ from bot.errors import BadInput
 from bot.flows.audit.start import audit
 from bot.flows.backports.command import cherry_pick
 from bot.flows.backports.sync.run import sync_now
+from bot.flows.cancel import cancel
 from bot.flows.confirm.commands import confirm
 from bot.flows.pause import pause, resume
 from bot.flows.pull_checks.command import diagnose
+from bot.flows.pull_checks.merge_command import merge
+from bot.flows.pull_checks.rerun_command import rerun
 from bot.flows.reverts.command import revert
 from bot.github import comments, pulls
 from bot.github.refusals import Refused
@@ -105,11 +111,14 @@ def list_commands(context: Context, asked: Asked, command: Help) -> None:
 _ANSWERS: dict[type[Command], Callable[[Context, Asked, Any], None]] = {
     Audit: audit,
     Bisect: confirm,
+    Cancel: cancel,
     CherryPick: cherry_pick,
     Confirm: confirm,
     Diagnose: diagnose,
     Help: list_commands,
+    Merge: merge,
     Pause: pause,
+    Rerun: rerun,
     Resume: resume,
     Revert: revert,
     Sync: sync_now,

@@ -12,6 +12,7 @@ from pydantic import AliasPath, Field
 
 from bot.github.client import GitHub
 from bot.github.model import Inner, Model, Text
+from bot.github.refusals import Refused
 
 # What Sheriff dispatches to confirm a failure. The file may have another name, but not the title.
 _OWN_WORKFLOW, _OWN_TITLE = "sheriff.yml", re.compile(r"Sheriff [0-9a-f]{16}")
@@ -144,3 +145,18 @@ def log(github: GitHub, job_id: int) -> AbstractContextManager[IO[bytes]]:
 def rerun(github: GitHub, job_id: int) -> None:
     """Start a new attempt with this job and those that need it. GitHub refuses to do it twice."""
     github.post(f"/actions/jobs/{job_id}/rerun")
+
+
+def rerun_failed(github: GitHub, run_id: int) -> None:
+    """Likewise, with every job that failed or was cancelled."""
+    github.post(f"/actions/runs/{run_id}/rerun-failed-jobs")
+
+
+def rerun_all(github: GitHub, run_id: int) -> None:
+    github.post(f"/actions/runs/{run_id}/rerun")
+
+
+def why_not_rerun(github: GitHub, refusal: Refused) -> str:
+    if refusal.lacks_permission and not github.has_workflow_token:
+        return "Sheriff may not re-run jobs here. Grant it the permission to write to Actions."
+    return f"It could not be re-run. {refusal}"

@@ -62,6 +62,12 @@ def own(github: GitHub, sha: str, name: str) -> Check | None:
     return max(ours, key=lambda each: each.id, default=None)
 
 
+def all_own(github: GitHub, sha: str) -> list[Check]:
+    """The newest of each name."""
+    ours = sorted((e for e in _on(github, sha) if _is_ours(github, e)), key=lambda each: each.id)
+    return list({each.name: each for each in ours}.values())
+
+
 def annotations_of(github: GitHub, check_id: int) -> list[Annotation]:
     listed = github.pages(f"/check-runs/{check_id}/annotations")
     return [Annotation.model_validate(each) for each in listed]

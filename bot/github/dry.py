@@ -82,6 +82,8 @@ class DryGitHub(GitHub):
             raise BadInput(
                 "This is a dry run, so Sheriff did not dispatch the workflow that runs the tests."
             )
-        if path.endswith("/rerun"):
+        if path.endswith(("/rerun", "/rerun-failed-jobs")):
             raise BadInput("This is a dry run, so Sheriff did not re-run the job.")
+        if path.endswith("/merge"):
+            raise BadInput("This is a dry run, so Sheriff did not merge it.")
         return {}

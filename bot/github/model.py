@@ -107,6 +107,7 @@ class Pull(Issue):
     base: Branch
     node_id: str = ""  # its name in GraphQL
     draft: bool = False
+    updated_at: datetime | None = None
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None  # only a test merge, until `merged_at` is set
     commits: int | None = None  # lists leave it out

@@ -101,7 +101,7 @@ def certain_uses(config: Config, policies: Collection[Policy]) -> set[Use]:
 def likely_uses(config: Config, policies: Collection[Policy]) -> set[Use]:
     """Those, and what no setting tells of: a request for a pick or a re-run, and a queue."""
     uses = certain_uses(config, policies)
-    if not config.runners:
+    if not config.runners or any(policy.rerun.automatic for policy in policies):
         uses.add(Use.DISPATCH)
     if not policies or any(policy.cherry_pick.targets for policy in policies):
         uses.add(Use.PUSHING)
@@ -112,4 +112,5 @@ def likely_uses(config: Config, policies: Collection[Policy]) -> set[Use]:
 
 def _is_set_to_push(policy: Policy) -> bool:
     picks = policy.cherry_pick.targets and policy.cherry_pick != PickingPolicy()
-    return bool(picks or policy.upstreams or policy.sync or policy.trunk.action == "revert")
+    lands = policy.merge.enabled or policy.trunk.action == "revert"
+    return bool(picks or policy.upstreams or policy.sync or lands)

@@ -66,9 +66,19 @@ def add_labels(github: GitHub, number: int, labels: Iterable[str]) -> None:
 
 def reviewers(github: GitHub, number: int) -> list[str]:
     """The people who gave a verdict on it."""
+    return list(verdicts(github, number))
+
+
+def verdicts(github: GitHub, number: int) -> dict[str, str]:
+    """Each reviewer's last. A comment that follows one leaves it standing."""
     reviews = github.pages(f"/pulls/{number}/reviews")
-    verdicts = (review for review in reviews if review["state"] in _VERDICTS and review["user"])
-    return list(dict.fromkeys(review["user"]["login"] for review in verdicts))
+    given = (review for review in reviews if review["state"] in _VERDICTS and review["user"])
+    return {review["user"]["login"]: review["state"] for review in given}
+
+
+def merge(github: GitHub, number: int, head: str, method: str) -> str:
+    """Returns the commit that it landed as. GitHub refuses if the head has moved."""
+    return str(github.put(f"/pulls/{number}/merge", sha=head, merge_method=method)["sha"])
 
 
 def request_reviews(github: GitHub, number: int, logins: Iterable[str]) -> None:

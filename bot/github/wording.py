@@ -73,6 +73,8 @@ class Wording:
             case "POST", "actions", "runs", id, "cancel":
                 url = f"{self.repo.html_url}/actions/runs/{id}"
                 self.dry_store.withhold(subject, f"Cancel the run {id}", url=url)
+            case "PUT", "pulls", number, "merge":
+                self._on_thread(int(number), subject, f"Merge #{number} at {body['sha'][:7]}")
             case _:
                 text = f"    {json.dumps(body)}" if body else ""
                 self.dry_store.withhold(subject, f"{verb} {path}", text)

@@ -42,6 +42,7 @@ def serverless_config(repo: str, policy: Policy, rules: Sequence[Rule]) -> Confi
     settings = policy.model_dump(by_alias=True, include=set(Policy.model_fields))
     settings["allow_override"] = False  # it has been read
     settings["trunk"]["watch"] = settings["audit"]["automatic"] = False
+    settings["merge"]["enabled"] = False  # a workflow's merge would start no CI on trunk
     settings["cherry_pick"]["test_on"] = None
     return Config(repositories={repo: Policy.model_validate(settings)}, rules=tuple(rules))
 

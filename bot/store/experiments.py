@@ -117,6 +117,10 @@ def active(database: Database, repo: str, runner: str | None = None) -> list[Exp
     return sorted(found, key=lambda each: (each.pull is not None, each.created_at))
 
 
+def of_pull(database: Database, repo: str, number: int) -> list[Experiment]:
+    return _select(database, _on(repo, None), _column.pull == number)
+
+
 def change(database: Database, experiment: Experiment, **values: Any) -> Experiment:
     """Returns the experiment as it is now. One that has ended stays as it was."""
     if values.keys() & {"state", "deadline", "run_url"}:

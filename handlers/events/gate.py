@@ -4,6 +4,7 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.diagnosis.bot_comments import ignored_checks, is_one_of
+from bot.flows.pull_checks.merges import NoticePush
 from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.pull_checks.review import ReportOnQueue
 from bot.jobs.job import Job
@@ -65,3 +66,11 @@ def notice_ignored_checks(event: CommentEvent, policy: Policy) -> Iterator[Job]:
 def notice_closing(event: PullEvent, policy: Policy) -> Iterator[Job]:
     if policy.gate.warn_on_ignored and follows_ci(policy):
         yield NoticeClosed(repo=event.repo, number=event.pull.number)
+
+
+@on(PullEvent, "synchronize")
+def notice_push(event: PullEvent, policy: Policy) -> Iterator[Job]:
+    pull = event.pull
+    if policy.merge.enabled and pull.updated_at:
+        at = pull.updated_at.timestamp()
+        yield NoticePush(repo=event.repo, number=pull.number, sha=pull.head.sha, at=at)

@@ -51,6 +51,11 @@ def state_of(context: Context, sha: str) -> GateState | None:
 
 
 def decide(change: Change, assessment: Assessment) -> GateDecision:
+    return gate.decide(assessment, *terms_of(change, assessment))
+
+
+def terms_of(change: Change, assessment: Assessment) -> tuple[GateSettings, float]:
+    """What the gate requires of the commit, and for how long its CI has stood as it does."""
     watch, policy = _watch(change, assessment.facts), change.context.policy.gate
     required = policy.required_in_queue if watch.queue_ref else None
     terms = GateSettings(
@@ -60,7 +65,16 @@ def decide(change: Change, assessment: Assessment) -> GateDecision:
         stall=policy.stall_hours * 3600,
         pass_without_ci=policy.pass_without_ci,
     )
-    return gate.decide(assessment, terms, idle=max(time.time() - watch.since, 0))
+    return terms, max(time.time() - watch.since, 0)
+
+
+def keep_time(change: Change, assessment: Assessment) -> None:
+    """Note since when CI has stood as it does, for a merge that waits where there is no gate."""
+    _store(change.context, change.sha, _watch(change, assessment.facts))
+
+
+def title_of(change: Change, assessment: Assessment, decision: GateDecision) -> Markdown:
+    return render("gate/title", **_facts(change, assessment, decision))
 
 
 def keep(
@@ -70,19 +84,11 @@ def keep(
     look_again: Callable[[GateTimer], Job],
 ) -> None:
     context, watch, now = change.context, _watch(change, assessment.facts), time.time()
-    facts = {
-        "decision": decision,
-        "name": _subject(decision),
-        "assessment": assessment,
-        "verdict": report.title(assessment),
-        "details": report.details(change, assessment),
-        "policy": context.policy.gate,
-        "queued": change.number if watch.queue_ref else None,
-        "Reason": Reason,
-        "Outcome": Outcome,
-        "State": State,
-    }
-    texts = render("gate/title", **facts), render("gate/summary", **facts)
+    queued = change.number if watch.queue_ref else None
+    facts = _facts(change, assessment, decision)
+    details = report.details(change, assessment)
+    summary = render("gate/summary", **facts, details=details, queued=queued)
+    texts = title_of(change, assessment, decision), summary
     report.write_check(
         context, change.sha, decision.conclusion, *texts, report.annotations(assessment)
     )
@@ -116,6 +122,19 @@ def _close(context: Context, sha: str, conclusion: str | None, title: str, summa
         _store(context, sha, replace(watch, passed=False))
 
 
+def _facts(change: Change, assessment: Assessment, decision: GateDecision) -> dict[str, object]:
+    return {
+        "decision": decision,
+        "name": _subject(decision),
+        "assessment": assessment,
+        "verdict": report.title(assessment),
+        "policy": change.context.policy.gate,
+        "Reason": Reason,
+        "Outcome": Outcome,
+        "State": State,
+    }
+
+
 def _subject(decision: GateDecision) -> Markdown:
     """For the title, which is plain text: Markdown's escapes would show there."""
     first, *more = [check.title for check in decision.checks] or decision.missing or [""]
@@ -127,7 +146,7 @@ def _watch(change: Change, facts: CiFacts) -> GateState:
     states = sorted(f"{each.title} {each.url} {each.state.name}" for each in everything)
     state = sha256(repr(states).encode()).hexdigest()
     ref = change.ref if isinstance(change, QueuedChange) else None
-    last = state_of(change.context, change.sha)
+    last = change.context.state.get(f"gate/{change.sha}", GateState)
     since = last.since if last and last.state == state else time.time()
     return GateState(change.number, ref, state, since, passed=bool(last and last.passed))
 

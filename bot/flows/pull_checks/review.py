@@ -5,6 +5,7 @@ finds the commit's pull requests. Each is then reported on as it stands, whateve
 With the gate on, the same look decides the check run, and merge-queue commits get one too.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +22,7 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
 from bot.experiments.collisions import all_collisions
-from bot.flows.pull_checks import gate_check, report, warning
+from bot.flows.pull_checks import gate_check, merges, report, reruns, warning
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record
@@ -36,7 +37,7 @@ from bot.jobs.throttle import schedule_once
 from bot.store import reviews
 from bot.store.pauses import ActivePause
 
-_RETRY_SECONDS = 20
+_RETRY_SECONDS, _POLL_SECONDS = 20, 600
 
 
 class NoticeResult(Job):
@@ -180,6 +181,13 @@ class ReportOnPull(PullJob):
         news = _news_to_go_by(context, pull.head.sha) if self.by_news else None
         report_on(context, pull, news=news)
 
+    def give_up(self, context: Context, reason: str) -> None:
+        if request := merges.waiting(context, self.number):
+            merges.end(context, request, reason)
+        for each in reruns.waiting(context, self.number):
+            reruns.withdraw(context, each, reason)
+        super().give_up(context, reason)
+
     def say_paused(self, context: Context, pause: ActivePause) -> None:
         if not (self.alarm and self.alarm.is_stale(context)):
             super().say_paused(context, pause)
@@ -196,6 +204,15 @@ def schedule_review(context: Context, sha: str, after: float = 0) -> None:
     schedule_once(
         context, sha, lambda due: ReviewCommit(repo=context.github.name, sha=sha, due=due), after
     )
+
+
+def look_again(context: Context, number: int, within: float | None = None) -> None:
+    """While a command waits, in case no event comes. Looks that fall due together are one."""
+    now = time.time()
+    due = (now // _POLL_SECONDS + 1) * _POLL_SECONDS
+    due = min(due, math.ceil(now + within)) if within else due
+    look = ReportOnPull(repo=context.github.name, number=number)
+    context.queue.put(look.ticket(f"timer/{due}"), due - now)
 
 
 def examine(change: Change, news: News | None = None) -> Assessment:
@@ -221,6 +238,8 @@ def report_on(
     """
     github, change = context.github, Change.of(context, pull)
     assessment = examine(change, news)
+    if reruns.carry_on(change, assessment):
+        assessment = examine(change)
     if context.policy.gate.enabled:
         again = partial(ReportOnPull, repo=github.name, finishes_command=asked)
         keep_gate(pull, change, assessment, examine, again)
@@ -239,6 +258,8 @@ def report_on(
             )  # someone pushed while the logs were being read
         comment = writes.comment(context, pull.number, report.PURPOSE, text)
     warning.warn(change, assessment, comment)
+    if (wait := merges.advance(change, assessment)) or reruns.waiting(context, pull.number):
+        look_again(context, pull.number, wait)
     if asked and any(job.provisional for job in assessment.facts.jobs):
         # The next review would leave the command's reply as it is, and a pause holds it back.
         raise TryLater("A log or a baseline can't be had yet.", _RETRY_SECONDS)
