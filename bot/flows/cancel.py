@@ -17,11 +17,25 @@ _Waiting = tuple[str, Callable[[], None]]  # what it is, and what ends it
 
 
 def cancel(context: Context, asked: Asked, command: Cancel) -> None:
+    last = context.state.get(f"last-cancel/{asked.number}", Asked)
+    if not (last and last.follows(asked)):
+        context.state.put(f"last-cancel/{asked.number}", Asked, asked)
+    _end_all(context, asked)
+
+
+def apply_later_cancel(context: Context, asked: Asked) -> None:
+    """A `!cancel` may have reached Sheriff before the command that it was meant for."""
+    last = context.state.get(f"last-cancel/{asked.number}", Asked)
+    if last and last.follows(asked):
+        _end_all(context, last)
+
+
+def _end_all(context: Context, asked: Asked) -> None:
     reason = f"`{asked.by}` cancelled it."
     waiting = [*_commands(context, asked, reason), *_experiments(context, asked, reason)]
     key = f"cancelled/{asked.purpose}"  # a second attempt finds less to end
-    ended = context.state.get(key, list[str]) or [what for what, _ in waiting]
-    context.state.put(key, list[str], ended)
+    ended = [*(context.state.get(key, list[str]) or ()), *(what for what, _ in waiting)]
+    context.state.put(key, list[str], ended := list(dict.fromkeys(ended)))
     for _, end in waiting:
         end()
     asked.reply(context, render("commands/cancelled", ended=ended))

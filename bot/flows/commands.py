@@ -25,7 +25,7 @@ from bot.errors import BadInput
 from bot.flows.audit.start import audit
 from bot.flows.backports.command import cherry_pick
 from bot.flows.backports.sync.run import sync_now
-from bot.flows.cancel import cancel
+from bot.flows.cancel import apply_later_cancel, cancel
 from bot.flows.confirm.commands import confirm
 from bot.flows.pause import pause, resume
 from bot.flows.pull_checks.command import diagnose
@@ -76,7 +76,8 @@ class AnswerCommand(Job):
                 "`!help` lists what works."
             )
         self._acknowledge(context)
-        return _ANSWERS[type(command)](context, self.asked, command)
+        _ANSWERS[type(command)](context, self.asked, command)
+        return apply_later_cancel(context, self.asked)
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bot.experiments.reruns import FollowReruns
 from bot.experiments.tasks import ConfirmTask
 from bot.flows.confirm.reply import ShowExperiment
+from bot.flows.pull_checks import last_look
 from bot.serverless.queue import QueuedJob
 from bot.store import snapshot
 from bot.store.database import Database
@@ -61,8 +62,10 @@ def capture(
         or row["id"] in shows.values()
         or row["created_at"] > now - 2 * _DAY
     ]
+    values = [row for row in stored.tables["flow_state"] if not _is_stale(row, now)]
+    tables = stored.tables | {"experiments": experiments, "flow_state": values}
     return SavedState(
-        database=replace(stored, tables=stored.tables | {"experiments": experiments}),
+        database=replace(stored, tables=tables),
         jobs=tuple(job for job in jobs if not is_poll(job)),
         handled={id: at for id, at in handled.items() if at > now - _kept_for(id)},
         swept_at=swept_at,
@@ -89,6 +92,12 @@ def _without_log_text(row: Row, is_told: bool) -> Row:
         return row | {"state": "running"}
     # Only its cost is left. Under its own id, it would pass for a result.
     return row | {"id": f"spent/{row['created_at']}"}
+
+
+def _is_stale(value: Row, now: float) -> bool:
+    """Every commit leaves one of these, and every run has to fetch and push them all."""
+    is_per_commit = value["key"].partition("/")[0] in (last_look.KEY, "gate")
+    return is_per_commit and bool(value["stored_at"] < now - LONGEST_SWEEP)
 
 
 def _kept_for(delivery: str) -> float:

@@ -12,7 +12,7 @@ from tests.chaos import clock, storm
 
 _DATABASES = {"sqlite": nullcontext, "postgresql": postgres.database}
 _REPORT = """\
-  commands    {commands}, for {pull request made} pull requests, {issue made} issues, {dispatch made} dispatches
+  commands    {commands}, for {pull request made} pull requests, {issue made} issues, {dispatch made} dispatches, {re-run made} re-runs, {merge made} merges
   deliveries  {deliveries}: {duplicate deliveries} duplicates, {reordered deliveries} out of order
   SIGKILL     {kills} workers in mid-job: {kills before a write} just before a write, {kills after a write} just after
   SIGSTOP     {freezes} workers, until their jobs had been adopted

@@ -13,6 +13,8 @@ TRACKED, SYNCED = "release/2.7", "release/2.8"
 POLICY = {
     "upstreams": ["upstream/lab"],
     "cherry_pick": {"pytorchbot": True},
+    "merge": {"enabled": True},
+    "gate": {"quiet_seconds": 0},
     "sync": {SYNCED: {"labels": ["wanted"], "max_open_prs": 1000}},
 }
 _OWNERS = ("acme", "globex")  # each has an installation of its own
@@ -74,6 +76,10 @@ class Project:
             yield self.made("tracker entry", repo.pull(int(number)).head_ref)
         for issue in self._sheriffs(repo.issues):
             yield self.made("issue", issue.title)
+        for pull in (each for each in repo.pulls if each.merged_by == self._login):
+            yield self.made("merge", pull.head_sha)
+        for run in repo.runs:
+            yield from (self.made("re-run", run.head_sha) for _ in run.attempts[1:])
         for run in runner.dispatched(repo):
             yield self.made("dispatch", runner.request_in(run).head)
 

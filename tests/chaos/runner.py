@@ -12,6 +12,7 @@ from bot.confirm.probe.model import Request, Result
 from tests.confirm.simulation import ERROR, play
 
 RUNNER = {"name": "fleet", "backend": "actions", "labels": ["lab"], "device": "cpu"}
+CANCELLED = "doomed"  # a workflow
 
 
 def dispatched(repo):
@@ -27,9 +28,17 @@ def request_in(run):
     )
 
 
+def cancel(run):
+    run.add_job("test", "cancelled")
+    run.complete()
+
+
 def advance(repo):
     """Start each run that is queued, and finish each that had started."""
     with repo.acting():
+        for run in repo.runs:
+            if run.name == CANCELLED and not run.conclusion:
+                cancel(run)
         for run in dispatched(repo):
             if run.status == "queued":
                 run.jobs[0].start("runner-1")

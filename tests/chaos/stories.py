@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
+from tests.chaos import runner
 from tests.chaos.judge import Command
 from tests.chaos.project import SYNCED, TRACKED
 from tests.flows.confirmation.lab import TEST
-from tests.flows.diagnosis.ci import failing, on_base, on_pull
+from tests.flows.diagnosis.ci import PASS, failing, on_base, on_pull
 from tests.flows.lab import merged
 from tests.harness import AUTHOR, MAINTAINER, STRANGER
 
@@ -125,6 +126,31 @@ def confirm(project, random):
     return [Say(pull, f"!confirm {TEST}", "### Confirmed: .* breaks ", makes)]
 
 
+def rerun(project, random):
+    """The runner cancels each attempt at once, so nothing but Sheriff keeps it from a second."""
+    pull = project.proposed()
+    runner.cancel(pull.add_run(runner.CANCELLED))
+    makes = (project.made("re-run", pull.head_sha),)
+    return [Say(pull, "!rerun", "Re-running `test` in ", makes, by=AUTHOR)]
+
+
+def merge(project, random):
+    pull = project.proposed()
+    on_pull(pull, PASS)
+    pull.review(MAINTAINER)
+    return [Say(pull, "!merge", r"\*\*Merged\*\* into ", (project.made("merge", pull.head_sha),))]
+
+
+def merge_and_cancel(project, random):
+    pull = project.proposed()
+    pull.add_run("ci")
+    pull.review(MAINTAINER)
+    return [
+        Say(pull, "!merge -i", r"\*\*Not merged.\*\* `maintainer` cancelled it"),
+        Say(pull, "!cancel", "Cancelled the merge"),
+    ]
+
+
 def pause_and_resume(project, random):
     replies = {"!pause": "Sheriff is (already )?paused", "!resume": "Sheriff is on duty"}
     lines = random.sample(list(replies), 2)
@@ -162,6 +188,9 @@ STORIES = (
     revert,
     diagnose,
     confirm,
+    rerun,
+    merge,
+    merge_and_cancel,
     pause_and_resume,
     ask_for_help,
     ask_without_access,

@@ -13,7 +13,8 @@ def unhosted_github(tmp_path_factory):
 @pytest.fixture
 def sheriff(unhosted_github, monkeypatch, caplog):
     """In place of the server. Fails the test if a job crashed, or broke GitHub's contract."""
-    yield Serverless(unhosted_github, monkeypatch)
+    monkeypatch.setattr("bot.serverless.invocation._IDLE_SECONDS", 3)
+    yield Serverless(unhosted_github)
     unhosted_github.faults.clear()
     crashes = [record.exc_info[1] for record in caplog.get_records("call") if record.exc_info]
     problems = [*crashes, *unhosted_github.violations]

@@ -7,7 +7,8 @@ from dataclasses import replace
 import yaml
 
 from bot.config.environment import Environment
-from bot.serverless import invocation
+from bot.github import api
+from bot.github.responses import ResponseCache
 from bot.serverless.deliveries import Delivery
 from bot.serverless.state_ref import REF
 from handlers.workflow_run import Trigger, handle
@@ -24,11 +25,10 @@ class Serverless:
 
     ask, comments = harness.Sheriff.ask, harness.Sheriff.comments
 
-    def __init__(self, github, monkeypatch):
+    def __init__(self, github):
         self.github, self.said = github, []
         self.permissions = dict(github.app.permissions)
         self._taken, self._repos = len(github.deliveries), {}
-        monkeypatch.setattr(invocation, "_IDLE_SECONDS", 3)
 
     def watch(self, policy="", **options):
         repo = self.github.create_repository(next(_names), **options)
@@ -38,7 +38,7 @@ class Serverless:
         repo.commit("main", {SETTINGS: yaml.safe_dump(settings)}, "Adopt Sheriff")
         return repo
 
-    def settle(self):
+    def settle(self, timeout=None):
         while pending := self.drop():
             for each in pending:
                 repo = self._repos.get(each.payload["repository"]["id"])
@@ -55,12 +55,15 @@ class Serverless:
 
     def run(self, repo, event, payload):
         """What the run printed, each line with its status."""
-        token = self.github.tokens.for_installation(repo.installation, self.permissions, [repo])
-        environment = Environment.read({"GITHUB_TOKEN": token})
+        api._responses = ResponseCache()  # as in a new process
+        environment = Environment.read({"GITHUB_TOKEN": self.token_for(repo)})
         trigger = Trigger(repo.full_name, Delivery(event, payload), f"run-{next(_runs)}", None)
         said = list(handle(trigger, replace(environment, api_url=self.github.api_url)))
         self.said += said
         return said
+
+    def token_for(self, repo):
+        return self.github.tokens.for_installation(repo.installation, self.permissions, [repo])
 
     def sweep(self, repo):
         return self.run(repo, "schedule", {"repository": repository(repo)})

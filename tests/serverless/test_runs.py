@@ -76,6 +76,23 @@ def test_the_sweep_leaves_what_is_old_and_believes_no_strangers_marker(sheriff, 
     assert [pull.base_ref for pull in sheriffs_pulls(repo)] == [RELEASE]
 
 
+def test_a_large_ci_is_read_at_its_first_failure_and_at_its_end(sheriff, repo):
+    pull = propose(repo, "Break it", {"ops.py": ci.BROKEN_SOURCE})
+    runs = [pull.add_run(f"ci-{number}") for number in range(8)]
+
+    def looks():
+        sheriff.settle()
+        return sum(each.text == "report-on-pull: done" for each in sheriff.said)
+
+    for run in runs[:2]:
+        ci.finish(run, {"test": ci.failing()})
+        assert looks() == 1
+    for run in runs[2:]:
+        ci.finish(run, {"test": ci.PASS})
+    assert looks() == 2
+    assert "ci-1 / test" in ci.comment(sheriff, pull)
+
+
 def test_a_sync_runs_when_it_is_due_and_first_only_plans(sheriff, monkeypatch):
     repo = with_release(sheriff.watch(f"sync: {{{RELEASE}: {{schedule: 0 6 * * *, labels: [b]}}}}"))
     merged(repo, "Double the scale", {"ops.py": "SCALE = 2\n"}).label("b")

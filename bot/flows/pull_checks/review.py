@@ -22,7 +22,7 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
 from bot.experiments.collisions import all_collisions
-from bot.flows.pull_checks import gate_check, merges, report, reruns, warning
+from bot.flows.pull_checks import gate_check, last_look, merges, report, reruns, warning
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record
@@ -70,6 +70,8 @@ class NoticeResult(Job):
             for sha in reviews.waiting_for(context.database, self.repo, self.ended_run):
                 note_news_of_base(context.cache, sha, context.cause)
                 schedule_review(context, sha)
+        if self.told and last_look.saw_end_of(context, self.told):
+            return True
         known = News.of(context.cache, self.sha)
         if (news := self._added_to(known, context.cause)) != known:
             news.save(context.cache)
@@ -129,8 +131,12 @@ class ReviewCommit(Job):
             reviews.begin(context.database, self.repo, self.sha, time.time())
         github, news = context.github, None if self.in_full else _news_to_go_by(context, self.sha)
         runs = runs_in(context, news).at(self.sha)
-        if news:
-            self._follow_in_full(context)
+        if news and (due := last_look.next_due(context, self.sha)) > time.time():
+            return self._follow_in_full(context, due)
+        last_look.note(context, self.sha, runs)
+        if news and not context.environment.is_serverless:
+            # In case a webhook was lost. All the reviews of a few minutes share one.
+            self._follow_in_full(context, (time.time() // REUSE_SECONDS + 2) * REUSE_SECONDS)
         with github.reusing(news.version_of_runs(self.sha) if news else None):
             numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
         refs = {run.head_branch for run in runs if run.event == "merge_group"}
@@ -151,9 +157,7 @@ class ReviewCommit(Job):
                 examine(Change(context, self.sha, branch), news)  # for the history
                 break
 
-    def _follow_in_full(self, context: Context) -> None:
-        """In case a webhook was lost. All the reviews of a few minutes share one."""
-        due = (time.time() // REUSE_SECONDS + 2) * REUSE_SECONDS
+    def _follow_in_full(self, context: Context, due: float) -> None:
         again = ReviewCommit(repo=self.repo, sha=self.sha, due=due, in_full=True)
         context.queue.put(again.ticket("timer"), due - time.time())
 
@@ -212,7 +216,7 @@ def look_again(context: Context, number: int, within: float | None = None) -> No
     due = (now // _POLL_SECONDS + 1) * _POLL_SECONDS
     due = min(due, math.ceil(now + within)) if within else due
     look = ReportOnPull(repo=context.github.name, number=number)
-    context.queue.put(look.ticket(f"timer/{due}"), due - now)
+    context.queue.put(look.ticket(f"timer/{due}"), due - now + 1)
 
 
 def examine(change: Change, news: News | None = None) -> Assessment:

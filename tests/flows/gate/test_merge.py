@@ -121,3 +121,14 @@ def test_cancel_ends_all_that_waits(sheriff, repo, pull):
     pull.merge()
     sheriff.let_time_pass()
     assert (len(run.attempts), sheriffs_pulls(repo)) == (1, [])
+
+
+def test_a_cancel_that_overtakes_its_merge_still_ends_it(sheriff, pull):
+    on_pull(pull, PASS)
+    sheriff.github.drop_webhooks("issue_comment", times=1)
+    pull.comment(MAINTAINER, "!merge")
+    late = sheriff.github.deliveries[-1]
+    sheriff.ask(pull, "!cancel")
+    sheriff.github.redeliver(late)
+    sheriff.let_time_pass()
+    assert (sheriff.comments(pull)[0], pull.merged) == ("Cancelled the merge.", False)
