@@ -95,7 +95,13 @@ def _as_json(findings: Findings) -> dict[str, object]:
     return {
         "summary": findings.summary,
         "collisions": [
-            {"name": c.name, "device": c.device, "sites": [*map(str, c.sites)], "class": c.owner}
+            {
+                "name": c.name,
+                "device": c.device,
+                "sites": [*map(str, c.sites)],
+                "class": c.owner,
+                "generator": c.generator,
+            }
             for c in findings.collisions
         ],
         "shadowed": list(dict.fromkeys(shadow.id for shadow in findings.shadowed)),
@@ -141,7 +147,8 @@ def _sections(findings: Findings) -> dict[str, list[str]]:
     skips = findings.newly_skipped
     return {
         "Names that collide, so that the file fails to import on that device:": [
-            f"{c.name} on {c.device}  generated from {c.sites[0]}, defined at {c.sites[1]}"
+            f"{c.name} on {c.device}  generated from {c.sites[0]}"
+            f"{c.generator and f' in {c.generator}'}, defined at {c.sites[1]}"
             for c in findings.collisions
         ],
         "No longer imports:": by_file(findings.broken),

@@ -188,6 +188,27 @@ def test_collisions_on_every_simulated_device(run):
     assert found["hidden_failures"] == {found["newly_skipped"][0]: "AssertionError: cpu"}
 
 
+def test_a_collision_of_two_tests_from_one_factory(run):
+    pytest.importorskip("expecttest")
+    text = """\
+        from torch.testing._internal.common_device_type import instantiate_device_type_tests
+        from torch.testing._internal.common_utils import TestCase
+        class TestOps(TestCase): pass
+        def check(op):
+            def test(self): pass
+            return test
+        def add_tests(op):
+            setattr(TestOps, f"test_{op}", check(op))
+            setattr(TestOps, "test_{}_cuda".format(op), check(op))
+        add_tests("relu")
+    """
+    after = dedent(text) + "instantiate_device_type_tests(TestOps, globals())"
+    _, found = run({"test_ops.py": text}, {"test_ops.py": after}, "--json")
+    assert [(each["generator"], *each["sites"]) for each in found["collisions"]] == [
+        ("add_tests", "test_ops.py:8", "test_ops.py:9")
+    ]
+
+
 def test_a_change_that_affects_no_test(run):
     assert run({"test_a.py": ""}, {"README": ""}) == (0, "The change affects no Python test file\n")
 

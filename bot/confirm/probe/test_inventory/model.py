@@ -55,6 +55,7 @@ class Collision:
     name: str
     device: str
     sites: tuple[Site, Site]  # the test that generates the name, and the one that has it
+    generator: str = ""  # the function that makes the first of them, if it is no plain method
 
 
 @dataclass(frozen=True)

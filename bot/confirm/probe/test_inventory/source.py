@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Union
 
@@ -17,6 +19,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _PARTS = ("body", "orelse", "finalbody", "handlers", "cases")
 # Under these decorators a `def` is no test, or lives on under another name.
 _NOT_HIDDEN = {"overload", "fixture", "property", "setter", "register", "expand"}
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%s")
 _SKIPS = {"pytest.skip", "pytest.xfail", "self.skipTest", "unittest.SkipTest", "SkipTest"}
 
 
@@ -43,6 +46,25 @@ class ParsedModule:
 
     def line_of(self, name: str) -> int:
         return self._named.get(name, 1)
+
+    def function_around(self, line: int) -> str:
+        """The name of the module's function whose body holds this line, or nothing."""
+        functions = (node for node in own_statements(self.body) if isinstance(node, FUNCTIONS))
+        return next((e.name for e in functions if e.lineno < line <= (e.end_lineno or 0)), "")
+
+    def lines_spelling(self, name: str, part: str) -> set[int]:
+        """The lines with a string that holds `part`, and from which `name` could be made."""
+        return {
+            line
+            for text, line in self._strings
+            if part in text and all(piece in name for piece in _PLACEHOLDER.split(text))
+        }
+
+    @cached_property
+    def _strings(self) -> list[tuple[str, int]]:
+        nodes = (node for statement in self.body for node in ast.walk(statement))
+        constants = (node for node in nodes if isinstance(node, ast.Constant))
+        return [(each.value, each.lineno) for each in constants if isinstance(each.value, str)]
 
     def shadows(self, test_names: Collection[str]) -> Iterator[Shadow]:
         """Only within one block: definitions under different conditions are alternatives."""

@@ -140,7 +140,21 @@ class InventoryWriter:
         path = self.relative(clash.file)
         generating = self._site(clash.template, path, clash.template_name)
         sites = generating, self._site(clash.holder, path, clash.name)
-        return Collision(path, clash.owner, clash.name, clash.device, sites)
+        if sites[0] == sites[1]:
+            sites = self._where_named(clash, generating)
+        generator = self._source(sites[0].path).function_around(sites[0].line)
+        return Collision(path, clash.owner, clash.name, clash.device, sites, generator)
+
+    def _where_named(self, clash: Clash, shared: Site) -> tuple[Site, Site]:
+        """Two tests from one factory share a `def`, so the lines that name them tell them apart."""
+        source = self._source(shared.path)
+
+        def nearest(lines: set[int]) -> Site:
+            line = min(sorted(lines), key=lambda e: abs(e - shared.line), default=shared.line)
+            return Site(shared.path, line)
+
+        holder = nearest(source.lines_spelling(clash.name, clash.device))
+        return nearest(source.lines_spelling(clash.template_name, "test") - {holder.line}), holder
 
     def _site(self, function: Any, path: str, name: str) -> Site:
         """Its `def`. A decorator from outside the project may hide that, and leave only a name."""
