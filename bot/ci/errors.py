@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 _MAX_SIGNATURE = 300
 _MOST_MASKS = 2
@@ -16,12 +16,14 @@ _MARGIN = re.compile(r"^(?:##\[error\]|E\s+|(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S
 _UNIT = r"(?:[kmgt]i?b|bytes|[mnu]?s|sec(?:ond)?s?|milliseconds)\b"
 
 
-def _compiled(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern), replacement) for pattern, replacement in rules]
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """At its first use, as a diagnosis of one failure compares nothing."""
+    return re.compile(pattern)
 
 
 # What differs between two runs of the same code, and means nothing.
-_NOISE = _compiled(
+_NOISE = (
     (r"(Redefinition of test) \S+", r"\1 <test>"),  # each shard meets another one first
     (r"^.*(Fatal Python error: )", r"\1"),  # it interrupts whatever was being printed
     (r"^.*\+ Timeout \++$", "Timeout"),
@@ -47,14 +49,14 @@ _NOISE = _compiled(
     (r"\s+", " "),
 )
 # Measurements, which a signature leaves out so that a failure can be looked up whatever they were.
-_MEASUREMENTS = _compiled(
+_MEASUREMENTS = (
     (rf"(?i)\b\d[\d.]* ?{_UNIT}", "<amount>"),
     (r"(?<![\w.])(?<![=<>~!]=)-?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]?\d+)(?!\w|\.\d)", "<value>"),
     (r"(Mismatched elements:) [\d/ ]*", r"\1 N "),
 )
 _NUMBER = re.compile(rf"(?i)(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?=( ?{_UNIT})|(?!\w|\.\d))")
 _ROUNDING = re.compile(r"(?i)difference|mismatch|\b(?:abs|rel|max)\w*[ _]?(?:diff|err)")
-_GENERIC = re.compile(
+_GENERIC = (
     r"(?i)(?:\W|error|fatal)*(?:"
     r"(?:the )?(?:process|command|script|job|step|task|build|tests?|\S+)?"
     r"(?: '[^']*'| \"[^\"]*\")? ?"
@@ -88,7 +90,7 @@ class Match(Enum):
 
 def signature(headline: str) -> str | None:
     """The error's shape, without noise or measurements. None if it could be any error."""
-    if _GENERIC.fullmatch(_MARGIN.sub("", headline[: 4 * _MAX_SIGNATURE])):
+    if _compiled(_GENERIC).fullmatch(_MARGIN.sub("", headline[: 4 * _MAX_SIGNATURE])):
         return None
     return _shape(headline)[:_MAX_SIGNATURE]
 
@@ -129,9 +131,9 @@ def _shape(line: str) -> str:
     return _replaced(_denoised(line), _MEASUREMENTS)
 
 
-def _replaced(text: str, rules: list[tuple[re.Pattern[str], str]]) -> str:
+def _replaced(text: str, rules: tuple[tuple[str, str], ...]) -> str:
     for pattern, replacement in rules:
-        text = pattern.sub(replacement, text)
+        text = _compiled(pattern).sub(replacement, text)
     return text
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 
 from bot.ci.errors import Match, match_lines, signature, wording
 from bot.lazy_pattern import lazy_pattern
@@ -45,6 +44,8 @@ class Difference:
 
 def fingerprint(failure: Failure) -> str | None:
     """A short key to look a failure up by, which any that are `SAME` share. None if generic."""
+    from hashlib import sha256  # OpenSSL is slow to load, and `sheriff diagnose` needs none
+
     if (shape := signature(failure.headline)) is None:
         return None
     return sha256(f"{failure.test or ''}\n{shape}".encode(errors="replace")).hexdigest()[:16]

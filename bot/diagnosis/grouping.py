@@ -28,6 +28,8 @@ _Key = tuple[str | None, str | None]
 def group(sources: Sequence[Sequence[Failure]], rules: Sequence[Cause] = ()) -> list[Finding]:
     """Each source lists its most decisive failure first, and so does the result."""
     classified = [_after_device_fault(list(_classified(each, rules))) for each in sources]
+    if len(everything := [each for source in classified for each in source]) == 1:
+        return [_finding(everything)]
     groups: defaultdict[_Key, list[_Classified]] = defaultdict(list)
     keys_by_case: dict[object, _Key] = {}
     for rank in zip_longest(*classified):
@@ -43,7 +45,7 @@ def _classified(failures: Sequence[Failure], rules: Sequence[Cause]) -> Iterator
     """Once many failures with one error have agreed on a cause, the rest are taken to share it."""
     seen: defaultdict[str | None, list[Cause | None]] = defaultdict(list)
     for failure in failures:
-        causes = seen[signature(failure.headline)]
+        causes = seen[signature(failure.headline)] if len(failures) > _SAMPLE else []
         if len(causes) == _SAMPLE and all(cause is causes[0] for cause in causes):
             yield failure, causes[0]
         else:
