@@ -35,7 +35,7 @@ class Finding:
     @property
     def other_headlines(self) -> tuple[str, ...]:
         """The different ways in which the other failures show this cause."""
-        shown = "\n".join(self.evidence)
+        shown = "\n".join([self.headline, *self.evidence])
         headlines = dict.fromkeys(failure.headline for failure in self.failures)
         return tuple(headline for headline in headlines if headline not in shown)
 

@@ -55,7 +55,7 @@ def is_remark(line: str) -> bool:
 def _alarm(line: str, cues: set[str], annotated: bool) -> float:
     complaint = 6 if cues & {"complaint", "exception"} else 0
     if "abort" in cues:
-        return Weight.ERROR - 1
+        return Weight.ERROR - 3
     if "fatal" in cues:
         return Weight.FATAL - 3
     if annotated:

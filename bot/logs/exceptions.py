@@ -8,13 +8,15 @@ from bot.lazy_pattern import lazy_pattern
 from bot.logs.text import Log
 
 TRACEBACK = lazy_pattern(
-    r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):$"
+    r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):(?: \(RANK \d+\))?$"
 )
 EXCEPTION = lazy_pattern(
     r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"
     r"|Error in \w+|(?!Note|Hint)[A-Z][a-z]\w+(?=: |$))(?::|$)"
 )
-_OPENING = "Traceback (most recent call last):"
+OPENING = lazy_pattern(
+    r".*Traceback (?<!C\+\+ Traceback )\(most recent call last\):(?: \(RANK \d+\))?$"
+)
 _HANDLING = "During handling of the above exception"
 # These only say that something else failed, whose own words are nearby.
 _WRAPPER = lazy_pattern(
@@ -24,7 +26,9 @@ _WRAPPER = lazy_pattern(
     r"|[Ss]ee (?:the )?(?:root cause|stack trace|errors?|logs?|output)s? (?:\(?above|for)"
     r"|ExceptionGroup: |EngineDeadError|exited unexpectedly|Error building extension"
     r"|Error compiling objects|[Cc]ommand (?:.* )?(?:failed|exited)|\.(?:returncode|exitcode)\b"
-    r"|failed with (?:exit|return) code|ProcessExitedException|assert False$|zero exit code but got"
+    r"|failed with (?:exit|return) ?code|ProcessExitedException|assert False$"
+    r"|zero exit code but got|failed when called|CheckpointException ranks"
+    r"|Terminating process because"
     r"|executing the following cell:$|[Ll]ook (?:at the errors? )?above"
     r"|check (?:the )?(?:stack trace|errors?|logs?|output) above|\bray::\S+\(\) \(pid=|actor died"
     r"|died unexpectedly|(?:[Ss]erver|[Pp]rocess|[Ee]ngine) failed to start|BrokenProcessPool"
@@ -33,6 +37,14 @@ _WRAPPER = lazy_pattern(
     # These say nothing at all.
     r"|(?:Error|Exception): (?:INTERNAL: |UNKNOWN: )?(?:[Ee]rror code:? -?\d+"
     r"|[Uu]nknown (?:error|exception)|std::exception|PassManager::run failed|cancelled)\W*$"
+)
+# What a client or a parent sees when a server or a worker has died, which may have said why.
+_SYMPTOM = lazy_pattern(
+    r"EOFError|BrokenPipeError|queue\.Empty|zmq\.error\.|RemoteDisconnected|TimeoutError(?:$|: RPC)"
+    r"|Connection(?:Reset|Refused)Error|APIConnectionError|Internal ?Server ?Error"
+    r"|(?i:\b(?:server|worker|engine|(?:sub)?process|actor|child)\w*\b.{0,60}"
+    r"\b(?:failed|died|dead|crashed|exited|terminated|not (?:become )?(?:ready|start|healthy)))"
+    r"|(?i:(?:waiting for|failed to (?:start|launch)) .{0,30}\b(?:server|worker|engine))"
 )
 # Programs catch these as a matter of course, and then raise what they mean.
 _CONTROL_FLOW = lazy_pattern(
@@ -56,8 +68,8 @@ GRAPH_ERROR = "Graph execution error:"
 _AFTER_NODE_STACK = lazy_pattern(
     r"(?:E {3,7}|(?!E\b))(?!Detected at |Node: |<stack |\d+ root error)(?:  \(0\) |\S)"
 )
-# NumPy and CuPy give a page of advice, and end it with the error that stopped their import.
-_ORIGINAL = lazy_pattern(r"(?:E +)?Original error(?: was)?:")
+# NumPy and CuPy give a page of advice, and Paddle a native stack, and end it with the error.
+_ORIGINAL = lazy_pattern(r"(?:E +)?(?:Original error(?: was)?|Error Message Summary):")
 _CARET = lazy_pattern(r"\s*\^+$")
 _BOILERPLATE = lazy_pattern(
     r"To execute this test|This message can be suppressed|The above exception|During handling"
@@ -75,7 +87,7 @@ class Raised:
 
 def raised_in_tracebacks(log: Log, start: int, stop: int) -> list[Raised]:
     """The exceptions that end the tracebacks in this range."""
-    starts = [index for index in range(start, stop) if log[index].endswith(_OPENING)]
+    starts = [index for index, _ in log.find(OPENING, start, stop)]
     found = []
     for begin, end in zip(starts, [*starts[1:], stop], strict=False):
         if (at := exception_after(log, begin, end)) is not None:
@@ -96,6 +108,11 @@ def exception_after(log: Log, traceback: int, stop: int) -> int | None:
 
 def is_wrapper(line: str) -> bool:
     return bool(_WRAPPER.search(line))
+
+
+def is_symptom(line: str) -> bool:
+    """Whether this error may be all that one process saw of another's."""
+    return is_wrapper(line) or bool(_SYMPTOM.search(line))
 
 
 def leads_to_more(line: str) -> bool:
@@ -135,7 +152,8 @@ def _headline(log: Log, raised: Raised, message: list[int]) -> int:
     if line.endswith(GRAPH_ERROR):
         return graph_reason(log, raised.at, raised.stop)
     if is_wrapper(line):
-        lines: Sequence[int] = further if line.endswith(":") else message
+        quotes_a_stack = line.endswith(":") or "ray::" in line
+        lines: Sequence[int] = further if quotes_a_stack else message
         return next((index for index in lines if _is_cause(log, index)), raised.at)
     if _INTRODUCTION.search(line):
         quoted = (index for index in further if _is_cause(log, index))
@@ -145,7 +163,8 @@ def _headline(log: Log, raised: Raised, message: list[int]) -> int:
         return next((index for index in lines if _is_said(log, index, raised)), raised.at)
     if _NO_MESSAGE.match(_bare(line)) and line.endswith(":"):
         for at, _ in log.find(_ORIGINAL, further.start, further.stop):
-            return at + 1 if log[at].endswith(":") and at + 1 in further else at
+            said = (index for index in range(at + 1, further.stop) if _is_said(log, index, raised))
+            return next(said, at) if log[at].endswith(":") else at
         return message[0] if message else raised.at
     return raised.at
 

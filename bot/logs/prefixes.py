@@ -16,8 +16,12 @@ _LANDMARK = lazy_pattern(
     r"|\[ RUN {6}\] \S+|(?<![=-])(?:={70}|-{70}))$"
 )
 _MAY_HAVE_ONE = lazy_pattern(r".+(?:last\):|===|---)$|.+\[ RUN ")
-_MARGIN = lazy_pattern(r"[\s|+│]*(?:E\s+|Exception Group |Original )?[\s|+]*$")
+_MARGIN = lazy_pattern(r"E {3}|[\s|+│]*(?:E\s+|Exception Group |Original )?[\s|+]*$")
 _CLOCK = lazy_pattern(r".{0,30}?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?\]?:?(?: |$)")
+# A rank, a host, a pod or a step, but not a count of progress.
+_LABEL = lazy_pattern(
+    r"[ :\t]{0,3}(?:[\w-]{0,40}\d:|\[(?![\d ]+[%/])(?=[^\]]*[\d/])[^\]]{1,60}\]:?)(?: |$)"
+)
 _VARYING = lazy_pattern(r"\s*\d+|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b")
 _LEVEL = lazy_pattern(r"(?i:\b(?:error|critical|fatal|err)\b)|\b[EF]\d{4}\b|: [EF] ")
 QUIET_LEVEL = lazy_pattern(r"\b(?:INFO|DEBUG|WARN(?:ING)?|[IWV]\d{4})\b")
@@ -28,8 +32,9 @@ _DOCKER_SECONDS = lazy_pattern(r"\d+\.\d+(?: |$)")
 
 def strip_learned(lines: list[str]) -> None:
     """A prefix that tells a message's level stays, except before the traceback of an error."""
-    if clock := _common_clock(lines):
-        _strip(lines, clock, range(len(lines)))
+    strip_common(lines, _CLOCK)
+    if not any(map(_CTEST.match, lines[-_SAMPLE:])):
+        strip_common(lines)
     learned: set[re.Pattern[str]] = set()
     for at in list(compress(count(), map(_MAY_HAVE_ONE.match, lines))):
         if not (prefix := _prefix_at(lines, at)):
@@ -43,13 +48,14 @@ def strip_learned(lines: list[str]) -> None:
         _strip_block(lines, _DOCKER_SECONDS, at + 1)
 
 
-def _common_clock(lines: list[str]) -> re.Pattern[str] | None:
+def strip_common(lines: list[str], form: re.Pattern[str] = _LABEL) -> None:
+    """Removes a prefix of this form if nearly all lines have it."""
     sample = list(filter(None, lines[:: len(lines) // _SAMPLE + 1]))
-    shapes = Counter(_shape(found[0]) for found in map(_CLOCK.match, sample) if found)
+    shapes = Counter(_shape(found[0]) for found in map(form.match, sample) if found)
     for shape, times in shapes.most_common(1):
-        if times >= max(_NEARLY_ALL * len(sample), 5) and not QUIET_LEVEL.search(shape):
-            return None if _LEVEL.search(shape) else re.compile(shape)
-    return None
+        has_level = QUIET_LEVEL.search(shape) or _LEVEL.search(shape)
+        if times >= max(_NEARLY_ALL * len(sample), 3) and not has_level:
+            _strip(lines, re.compile(shape), range(len(lines)))
 
 
 def _prefix_at(lines: list[str], at: int) -> re.Pattern[str] | None:

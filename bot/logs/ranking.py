@@ -20,7 +20,12 @@ _ROUTINE = 12  # and for one that the step printed again and again, and carried 
 _TESTS_FAILED = lazy_pattern(r"(?i).*(?:\b[1-9]\d* fail|(?<!\b0 )\b(?:tests?|specs?) failed)")
 _LAST_LINES = 200
 _BUILD_FAILED = lazy_pattern(
-    r".*(?:Failed (?:building|to build) (?:wheel|editable)|ninja: build stopped)"
+    r".*(?:Failed (?:building|to build) (?:wheel|editable)|ninja: build stopped"
+    r"|Failed to build \S+ when)"
+)
+_BUILD_TOOL_FAILED = lazy_pattern(rf"{_BUILD_FAILED.pattern}|.*make\S*: \*\*\*|FAILED: |ERROR: ")
+_ABOUT_A_BUILD = lazy_pattern(
+    r"(?i)buil[dt]|compil|link|jit|extension|Import|Module\w+Error|\.so\b"
 )
 _DETAILS = lazy_pattern(r"^\S+:\d+\S*|\d+|\"[^\"]*\"|'[^']*'")
 
@@ -30,9 +35,11 @@ def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
     position = _Position(log, part)
     bursts = _bursts(suspects, position)
     routine = _routine(log, bursts)
+    probes = _probes(log, part, suspects)
     weighed = []
     for burst in bursts:
         penalty = position.penalty(burst[-1])
+        penalty += _SURVIVED if burst[-1].reader == "compiler" and burst[-1].at in probes else 0
         for each in _led_by_first(burst):
             usual = each.reader == "general" and _shape(log[each.at]) in routine
             weighed.append(replace(each, weight=each.weight - penalty - _ROUTINE * usual))
@@ -117,6 +124,21 @@ def _bursts(suspects: Sequence[Sighting], position: _Position) -> list[list[Sigh
                 continue
         bursts.append([each])
     return bursts
+
+
+def _probes(log: Log, part: range, suspects: Sequence[Sighting]) -> range:
+    """Where a compiler's error was only an answer, as a program went on to die of something else.
+
+    Libraries try out the compiler and the linker when they are imported.
+    """
+    raised = (each for each in suspects if each.reader == "python" and each.weight >= Weight.FATAL)
+    death = min(raised, key=lambda each: each.at, default=None)
+    if not death or not any(each.reader == "compiler" for each in suspects):
+        return range(0)
+    if _ABOUT_A_BUILD.search(" ".join(log.lines[death.report.start : death.at + 1])):
+        return range(0)
+    failed = (at for at, _ in log.find(_BUILD_TOOL_FAILED, part.start, part.stop))
+    return range(0) if any(failed) else range(part.start, death.report.start)
 
 
 def _routine(log: Log, bursts: list[list[Sighting]]) -> set[str]:

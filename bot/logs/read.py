@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from bot.logs.cues import weigh
 from bot.logs.failure import Failure, Reading
 from bot.logs.ranking import last_remarks, rank
 from bot.logs.readers.pytorch import environment_in
@@ -86,7 +87,11 @@ def _guesses(found: Survey, part: range, ending: Ending, hints: Hints) -> list[S
     guesses = list(found.unclaimed(part))
     for at in last_remarks(log, part)[-1:]:  # the best guess when nothing looks like an error
         if not found.claimed[at]:
-            guesses.append(guess(log, at, Weight.LAST_WORDS, part))
+            # A complaint with which a failed step ends needs no mark to be taken seriously.
+            complains = ending is Ending.FAILED and weigh(log[at]) >= Weight.HINT
+            guesses.append(
+                guess(log, at, Weight.ERROR - 1 if complains else Weight.LAST_WORDS, part)
+            )
     if matches := hints.matches_rule:
         lines = [at for at in part if log[at] and not found.claimed[at] and matches(log[at])]
         for at in lines[:MAX_SIGHTINGS]:

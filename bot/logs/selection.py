@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.logs.passes import RUN_PASSED
+from bot.logs.progress import UNREPORTED, dies_in_a_test, running_test
 from bot.logs.ranking import with_alternatives
-from bot.logs.readers.pytest import UNREPORTED, dies_in_a_test, running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.steps import Ending
 from bot.logs.text import Log

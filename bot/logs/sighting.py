@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.failure import Failure, Frame
 from bot.logs.frames import frames_in, without_machine_path
 from bot.logs.text import Log
 
 _EVIDENCE_LINES = 6
 _CONTEXT_LINES = 160
+_LEAVE_OPEN = ("general", "installer", "native", "python", "pytest", "unittest")
+_OPEN_ENDED = lazy_pattern(r"[^:]:$|\d validation errors? for \S+$|root error\(s\) found\.$")
+_NO_MESSAGE = lazy_pattern(r'File "|Traceback |##\[|\S+:\d+: \w+$|\W*$')
 
 
 class Weight(IntEnum):
@@ -47,9 +51,19 @@ class Sighting:
         return cls(report.start, report, Weight.HARMLESS, "")
 
     def headline(self, log: Log) -> str:
-        lines = (log[index] for index in self.headline_lines or [self.at])
-        bare = (line.removeprefix("##[error]").removeprefix("E  ").strip(" \t│") for line in lines)
-        return " ".join(bare)
+        return " ".join(_bare(log[index]) for index in self.headline_lines or self._said(log))
+
+    def _said(self, log: Log) -> list[int]:
+        """A line that ends in a colon, or only counts errors, needs the next one."""
+        said = [self.at]
+        stop = self.report.stop if self.at in self.report else self.output.stop
+        for index in log.filled(self.at + 1, min(self.at + 4, stop)):
+            if self.reader not in _LEAVE_OPEN or not _OPEN_ENDED.search(log[said[-1]]):
+                break
+            if _NO_MESSAGE.match(line := _bare(log[index])):
+                break
+            said += [index] if line != "E" else []
+        return said
 
     def shown(self, log: Log) -> list[int]:
         """The lines of evidence, the most useful first."""
@@ -89,6 +103,10 @@ class Recovery:
     at: int
     test: str
     certain: bool = True  # False if this may be a separate run, with other settings
+
+
+def _bare(line: str) -> str:
+    return line.removeprefix("##[error]").removeprefix("E  ").strip(" \t│")
 
 
 def _abridged(report: range, headline: int) -> Sequence[int]:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from bot.logs.cues import weigh
+from bot.logs.exceptions import is_symptom, is_wrapper
+from bot.logs.prefixes import strip_common
 from bot.logs.readers import TEST_RUNNERS, TOOLS, Reader, readers_for
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
@@ -58,7 +60,7 @@ class Survey:
 def survey(log: Log) -> Survey:
     found = Survey(log)
     found.run(readers_for(log, TEST_RUNNERS, TOOLS))
-    found.sightings = _without_echoes(found.sightings)
+    found.sightings = _without_echoes(log, found.sightings)
     tests = sorted((e for e in found.sightings if e.test and not e.output), key=lambda e: e.at)
     places, budget = [each.at for each in tests], _MAX_EXPLAINED
     for place, each in enumerate(found.sightings):
@@ -70,16 +72,33 @@ def survey(log: Log) -> Survey:
             found.sightings[place] = replace(first[0], test=each.test, reader=each.reader)
         elif each.output and budget > 0:
             budget -= len(each.output)
-            found.sightings[place] = explained(log, each)
+            found.sightings[place] = explained(log, each, _enough_to_explain(log, each))
     return found
 
 
-def _without_echoes(sightings: list[Sighting]) -> list[Sighting]:
-    """absl marks a test as gtest does, and then unittest reports it."""
+def _enough_to_explain(log: Log, sighting: Sighting) -> float:
+    """An exception that may stand by itself yields only to an error that ended a process."""
+    line = log[sighting.at]
+    stands = sighting.reader in ("pytest", "unittest") and is_symptom(line) and not is_wrapper(line)
+    return Weight.FATAL - 3 if stands else Weight.HINT
+
+
+def _without_echoes(log: Log, sightings: list[Sighting]) -> list[Sighting]:
+    """Drops the second account of a failure.
+
+    absl marks a test as gtest does, and then unittest reports it. xdist reports a dead worker,
+    which has dumped its stack.
+    """
     reported = {
         ".".join(e.test.split(".")[-2:]) for e in sightings if e.test and e.reader == "unittest"
     }
-    return [each for each in sightings if not (each.reader == "gtest" and each.test in reported)]
+    dumped = {e.test for e in sightings if e.reader == "python" and e.weight >= Weight.TEST}
+    return [
+        each
+        for each in sightings
+        if not (each.reader == "gtest" and each.test in reported)
+        if not (each.test in dumped and "crashed while running" in log[each.at])
+    ]
 
 
 def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
@@ -96,6 +115,7 @@ def guess(log: Log, at: int, weight: float, within: range) -> Sighting:
 def explained(log: Log, sighting: Sighting, least: float = Weight.HINT) -> Sighting:
     """Takes the headline from a test's output, when that says more than its runner does."""
     inner = Survey(log.part(sighting.output))
+    strip_common(inner.log.lines)  # such as the test's number, under `ctest --verbose`
     inner.run(readers_for(inner.log, TOOLS))
     suspects = [*inner.sightings, *inner.unclaimed(range(len(inner.log)))]
     best = max(suspects, key=lambda each: (each.weight, -each.at), default=None)

@@ -37,13 +37,19 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text.expandtabs(4))
 
 
+def _heads(line: str, headline: str) -> bool:
+    """Whether this line is the headline, or the first of those that it is joined from."""
+    start = line.removeprefix("E ").strip()
+    return line.endswith(headline) or headline.startswith(f"{start} ")
+
+
 def _finding(finding: Finding, outcome: str | None) -> Iterator[str]:
     first = finding.failures[0]
     title = style(printable(finding.title), fg="red", bold=True)
     yield f"{title}  {style(f'{printable(first.source)}:{first.line}', dim=True)}"
     for line in textwrap.dedent("\n".join(finding.evidence)).split("\n"):
         quote = printable(line[:_MAX_QUOTE]) + ("…" if len(line) > _MAX_QUOTE else "")
-        yield f"  > {style(quote, bold=True)}" if line.endswith(first.headline) else f"  | {quote}"
+        yield f"  > {style(quote, bold=True)}" if _heads(line, first.headline) else f"  | {quote}"
     yield from _names("Also", finding.other_headlines)
     yield from _names("Tests", finding.tests)
     if len(finding.sources) > 1:

@@ -26,6 +26,12 @@ def test_a_log_reads_the_same_behind_a_prefix_that_no_pattern_knows(name, prefix
     assert told("\n".join(lines)) == told(text) != []
 
 
+@pytest.mark.parametrize("prefix", ["3: ", "gpu-node-04: ", "[10:00:00] :\t [Step 2/3] "])
+def test_a_label_on_every_line_is_learned_without_a_traceback(prefix):
+    text = (SAMPLES / "cargo_test.log").read_text()
+    assert told("\n".join(prefix + line for line in text.splitlines())) == told(text) != []
+
+
 def test_text_that_ran_into_a_traceback_is_no_prefix():
     log = 'step 1 ok\nstep 2 Traceback (most recent call last):\n  File "a.py", line 1, in f\nKeyError: 1'
     assert "step 2 Traceback" in "".join(diagnose_text(log).findings[0].failures[0].context)

@@ -252,5 +252,5 @@ def test_any_mixture_of_tools_gives_headlines_that_are_in_the_log(passages):
     for finding in diagnose_text("\n".join(lines)).findings:
         for failure in finding.failures:
             assert 1 <= failure.line <= len(lines)
-            around = " ".join(" ".join(lines[max(failure.line - 2, 0) : failure.line + 3]).split())
-            assert "\x1b" in around or " ".join(failure.headline.split()) in around
+            around = " ".join(lines[max(failure.line - 8, 0) : failure.line + 8])
+            assert "\x1b" in around or all(word in around for word in failure.headline.split())

@@ -41,10 +41,7 @@ EXPECTED = {
     ],
     "pytest_subprocess.log": [("test_launch.py::test_launch", NO_MODULE, "test_launch.py:4")],
     "pytest_segfault.log": [(READ, "Segmentation fault", "test_crash.py:4")],
-    "pytest_worker_crash.log": [
-        (READ, "Segmentation fault", "test_crash.py:4"),
-        (READ, "crashed while", None),
-    ],
+    "pytest_worker_crash.log": [(READ, "Segmentation fault", "test_crash.py:4")],
     "pytest_timeout.log": [("test_hang.py::test_wait", "+ Timeout +", "test_hang.py:4")],
     "unittest.log": [
         ("test_kernels.TestKernels.test_load", MISSING, "kernels.py:3"),
@@ -63,7 +60,7 @@ EXPECTED = {
     "clang.log": [(None, "undeclared identifier 'lanes'", "warp.cpp:2")],
     "nvcc.log": [(None, 'identifier "lanes" is undefined', "warp.cu:2")],
     "ld.log": [(None, "undefined reference to `launch()'", None)],
-    "cmake.log": [(None, 'By not providing "FindWarp.cmake"', "CMakeLists.txt:3")],
+    "cmake.log": [(None, 'configuration file provided by "Warp"', "CMakeLists.txt:3")],
     "asan.log": [(None, "AddressSanitizer: heap-buffer-overflow", "warp.cpp:3")],
     "gtest.log": GTEST,
     "gtest.xml": GTEST,

@@ -19,6 +19,7 @@ Reader = Callable[[Log], Iterable[Sighting | Recovery]]
 # Each with an RE2 pattern that matches wherever it could find anything.
 # In both lists, the first reader to claim a line keeps it.
 TEST_RUNNERS = {
+    "ctest.read_retries": r"\*\*\*(?:Failed|Timeout|Exception)| FLAKY",
     "pytest.read": r"===|::|\.py\b|___|\+\+\+ Timeout",
     "unittest.read": r"(?:ERROR|FAIL|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: ",
     "python.read_doctests": r"Failed example:",
@@ -55,7 +56,7 @@ TOOLS = {
     "compilers.read": r"(?:\b[Ee]rror|ERROR|fatal)(?:\[E\d+\]| \S+| *) ?:|\) ?: (?:\w+ )?error"
     r"|error TS"
     r"|CMake Error|\[(?:ERROR|error)\] |\.(?:go|pyx|pxd|kts?):|: (?:warning|note): |--> "
-    r"|undefined ref"
+    r"|undefined ref|NV\S+-[SF]-"
     r"|multiple def|relocation |(?:ld|mold)(?:\.\w+)?: |Undefined symbols",
     "python.read_tracebacks": r"Traceback \(most",
     "python.read_syntax_errors": r"(?:Syntax|Indentation|Tab)Error: ",
@@ -71,7 +72,7 @@ TOOLS = {
     "installers.read": r"ERROR: |conflict is caused|\x{d7} |error: |Because "
     r"|pyproject\.toml changed"
     r"|(?:NotFound|Unsatisfiable|HTTP)Error|ResolvePackage|E: |unmet dep|nothing provides|No match"
-    r"|Problem|npm |ERR_PNPM",
+    r"|not solve for|Problem|npm |ERR_PNPM",
 }
 
 

@@ -8,7 +8,7 @@ from bot.logs.text import Log
 
 _PLACE = r"(?:[A-Za-z]:)?[^\s:(]+(?: [^\s:(]+){0,3}"
 _ERROR = re.compile(
-    r"(?=.*(?:rror|ERROR|fatal|\.(?:go|pyx|pxd|kts?):))"  # spares most lines the rest
+    r"(?=.*(?:rror|ERROR|fatal|-[SF]-|\.(?:go|pyx|pxd|kts?):))"  # spares most lines the rest
     r"(?:##\[error\]|\s*(?:\d+>|cargo:warning=|npm (?:error|ERR!) ))?\s*(?:"
     rf"{_PLACE}:\d+(?::\d+)?: (?:fatal |internal compiler )?[Ee]rror(?: \w+)?: "  # gcc, clang
     rf"|.+?\(\d+(?:,\d+)*\) ?: (?:fatal |catastrophic )?error\b"  # nvcc, MSVC, tsc, C#
@@ -19,6 +19,9 @@ _ERROR = re.compile(
     r"|\S*(?:cc1\w*|gcc|g\+\+|c\+\+|cc|clang|hipcc|icpx|gfortran)[-+\d]*: "
     r"(?:fatal |internal compiler )?error: (?!linker command|.*frontend command failed with exit)"
     r"|loc\(.*\): error: "  # MLIR
+    r"|NV(?:FORTRAN|C\+\+)-[SF]-\d"
+    # Bazel, unless a command failed, which says why itself.
+    r"|ERROR: \S+/(?:BUILD|WORKSPACE|\w+\.(?:bzl|bazel)):\d+:\d+: (?!.*\bfailed\b|.*:$)"
     r"|\S*meson\.build:\d+:\d+: ERROR: "
     r")"
 )
@@ -39,6 +42,9 @@ _ARROW = re.compile(r"\s*--> \S+:\d")
 _BLANK = re.compile(r"$")
 _CMAKE = re.compile(r"(?:##\[error\])?\s*CMake Error(?P<block>(?: at | in ).*:$)?")
 _CMAKE_END = re.compile(r"\s*(?:Call Stack|-- |CMake (?:Error|Warn))|\S")
+_NO_PACKAGE = re.compile(r"\s*Could not find a package configuration file")
+_TOOL_FAILED = re.compile(r"(?i)\bfail")
+_TOOL_ERROR = re.compile(r"\s*(?:\w+Error|fatal|error): ")
 _WARNING = re.compile(r".*:\d+: (?:warning|note): ")
 _NOT_QUOTED = re.compile(r"(?!\s*(?:\d+ +)?\|)")
 
@@ -58,10 +64,22 @@ def read(log: Log) -> Iterator[Sighting]:
         if _ARROW.match(log[at + 1]):
             yield Sighting(at, range(at, log.until(_BLANK, at, 30)), Weight.BUILD, "compiler")
     for at, found in log.find(_CMAKE):
-        headline = at + 1 if found["block"] and log[at + 1] else at
-        report = range(at, log.until(_CMAKE_END, headline + 1, 20))
-        evidence, said = log.filled(at, report.stop), range(at, headline + 1)
-        yield Sighting(headline, report, Weight.BUILD, "cmake", None, evidence, headline_lines=said)
+        yield _cmake(log, at, at + 1 if found["block"] and log[at + 1] else at)
+
+
+def _cmake(log: Log, at: int, message: int) -> Sighting:
+    """CMake wraps a message over lines, and may only pass on the failure of a tool that it ran."""
+    stop = log.until(_CMAKE_END, message + 1, 200)
+    report = range(at, min(stop, message + 21))
+    if (package := log.until(_NO_PACKAGE, message, stop - message)) in report:
+        message = package
+    paragraph = range(message, min(log.until(_BLANK, message, 3), report.stop))
+    said = [at, *paragraph] if message > at else [at]
+    quotes = any(log.find(_ERROR, message, stop))
+    relays = _TOOL_FAILED.search(log[message]) and any(log.find(_TOOL_ERROR, at - 4, at))
+    weight = Weight.ERROR - 5 if quotes or relays else Weight.BUILD
+    evidence = [at, *log.filled(message, report.stop)]
+    return Sighting(message, report, weight, "cmake", None, evidence, headline_lines=said)
 
 
 def _with_excerpt(log: Log, at: int) -> range:

@@ -48,6 +48,17 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
     yield from _bazel(log)
 
 
+def read_retries(log: Log) -> Iterator[Sighting]:
+    """What a program printed is of no account if it passed on a later attempt."""
+    results = list(log.find(_RESULT))
+    passes = {found["test"]: at for at, found in results if "Passed" in found["outcome"]}
+    for at, result in results:
+        if at < passes.get(result["test"], -1):
+            yield Sighting.harmless(_output(log, at, result["number"]))
+    flaky = {found["test"] for _, found in log.find(_BAZEL) if found["outcome"] == "FLAKY"}
+    yield from (Sighting.harmless(lines) for test, lines in _bazel_outputs(log) if test in flaky)
+
+
 def _program(at: int, test: str, output: range, reader: str) -> Sighting:
     weight = Weight.TEST if output or reader == "ctest" else Weight.ERROR
     return Sighting(at, range(at, at + 1), weight, reader, test, output=output)
@@ -61,11 +72,13 @@ def _output(log: Log, at: int, number: str) -> range:
     return range(start, at) or range(at + 1, log.until(_NEXT, at + 1, _MAX_OUTPUT))
 
 
+def _bazel_outputs(log: Log) -> Iterator[tuple[str, range]]:
+    for at, found in log.find(_BAZEL_OUTPUT):
+        yield found["test"], range(at + 1, log.until(_BAZEL_END, at + 1, _MAX_OUTPUT))
+
+
 def _bazel(log: Log) -> Iterator[Sighting | Recovery]:
-    outputs = {
-        found["test"]: range(at + 1, log.until(_BAZEL_END, at + 1, _MAX_OUTPUT))
-        for at, found in log.find(_BAZEL_OUTPUT)
-    }
+    outputs = dict(_bazel_outputs(log))
     for at, result in log.find(_BAZEL):
         output = outputs.get(result["test"], range(0))
         if result["outcome"] == "FLAKY":

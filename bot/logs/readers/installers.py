@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
@@ -14,6 +15,7 @@ _REFUSAL = re.compile(
     r"|The conflict is caused by:"
     r"|\u00d7 (?:No solution found|Failed to (?:download|fetch))"
     r"|error: Failed to (?:download|fetch)"
+    r"|(?:(?:error|critical) +libmamba )?Could not solve for environment specs"
     r"|Because .* (?:depends on|requires) |pyproject\.toml changed significantly"
     r"|(?:PackagesNotFound|Unsatisfiable|LibMambaUnsatisfiable|CondaHTTP)Error|ResolvePackageNotFound"
     r"|E: (?:Unable to locate|Failed to fetch|Package .* has no|Version .* not found|Could not get)"
@@ -26,6 +28,9 @@ _REFUSAL = re.compile(
     r")"
 )
 _ONLY_A_HEADING = re.compile(r"(?:dependencies|caused by):$")
+# uv, cargo and mamba give a tree of reasons, the deepest last.
+_REASON = re.compile(r"[\s│]*(?:[├╰]─▶|[├└]─ |Caused by: )")
+_WRAPPED = re.compile(r" {4,}(?!hint: |help: )\w")
 # pip installs the packages in spite of this.
 _CONFLICT_NOTICE = re.compile(r"\s*ERROR: pip's dependency resolver does not currently take")
 _GAVE_UP = re.compile(r"\s*WARNING: Retrying \(Retry\(total=0,.* after connection broken")
@@ -43,4 +48,16 @@ def read(log: Log) -> Iterator[Sighting]:
         if at and _GAVE_UP.match(log[at - 1]):  # pip then says that the package does not exist
             headline, report = at - 1, range(at - 1, report.stop)
             evidence = [headline, *evidence]
-        yield Sighting(headline, report, Weight.FATAL, "installer", None, evidence, lead_in=8)
+        said = _with_deepest_reason(log, headline, report.stop)
+        yield Sighting(
+            headline, report, Weight.FATAL, "installer", None, evidence, 8, headline_lines=said
+        )
+
+
+def _with_deepest_reason(log: Log, at: int, stop: int) -> list[int]:
+    """No lines, if the tool gives no such reasons or the next line has one already."""
+    reasons = [index for index, _ in log.find(_REASON, at, stop)]
+    if not reasons or log[at].endswith(":"):
+        return []
+    rest = takewhile(lambda index: _WRAPPED.match(log[index]), range(reasons[-1] + 1, stop))
+    return sorted({at, reasons[-1], *islice(rest, 2)})

@@ -1,17 +1,25 @@
 """pytest, in every traceback style, with xdist, pytest-rerunfailures and pytest-timeout."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 
 from bot.lazy_pattern import lazy_pattern
-from bot.logs.exceptions import EXCEPTION, Raised, is_wrapper, raised_in_tracebacks, root_of
+from bot.logs.exceptions import (
+    EXCEPTION,
+    Raised,
+    is_symptom,
+    is_wrapper,
+    raised_in_tracebacks,
+    root_of,
+)
+from bot.logs.progress import ENDED, NODE, OUTCOME, SESSION, STARTED, UNREPORTED, running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_OUTPUT = 4000
-_NODE = r"(?P<test>[^\s:\[]+\.\w+(?:::[^\s\[]+(?:\[.*?\])?)?)"
 _BANNER = lazy_pattern(
     r"={3,} (?P<name>.+?) ={3,}$|(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+s"
     r"|##\[error\](?:Process|The) "
@@ -29,24 +37,22 @@ _TITLE = lazy_pattern(
 _CAPTURED = lazy_pattern(r"-+ (?:Captured |generated xml|coverage:).* -+$")
 _SUMMARY = lazy_pattern(
     rf"(?:##\[error\])?(?:(?:SUBFAIL(?:ED)?|FAILED)(?:[(\[].*?[)\]])?|ERROR) (?:\[[\d.]+s\] )?"
-    rf"(?=\S+(?:::|\.py\b)){_NODE}(?: - (?P<message>.*))?$"
+    rf"(?=\S+(?:::|\.py\b)){NODE}(?: - (?P<message>.*))?$"
 )
-_OUTCOME = r"(?P<outcome>PASSED|FAILED|ERROR|RERUN|SKIPPED|XFAIL|XPASS)"
-_PROGRESS = lazy_pattern(rf"{_NODE} (?:<- \S+ )?(?:.*\s)?(?:\(')?{_OUTCOME}\b")
-_OUTCOME_FIRST = lazy_pattern(
-    rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?|(?=RERUN|PASSED)){_OUTCOME} {_NODE}$"
-)
-_STARTED = lazy_pattern(rf"(?=\S+::){_NODE}(?: |$)|(?:=+ .*|\d+ \w+.*) in [\d.]+s")
-_ENDED = lazy_pattern(rf"(?:\S+::.*\s)?(?:\(')?{_OUTCOME}\b")
-UNREPORTED = "unreported"  # as a reader's name
-_SESSION = lazy_pattern(r"=+ test session starts")
+_PROGRESS = lazy_pattern(rf"{NODE} (?:<- \S+ )?(?:.*\s)?(?:\(')?{OUTCOME}\b")
+_OUTCOME_FIRST = lazy_pattern(rf"(?:\[gw\d+\] (?:\[ *\d+%\] )?|(?=RERUN|PASSED)){OUTCOME} {NODE}$")
 _BANNER_OF_THE_END = lazy_pattern(r"=+ (?:FAILURES|ERRORS|short test summary|.* in [\d.]+s)")
 _DOCTEST_OUTCOME = lazy_pattern(
     r"Expected(?::| nothing)$|UNEXPECTED EXCEPTION|Exception raised:$|Differences \("
 )
 _DOCTEST_GOT = lazy_pattern(r"Got(?::| nothing)$")
+_TOTAL = lazy_pattern(r"(?:=+ )?\d+ (?:failed|passed|errors?)\b.* in [\d.]+s")
+_COUNT = lazy_pattern(r"(\d+) (?:passed|failed|errors?)\b")
+_ANOTHER_ATTEMPT = lazy_pattern(r"(?i).*(?:\battempt \d.* failed|\bretrying\b)")
+_LAST_FAILED = lazy_pattern(r"run-last-failure: rerun previous")
 _TIMEOUT = lazy_pattern(r".*\+\+\+ Timeout \+{3,}$")
 _CRASH = lazy_pattern(r"[Ww]orker '?gw\d+'? crashed while running '(?P<test>.+)'")
+_EXIT_STATUS = lazy_pattern(r"E +(?:\+ +where|assert) .*(?:\.returncode|exit_?code)\b")
 _MAIN_STACK = lazy_pattern(r"~+ Stack of MainThread")
 _MARKED = lazy_pattern(r"E(?: {2,}|$)")
 _NOT_MARKED = lazy_pattern(r"(?!E(?: |$))")
@@ -58,7 +64,7 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
     summaries = list(log.find(_SUMMARY))
     failed = [test for _, test, outcome in progress if outcome in ("FAILED", "ERROR")]
     ids = _NodeIds([found["test"] for _, found in summaries] or failed)
-    starts = [(at, found["test"]) for at, found in log.find(_STARTED)]
+    starts = [(at, found["test"]) for at, found in log.find(STARTED)]
     # Under -s, a test's output lies between its name and the next one.
     live = {test: range(at, end) for (at, test), (end, _) in reversed(list(pairwise(starts)))}
     explained = set()
@@ -73,12 +79,12 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
                 output = range(output.start, min(output.stop, section.start))
                 yield _sighting(log, report, test, output[:_MAX_OUTPUT])
         run = section  # without -v, a lone failure's output is somewhere among the dots
-    yield from _from_summaries(
-        log, [each for each in summaries if each[1]["test"] not in explained]
-    )
+    rest = [each for each in summaries if each[1]["test"] not in explained]
+    yield from _from_summaries(log, rest, live)
     for at, _ in summaries:
         yield Sighting.harmless(range(at, at + 1))
     yield from _recoveries(progress)
+    yield from _recovered_in_repeats(log, summaries)
     yield from _timeouts(log)
     yield from _unreported(log, starts)
 
@@ -107,22 +113,6 @@ def explain(log: Log, report: range) -> tuple[int, list[int]] | None:
     return headline, [*evidence, *source[-1:]]
 
 
-def running_test(log: Log, at: int) -> str | None:
-    """The test that had started, and not ended, at this line of a verbose run."""
-    for index in range(at, max(at - 200, -1), -1):
-        if _ENDED.match(log[index]):
-            return None
-        if started := _STARTED.match(log[index]):
-            return started["test"]
-    return None
-
-
-def dies_in_a_test(log: Log, at: int, stop: int) -> bool:
-    """Whether no test begins or ends after this line, in a run that has begun."""
-    has_begun = any(log.find(_SESSION, 0, at))
-    return has_begun and not any((*log.find(_STARTED, at + 1, stop), *log.find(_ENDED, at, stop)))
-
-
 def _sighting(log: Log, report: range, test: str, live: range) -> Sighting:
     stop = log.until(_CAPTURED, report.start, len(report))
     if "[doctest]" in log[report.start] and (doctest := doctest_failure(log, report, test)):
@@ -130,7 +120,7 @@ def _sighting(log: Log, report: range, test: str, live: range) -> Sighting:
     lines = [i for i in log.filled(report.start + 1, stop) if not log[i].startswith("[gw")]
     headline, evidence = explain(log, report) or ([*lines, report.start][0], lines)
     output = range(0)
-    if is_wrapper(log[headline]):
+    if is_symptom(log[headline]) or _EXIT_STATUS.match(log[headline + 1]):
         captured = any("Captured std" in log[index] for index in range(stop, report.stop))
         output = range(stop, report.stop) if captured else live or range(stop, report.stop)
     return Sighting(headline, report, Weight.TEST, "pytest", test, evidence, output=output)
@@ -161,13 +151,13 @@ def doctest_failure(log: Log, report: range, test: str) -> Sighting | None:
 
 def _unreported(log: Log, starts: list[tuple[int, str]]) -> Iterator[Sighting]:
     """The tests that had failed in a verbose run which died before it could say why."""
-    began = max((at for at, _ in log.find(_SESSION)), default=len(log))
+    began = max((at for at, _ in log.find(SESSION)), default=len(log))
     if any(log.find(_BANNER_OF_THE_END, began)):
         return
     ends = [*starts[1:], (len(log), "")]
     for (at, test), (end, _) in zip(starts, ends, strict=False):
         outcome = (
-            next((found for _, found in log.find(_ENDED, at, end)), None) if at > began else None
+            next((found for _, found in log.find(ENDED, at, end)), None) if at > began else None
         )
         if test and outcome and outcome["outcome"] in ("FAILED", "ERROR"):
             yield Sighting(at, range(at, at + 1), Weight.SUMMARY, UNREPORTED, test)
@@ -205,12 +195,16 @@ def _reports(log: Log, section: range, marked_only: bool) -> Iterator[tuple[str,
             yield title, range(at, end)
 
 
-def _from_summaries(log: Log, summaries: list[tuple[int, re.Match[str]]]) -> Iterator[Sighting]:
+def _from_summaries(
+    log: Log, summaries: list[tuple[int, re.Match[str]]], live: dict[str, range]
+) -> Iterator[Sighting]:
     """Tests with no report. A summary's message is cut to the terminal's width, or left out."""
     for at, found in summaries:
         message = found["message"] or "..."
         alone = len(summaries) == 1 and (message == "..." or is_wrapper(message))
         output = range(max(at - 300, 0), at) if alone else range(0)
+        if not alone and is_symptom(message) and found["test"] in live:
+            output = live[found["test"]][:_MAX_OUTPUT]
         weight = Weight.TEST if found["message"] or alone else Weight.HINT
         whole = re.compile(rf"(?:E +|\S+:\d+: ){re.escape(message.removesuffix('...') or '...')}")
         at = next((index for index, _ in log.find(whole, at - 300, at)), at)
@@ -248,6 +242,30 @@ def _recoveries(progress: list[tuple[int, str, str]]) -> Iterator[Recovery]:
         if outcome == "PASSED" and last.get(test) in ("RERUN", "FAILED"):
             yield Recovery(at, test, certain=last[test] == "RERUN")
         last[test] = outcome
+
+
+def _recovered_in_repeats(
+    log: Log, summaries: list[tuple[int, re.Match[str]]]
+) -> Iterator[Recovery]:
+    """The failed tests of a run that are not among those of its repeat."""
+    ends = [(at, sum(map(int, _COUNT.findall(log[at])))) for at, _ in log.find(_TOTAL)]
+    places = [at for at, _ in summaries]
+
+    def failed(start: int, stop: int) -> list[str]:
+        within = summaries[bisect_left(places, start) : bisect_left(places, stop)]
+        return [found["test"] for _, found in within]
+
+    for (before, _), (first, count), (second, recount) in zip(
+        [(0, 0), *ends], ends, ends[1:], strict=False
+    ):
+        began = log.until(SESSION, first, min(second - first, 30))
+        retried = count == recount and any(log.find(_ANOTHER_ATTEMPT, first, began))
+        if retried or any(log.find(_LAST_FAILED, first, second)):
+            again = set(failed(first, second))
+            # Without a summary, or after an early stop, absence is not a pass.
+            is_listed = again or not re.search("failed|error", log[second])
+            if is_listed and not log[second - 1].startswith("!!!"):
+                yield from (Recovery(second, e) for e in failed(before, first) if e not in again)
 
 
 def _timeouts(log: Log) -> Iterator[Sighting]:

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from bot.lazy_pattern import lazy_pattern
 from bot.logs.cues import weigh
 from bot.logs.exceptions import (
     GRAPH_ERROR,
+    OPENING,
     Raised,
     exception_after,
     graph_reason,
+    is_symptom,
     is_wrapper,
     leads_to_more,
     root_of,
@@ -17,28 +20,41 @@ from bot.logs.exceptions import (
 from bot.logs.failure import Frame
 from bot.logs.frames import frames_in
 from bot.logs.prefixes import QUIET_LEVEL
-from bot.logs.readers.pytest import doctest_failure, running_test
+from bot.logs.progress import running_test
+from bot.logs.readers.pytest import doctest_failure
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
 _MAX_TRACEBACK = 600
+_MAX_CHAINS = 5000
 _MAX_MESSAGE = 30
 _LEAD_IN = 12  # native libraries print their own error first, and then Python raises
 _MAX_DUMP = 3000
 _PART_OF_A_DUMP = lazy_pattern(r"$|\s|frame #\d|#\d+ |Exception raised from |\S.{0,40}:$|.*\s@ +0x")
-_OPENING = lazy_pattern(r".*Traceback \(most recent call last\):$")
 _LINK = lazy_pattern(r".*(?:The above exception was the direct cause|During handling of the above)")
-_SURVIVED = lazy_pattern(r"Exception ignored|--- Logging error|\bWARN(?:ING)?\b|[Rr]etrying")
+_SURVIVED = lazy_pattern(r"Exception ignored|--- Logging error|[Ff]alling back to \w")
+_MAYBE_SURVIVED = lazy_pattern(r"\bWARN(?:ING)?\b|[Rr]etrying")
 # What one rank sees when another has died, which is the better suspect if it said why.
-_LOST_PEER = lazy_pattern(r"remote process exited|gloo/transport.*Connection \w+ by peer")
-# And what a parent sees when its worker has.
-_LOST_WORKER = lazy_pattern(
-    r"EOFError|BrokenPipeError|ConnectionResetError|_?queue\.Empty|[\w.]*TimeoutError(?:$|: RPC)"
-    r"|zmq\.error\.|.*RemoteDisconnected"
+_LOST_PEER = lazy_pattern(
+    r"remote process exited|(?:gloo/transport|Dist\w+Error).*(?:Connection \w+ by peer|Broken pipe)"
+    r"|DistNetworkError|Socket Timeout"
 )
+# What a program raises when it uses the result of a call that has just logged its failure.
+_AFTER_EFFECT = lazy_pattern(r"'NoneType' object|CU(?:BLAS|DNN)_STATUS_|miopenStatus|[Ff]ailed to ")
+# An exception that stands by itself, and does not tell of some other failure.
+_OWN_FAULT = lazy_pattern(
+    r"\w+Error: (?!.*(?i:NoneType|fail|error|time|connect|closed|died|dead))|.*[Oo]ut of memory"
+)
+# No program gets over these, even if it catches them.
+_GRAVE = lazy_pattern(r"(?i)(?:cuda|hip|nccl) error|out of memory|fatal|hit an exception")
+_CLEAN_UP = lazy_pattern(r".*, in _run_finalizers$")
+_TOP_OF_STACK = lazy_pattern(r'.*File "[^"]*", line \d+, in (?:<module>|_run_module_as_main)$')
+_SIDE_THREAD = lazy_pattern(r"Exception in thread ")
+_AT_EXIT = lazy_pattern(r"Python runtime state: finalizing")
 _OTHER_OUTPUT = lazy_pattern(
     r"##\[|Got exit code|\S+ (?:\d+/\d+ )?failed!|\+ |\s*\[end of output|g?make\b|[=_]{5}|FAILED"
-    r"|\S+::|(?:ERROR|INFO|WARNING)\b|.*(?:Fatal Python error|terminate called)"
+    r"|\S+::|(?:ERROR|INFO|WARNING)\b|[EFIW]\d{4} |srun: |slurmstepd"
+    r"|.*(?:Fatal Python error|terminate called)"
 )
 _BARE_FRAME = lazy_pattern(r'\s*File "[^"]+", line \d+$')
 _SYNTAX_ERROR = lazy_pattern(r"(?:Syntax|Indentation|Tab)Error: ")
@@ -56,26 +72,75 @@ _TEST_FILE = lazy_pattern(r"(?:^|[/\\])(?:test_\w+|(?!run_)\w+_test)\.py$")
 
 
 def read_tracebacks(log: Log) -> Iterator[Sighting]:
+    chains = list(islice(_chains(log), _MAX_CHAINS))
+    roots = [root_of(log, chain) for _, chain in chains]
+    ends = (
+        start
+        for (start, _), (headline, _) in zip(chains, roots, strict=True)
+        if _is_uncaught(log, start)
+        if _OWN_FAULT.match(log[headline]) and not is_symptom(log[headline])
+    )
+    end, previous = max(ends, default=-1), -_LEAD_IN
+    for (start, chain), (headline, evidence) in zip(chains, roots, strict=True):
+        report = range(start, chain[-1].stop)
+        weight = _weight(log, start, log[headline], follows_another=start > chains[0][0])
+        if start < end and _was_outlived(log, start, chain):
+            weight = min(weight, Weight.ERROR)
+        lead_in = _lead_in(log[headline], since_previous=start - previous - 1)
+        test, previous = imported_test(log, report), chain[-1].at
+        yield Sighting(headline, report, weight, "python", test, evidence, lead_in)
+
+
+def _chains(log: Log) -> Iterator[tuple[int, list[Raised]]]:
     stop = 0
-    for start, _ in log.find(_OPENING):
-        if start < stop or not (chain := _chain(log, start)):
-            continue
-        headline, evidence = root_of(log, chain)
-        follows_another, stop = bool(stop), chain[-1].stop
-        weight: float = Weight.FATAL
-        if is_wrapper(log[headline]):
-            weight = max(Weight.SUMMARY + 15, weigh(log[headline]))
-        elif QUIET_LEVEL.search(log[start]):
-            weight = Weight.HINT
-        elif _SURVIVED.search(log[start - 1]):
-            weight = max(Weight.HINT, weigh(log[headline]) - 8)
-        elif _LOST_PEER.search(log[headline]):
-            weight = Weight.FATAL - 6
-        elif _LOST_WORKER.match(log[headline]) and follows_another:
-            weight = Weight.FATAL - 15
-        report = range(start, stop)
-        test = imported_test(log, report)
-        yield Sighting(headline, report, weight, "python", test, evidence, lead_in=_LEAD_IN)
+    for start, _ in log.find(OPENING):
+        if start >= stop and (chain := _chain(log, start)):
+            stop = chain[-1].stop
+            yield start, chain
+
+
+def _weight(log: Log, start: int, headline: str, follows_another: bool) -> float:
+    if is_wrapper(headline):
+        return max(Weight.SUMMARY + 15, weigh(headline))
+    if QUIET_LEVEL.search(log[start]):
+        return Weight.HINT
+    above, uncaught = log[start - 1], _is_uncaught(log, start)
+    survived = _SURVIVED.search(above) or _CLEAN_UP.match(log[start + 1])
+    if survived or (_MAYBE_SURVIVED.search(above) and not uncaught):
+        return max(Weight.HINT, weigh(headline) - 8)
+    if _LOST_PEER.search(headline):
+        return Weight.FATAL - 6
+    if headline == "KeyboardInterrupt" or (follows_another and is_symptom(headline)):
+        return Weight.FATAL - 15
+    if uncaught and _AFTER_EFFECT.search(headline) and weigh(above) >= Weight.ERROR:
+        return Weight.ERROR - 3
+    # Where ranks print at once, an exception's name can be parted from its message.
+    return Weight.FATAL if " " in headline else Weight.FATAL - 1
+
+
+def _lead_in(headline: str, since_previous: int) -> int:
+    """How many lines above may bear on its cause. An earlier exception is a suspect of its own."""
+    if is_symptom(headline):
+        return _LEAD_IN
+    by_python = headline.startswith(("ValueError", "FileNotFound")) and _OWN_FAULT.match(headline)
+    return 0 if by_python else min(_LEAD_IN, since_previous)
+
+
+def _is_uncaught(log: Log, start: int) -> bool:
+    """A traceback begins at the frame that caught its exception, or else at the program's first."""
+    frame = log[start + 1]
+    in_a_library = "-packages" in frame and "__main__" not in frame  # it tried an optional import
+    return bool(_TOP_OF_STACK.match(frame)) and not in_a_library
+
+
+def _was_outlived(log: Log, start: int, chain: list[Raised]) -> bool:
+    """Whether the program only printed this exception, and then went on to say other things."""
+    if any(_GRAVE.search(log[index]) for index in (start - 1, *(each.at for each in chain))):
+        return False
+    last = max(index for index, _ in log.find(OPENING, start, chain[-1].at))
+    if _is_uncaught(log, last) or " in _bootstrap" in log[last + 1]:
+        return bool(_SIDE_THREAD.match(log[start - 1]))
+    return bool(log[chain[-1].at + 1]) and not OPENING.match(log[chain[-1].at + 1])
 
 
 def read_syntax_errors(log: Log) -> Iterator[Sighting]:
@@ -107,8 +172,16 @@ def read_fault_dumps(log: Log) -> Iterator[Sighting]:
         places = [index for index in stack if 'File "' in log[index]]
         evidence = [*places[:2], *(index for index in places if " in test" in log[index])]
         before = _last_words(log, at) if "Aborted" in log[at] else range(0)
-        report = range(at, stop)
-        yield Sighting(at, report, Weight.TEST, "python", test, evidence, _LEAD_IN, before, frames)
+        report, weight = range(at, stop), Weight.TEST
+        if not test and _follows_the_end(log, at, frames):
+            before, weight = range(0), Weight.ERROR
+        yield Sighting(at, report, weight, "python", test, evidence, _LEAD_IN, before, frames)
+
+
+def _follows_the_end(log: Log, crash: int, frames: Sequence[Frame]) -> bool:
+    """Whether the interpreter crashed as it shut down after an exception."""
+    was_ending = not frames or _AT_EXIT.match(log[crash + 1])
+    return bool(was_ending and log.last(_TOP_OF_STACK, crash, 100))
 
 
 def _last_words(log: Log, abort: int) -> range:
@@ -134,12 +207,12 @@ def _chain(log: Log, start: int) -> list[Raised]:
     """The traceback at `start`, and those that are chained to it or wrapped in it."""
     chain: list[Raised] = []
     while True:
-        at = exception_after(log, start, log.until(_OPENING, start + 1, _MAX_TRACEBACK))
+        at = exception_after(log, start, log.until(OPENING, start + 1, _MAX_TRACEBACK))
         if at is None:
             return chain
-        start = log.until(_OPENING, at + 1, _MAX_MESSAGE)
+        start = log.until(OPENING, at + 1, _MAX_MESSAGE)
         linked = any(log.find(_LINK, at, start)) or (is_wrapper(log[at]) and start - at < 6)
-        if not (linked and _OPENING.match(log[start])):
+        if not (linked and OPENING.match(log[start])):
             return [*chain, Raised(at, _end_of_message(log, at, start))]
         chain.append(Raised(at, start))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from bot.lazy_pattern import lazy_pattern
-from bot.logs.readers.pytest import running_test
+from bot.logs.progress import running_test
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.logs.readers.pytest import running_test
+from bot.logs.progress import running_test
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bot.logs.exceptions import is_wrapper, raised_in_tracebacks, root_of
+from bot.logs.exceptions import is_symptom, is_wrapper, raised_in_tracebacks, root_of
+from bot.logs.progress import unittest_id
 from bot.logs.readers.python import imported_test
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
@@ -27,7 +28,7 @@ def read(log: Log) -> Iterator[Sighting]:
         if not any(_RULE.match(log[index]) for index in (start - 1, start + 1)):
             continue
         report = range(start, log.until(_END, start + 1, _MAX_REPORT))
-        test = _test_id(title["name"], title["owner"])
+        test = unittest_id(title["name"], title["owner"])
         if (title["owner"] or "").startswith("unittest.loader."):  # a module failed to import
             test = imported_test(log, report) or title["name"]
         if title["unexpected"]:
@@ -35,17 +36,8 @@ def read(log: Log) -> Iterator[Sighting]:
         elif chain := raised_in_tracebacks(log, start, report.stop):
             headline, evidence = root_of(log, chain)
             output = range(0)
-            if any(is_wrapper(log[index]) for index in (headline - 1, headline)):
+            if is_symptom(log[headline]) or is_wrapper(log[headline - 1]):
                 first = live.get(title["name"], range(max(start - 60, 0), start))
                 output = range(first.start, log.until(_END, first.start, len(first)))
             shown = [*evidence, start]
             yield Sighting(headline, report, Weight.TEST, "unittest", test, shown, output=output)
-
-
-def _test_id(name: str, owner: str | None) -> str:
-    """The dotted name that `python -m unittest` takes."""
-    if not owner:
-        return name
-    if name.startswith(("setUp", "tearDown")) or owner.endswith(f".{name}"):
-        return owner
-    return f"{owner}.{name}"
