@@ -15,7 +15,7 @@ _LANDMARK = lazy_pattern(
     r"(?:Traceback \(most recent call last\):|(?<!=)={3,} (?:test session starts|FAILURES) =+"
     r"|\[ RUN {6}\] \S+|(?<![=-])(?:={70}|-{70}))$"
 )
-_MAY_HAVE_ONE = lazy_pattern(r".+(?:last\):|===|---)$|.+\[ RUN ")
+_LANDMARK_ENDS = ("last):", "===", "---")
 _MARGIN = lazy_pattern(r"E {3}|[\s|+│]*(?:E\s+|Exception Group |Original )?[\s|+]*$")
 _CLOCK = lazy_pattern(r".{0,30}?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?\]?:?(?: |$)")
 # A rank, a host, a pod or a step, but not a count of progress.
@@ -33,10 +33,10 @@ _DOCKER_SECONDS = lazy_pattern(r"\d+\.\d+(?: |$)")
 def strip_learned(lines: list[str]) -> None:
     """A prefix that tells a message's level stays, except before the traceback of an error."""
     strip_common(lines, _CLOCK)
-    if not any(map(_CTEST.match, lines[-_SAMPLE:])):
+    if not _has_ctest(lines):
         strip_common(lines)
     learned: set[re.Pattern[str]] = set()
-    for at in list(compress(count(), map(_MAY_HAVE_ONE.match, lines))):
+    for at in [at for at, e in enumerate(lines) if e.endswith(_LANDMARK_ENDS) or "[ RUN " in e]:
         if not (prefix := _prefix_at(lines, at)):
             continue
         if _LEVEL.search(lines[at]):
@@ -58,12 +58,16 @@ def strip_common(lines: list[str], form: re.Pattern[str] = _LABEL) -> None:
             _strip(lines, re.compile(shape), range(len(lines)))
 
 
+def _has_ctest(lines: list[str]) -> bool:
+    return any(_CTEST.match(line) for line in lines if "Test " in line)
+
+
 def _prefix_at(lines: list[str], at: int) -> re.Pattern[str] | None:
     """Text that only ran into a landmark does not begin the next lines too."""
     found = _LANDMARK.match(lines[at])
     if not found or _MARGIN.match(text := found["prefix"]) or QUIET_LEVEL.search(text):
         return None
-    if re.fullmatch(r"\d+: *", text) and any(map(_CTEST.match, lines)):
+    if re.fullmatch(r"\d+: *", text) and _has_ctest(lines):
         return None
     prefix = re.compile(_shape(text))
     return prefix if sum(map(bool, map(prefix.match, lines[at + 1 : at + 5]))) >= 2 else None

@@ -5,10 +5,10 @@ same small amount of work for every block, so a log made of errors scans as fast
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from bot.errors import BadInput
@@ -17,7 +17,8 @@ from bot.logs.streams import Readable
 _BLOCK_BYTES = 32 * 2**10
 _SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 _TAIL_BLOCKS = 3
-_BATCH = 32  # blocks
+_BATCH_BYTES = 2**19  # a batch is cut into blocks only if it or a neighbour has alarming words
+_READ_AHEAD = 2  # batches
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 
 
@@ -95,62 +96,74 @@ class _Shelf:
 
 def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Scan:
     """The blocks of `stream` worth reading, with those that the caller finds `wanted`."""
-    blocks = _blocks(stream)
-    start = list(_until_large(blocks))
-    if not start or start[-1].offset < _SMALL_LOG_BYTES:
-        return Scan(start, complete=True, whole=True)
+    batches = _batches(stream)
+    start = list(_until_large(batches))
+    if sum(len(each.data) for each in start) <= _SMALL_LOG_BYTES:
+        return Scan(list(_cut(start)), complete=True, whole=True)
     shelves = [_Shelf(grade) for grade in _GRADES]
     requested = _Shelf(_HINT)
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
-    for block, hits in _graded(chain(start, blocks)):
-        recent.append(block)
-        for grade, shelf in enumerate(shelves):
-            if grade in hits or shelf.owed:
-                shelf.offer(recent, grade in hits)
-        if wanted:
-            requested.offer(recent, wanted(block))
+    skipped: deque[Block] = deque(maxlen=2)  # the last may be shorter than a tail
+    grades = _grader()
+    for batch, is_alarming in _screened(chain(start, batches)):
+        if not (is_alarming or wanted or any(shelf.owed for shelf in shelves)):
+            skipped.append(batch)
+            continue
+        recent.extend(_cut(skipped))
+        skipped.clear()
+        for block in _cut([batch]):
+            recent.append(block)
+            hits = grades(block.data) if is_alarming else set()
+            for grade, shelf in enumerate(shelves):
+                if grade in hits or shelf.owed:
+                    shelf.offer(recent, grade in hits)
+            if wanted:
+                requested.offer(recent, wanted(block))
+    recent.extend(_cut(skipped))
     kept = set(recent)
     for shelf in (*shelves, requested):
         kept.update(*shelf.first, *shelf.last)
     return Scan(sorted(kept), shelves[_GRADES.index(_REPORT)].hits <= 2 * _REPORT.quota)
 
 
-def _until_large(blocks: Iterator[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield block
-        if block.offset >= _SMALL_LOG_BYTES:
+def _until_large(batches: Iterator[Block]) -> Iterator[Block]:
+    for batch in batches:
+        yield batch
+        if batch.offset + len(batch.data) > _SMALL_LOG_BYTES:
             return
 
 
-def _graded(blocks: Iterator[Block]) -> Iterator[tuple[Block, set[int]]]:
-    """Each with the grades of its words.
+def _screened(batches: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
+    """Each with whether it has any alarming word.
 
-    Most of a large log has none. Another thread finds that out for many blocks at once, while
-    this one reads the next.
+    Most of a large log has none. Another thread finds that out, while this one reads on.
     """
     from concurrent.futures import ThreadPoolExecutor
 
+    grades = _grader()
+    with ThreadPoolExecutor(1) as other:
+        pending = deque[Any]()
+        for batch in batches:
+            pending.append((batch, other.submit(grades, batch.data)))
+            if len(pending) > _READ_AHEAD:
+                done, hits = pending.popleft()
+                yield done, bool(hits.result())
+        yield from ((done, bool(hits.result())) for done, hits in pending)
+
+
+def _grader() -> Callable[[bytes], set[int]]:
+    """A function from a text to the grades of its words, for one thread's use."""
     import hyperscan  # most logs are small, and start-up time counts
 
     database = _database()
-    ours, theirs = hyperscan.Scratch(database), hyperscan.Scratch(database)  # one for each thread
+    scratch = hyperscan.Scratch(database)
 
-    def grades(data: bytes, scratch: object) -> set[int]:
+    def grades(data: bytes) -> set[int]:
         hits: set[int] = set()
         database.scan(data, _note, context=hits, scratch=scratch)
         return hits
 
-    batches = iter(lambda: list(islice(blocks, _BATCH)), [])
-    with ThreadPoolExecutor(1) as other:
-        begun = (
-            (batch, other.submit(grades, b"".join(each.data for each in batch), theirs))
-            for batch in batches
-        )
-        current = next(begun, None)
-        while current:
-            (batch, pending), current = current, next(begun, None)
-            hits = pending.result()
-            yield from ((block, hits and grades(block.data, ours)) for block in batch)
+    return grades
 
 
 def _note(grade: int, _start: int, _end: int, _flags: int, hits: Any) -> None:
@@ -172,20 +185,41 @@ def _database() -> Any:
     return database
 
 
-def _blocks(stream: Readable) -> Iterator[Block]:
-    """Blocks end with a line, unless the line is longer than a block."""
-    offset, line, rest = 0, 1, b""
-    while data := rest + (more := stream.read(_BLOCK_BYTES)):
-        if more and len(data) < _BLOCK_BYTES:  # a download gives what it has so far
-            rest = data
+def _batches(stream: Readable) -> Iterator[Block]:
+    """Large blocks. Each ends with a line, unless the line is longer than it."""
+    offset, line, size = 0, 1, 0
+    parts: list[bytes | memoryview] = []
+    while (more := stream.read(_BATCH_BYTES)) or size:
+        size += len(more)
+        if more and size < _BATCH_BYTES:  # a download gives what it has so far
+            parts.append(more)
             continue
-        end = (data.rfind(b"\n") + 1 if more else 0) or len(data)
-        data, rest = data[:end], data[end:]
+        if more and len(parts) > 1:
+            more, parts = b"".join([*parts, more]), []
+        end = more.rfind(b"\n") + 1 or len(more)
+        data = b"".join([*parts, memoryview(more)[:end]])
+        parts, size = [more[end:]], len(more) - end
         if not offset:
-            _require_text(data)
+            _require_text(data[:_BLOCK_BYTES])
         yield Block(offset, line, data)
-        offset += end
-        line += end - len(data.replace(b"\n", b""))  # three times as fast as `count`
+        offset += len(data)
+        line += _count_lines(data)
+
+
+def _cut(batches: Iterable[Block]) -> Iterator[Block]:
+    """Small blocks, which end in the same way."""
+    for offset, line, data in batches:
+        start = 0
+        while start < len(data):
+            end = start + _BLOCK_BYTES
+            if end < len(data):
+                end = data.rfind(b"\n", start, end) + 1 or end
+            yield Block(offset + start, line, part := data[start:end])
+            start, line = end, line + _count_lines(part)
+
+
+def _count_lines(data: bytes) -> int:
+    return len(data) - len(data.replace(b"\n", b""))  # three times as fast as `count`
 
 
 def _require_text(start: bytes) -> None:

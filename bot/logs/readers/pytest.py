@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from bot.lazy_pattern import lazy_pattern
 from bot.logs.exceptions import (
@@ -83,6 +83,7 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
     yield from _from_summaries(log, rest, live)
     for at, _ in summaries:
         yield Sighting.harmless(range(at, at + 1))
+    yield from _passed(log, progress)
     yield from _recoveries(progress)
     yield from _recovered_in_repeats(log, summaries)
     yield from _timeouts(log)
@@ -236,6 +237,18 @@ def _progress(log: Log) -> Iterator[tuple[int, str, str]]:
             yield at, found["test"], found["outcome"]
 
 
+def _passed(log: Log, progress: list[tuple[int, str, str]]) -> Iterator[Sighting]:
+    """Runs of lines that hold only a passed test, which are most of a verbose log."""
+    bare = (
+        at
+        for at, test, _ in progress
+        if log[at].startswith(f"{test} PASSED") and log[at].endswith("]")
+    )
+    for _, run in groupby(enumerate(bare), lambda each: each[1] - each[0]):
+        places = [at for _, at in run]
+        yield Sighting.harmless(range(places[0], places[-1] + 1))
+
+
 def _recoveries(progress: list[tuple[int, str, str]]) -> Iterator[Recovery]:
     last: dict[str, str] = {}
     for at, test, outcome in progress:
@@ -248,6 +261,8 @@ def _recovered_in_repeats(
     log: Log, summaries: list[tuple[int, re.Match[str]]]
 ) -> Iterator[Recovery]:
     """The failed tests of a run that are not among those of its repeat."""
+    if not summaries:
+        return
     ends = [(at, sum(map(int, _COUNT.findall(log[at])))) for at, _ in log.find(_TOTAL)]
     places = [at for at, _ in summaries]
 
