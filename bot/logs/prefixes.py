@@ -50,7 +50,7 @@ def strip_learned(lines: list[str]) -> None:
 
 def strip_common(lines: list[str], form: re.Pattern[str] = _LABEL) -> None:
     """Removes a prefix of this form if nearly all lines have it."""
-    sample = list(filter(None, lines[:: len(lines) // _SAMPLE + 1]))
+    sample = [line for line in lines[:: len(lines) // _SAMPLE + 1] if line and line[:3] != "##["]
     shapes = Counter(_shape(found[0]) for found in map(form.match, sample) if found)
     for shape, times in shapes.most_common(1):
         has_level = QUIET_LEVEL.search(shape) or _LEVEL.search(shape)

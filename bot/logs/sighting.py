@@ -51,10 +51,12 @@ class Sighting:
         return cls(report.start, report, Weight.HARMLESS, "")
 
     def headline(self, log: Log) -> str:
-        return " ".join(_bare(log[index]) for index in self.headline_lines or self._said(log))
+        return " ".join(_bare(log[index]) for index in self._said(log))
 
     def _said(self, log: Log) -> list[int]:
-        """A line that ends in a colon, or only counts errors, needs the next one."""
+        """The headline's lines. One that ends in a colon, or only counts errors, needs the next."""
+        if self.headline_lines:
+            return list(self.headline_lines)
         said = [self.at]
         stop = self.report.stop if self.at in self.report else self.output.stop
         for index in log.filled(self.at + 1, min(self.at + 4, stop)):
@@ -68,7 +70,7 @@ class Sighting:
     def shown(self, log: Log) -> list[int]:
         """The lines of evidence, the most useful first."""
         evidence = self.evidence or log.filled(self.at, min(self.report.stop, self.at + 5))
-        return list(dict.fromkeys([self.at, *evidence]))[:_EVIDENCE_LINES]
+        return list(dict.fromkeys([self.at, *self._said(log), *evidence]))[:_EVIDENCE_LINES]
 
     @property
     def _test_id(self) -> str | None:

@@ -49,7 +49,8 @@ def test_the_headline_is_the_marked_line(title):
 def test_a_message_that_is_spread_over_lines_is_joined(log, headline):
     if "Error:" in log:
         log = f'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n{log}'
-    assert diagnose_text(log).findings[0].headline == headline
+    [finding] = diagnose_text(log).findings
+    assert (finding.headline, finding.other_headlines) == (headline, ())
 
 
 def test_tasks_that_slurm_stops_after_a_failure_did_not_run_out_of_memory():
