@@ -206,9 +206,11 @@ def test_a_diagnosis_gets_the_colliding_names_but_runs_no_unapproved_code(sherif
 
 def test_hundreds_of_collisions_fit_in_one_comment():
     site = Site("test/test_nn.py", 14280)
-    one = Collision(site.path, "TestNN", "", "cuda", (site, site))
+    one = Collision(site.path, "TestNN", "", "cuda", (site, site), "add_test")
     many = tuple(replace(one, name=f"test_MultiMarginLoss_no_reduce_{n}_cuda") for n in range(400))
     findings = Findings("a" * 40, "b" * 40, (site.path,), collisions=many)
     text = render("audit/findings", findings=findings, repo=None)
     assert text.endswith("And 100 more, which `sheriff audit --json` lists.\n\n</details>")
+    assert "that `add_test` generates" in text
+    assert " in `add_test` |" in text
     assert annotations_for(findings)[0].start_line == 14280
