@@ -80,7 +80,7 @@ def main():
             report("server", server)
         github.webhook_url = None
         report("workflow", InProcesses(github))
-        repo, calls = push(InProcesses(github), workflows=30, jobs_each=13)
+        repo, calls = push(InProcesses(github), workflows=30, jobs_each=13, policy="")
         assert repo.pulls[0].comments[0].body.startswith("### 1 new failure")
         print(f"workflow  a push of 390 jobs in 30 workflows: {len(calls)} calls")
 

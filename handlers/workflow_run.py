@@ -28,6 +28,7 @@ from bot.store import withheld
 from handlers.events.router import is_routed, jobs_for, what_is_wrong
 
 _SWEEPS = ("schedule", "workflow_dispatch")
+_LOOKS_AT_PULLS = ("push", "workflow_run")  # one may have landed, or been pushed to
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,11 @@ def handle(trigger: Trigger, environment: Environment) -> Iterator[Said]:
         if is_sweep:
             _sweep(invocation, trigger)
         elif delivery.is_comment and delivery.id in invocation.handled:
-            yield Said("An earlier run has taken this comment.")
+            yield Said("An earlier run has taken this comment. To ask again, post another.")
         else:
             invocation.accept(delivery.id, jobs)
+            if invocation.ref and delivery.event in _LOOKS_AT_PULLS:
+                _accept(invocation, sweep.missed_on_pulls(invocation, trigger.workflow_file))
         if invocation.ref:
             invocation.follow_experiments(trigger.run)
         yield from _work(invocation)
@@ -100,10 +103,14 @@ def handle(trigger: Trigger, environment: Environment) -> Iterator[Said]:
 
 def _sweep(invocation: Invocation, trigger: Trigger) -> None:
     began = time.time()
-    for delivery in sweep.missed(invocation, trigger.workflow_file):
-        invocation.accept(delivery.id, _jobs_for(delivery, invocation.dispatcher.config))
+    _accept(invocation, sweep.missed(invocation, trigger.workflow_file))
     invocation.swept_at = began
     sweep.start_schedules(invocation, trigger.delivery.payload.get("schedule"), trigger.run)
+
+
+def _accept(invocation: Invocation, deliveries: list[Delivery]) -> None:
+    for each in deliveries:
+        invocation.accept(each.id, _jobs_for(each, invocation.dispatcher.config))
 
 
 def _jobs_for(delivery: Delivery, config: Config) -> list[Job]:

@@ -52,6 +52,7 @@ class Command(BaseModel):
     word: ClassVar[str]
     access: ClassVar[Access] = Access.WRITE
     needs_server: ClassVar[bool] = False
+    is_final: ClassVar[bool] = False  # it can't be undone, so a question does not count as one
 
     @classmethod
     def parameters(cls) -> list[Parameter]:

@@ -8,5 +8,5 @@ class Merge(Command):
     With `-i` it passes over unknown and untested jobs, but never over a failure of its own."""
 
     word = "merge"
-    needs_server = True
+    needs_server = is_final = True
     ignoring: Annotated[bool, Arg(flags=("-i", "--ignore-current"))] = False

@@ -42,6 +42,8 @@ def parse(line: str) -> Command:
     kind = COMMANDS.get(word)
     if not found or kind is None:
         raise BadInput(f"There is no `!{word}`. Did you mean `!{nearest_word(word) or 'help'}`?")
+    if kind.is_final and "?" in line:
+        raise BadInput(f"That reads as a question. To go ahead, post `!{word}`.")
     try:
         given = _assign(kind.parameters(), list(_tokens(found["rest"])))
         return kind(

@@ -24,11 +24,17 @@ class MergeDecision:
 
 
 def decide(
-    assessment: Assessment, settings: GateSettings, idle: float, ignoring: bool
+    assessment: Assessment,
+    settings: GateSettings,
+    idle: float,
+    ignoring: bool,
+    blamed_earlier: Sequence[CheckResult] = (),
 ) -> MergeDecision:
+    """`blamed_earlier` are the jobs that had a new failure in an earlier attempt at this commit."""
     new = {job.url: job for each in assessment.with_outcome(Outcome.NEW) for job in each.jobs}
     # Until its run ends, a job may prove to be one that is allowed to fail.
-    if own := [e for e in new.values() if not (e.run and e.run.state is State.RUNNING)]:
+    own = [job for job in new.values() if not (job.run and job.run.state is State.RUNNING)]
+    if own := own or _still_unanswered(assessment, blamed_earlier):
         return MergeDecision(GateDecision(Reason.UNEXCUSED, own), is_own=True)
     if not ignoring:
         return MergeDecision(gate.decide(assessment, settings, idle))
@@ -45,3 +51,14 @@ def decide(
         if each.reason not in _IN_DOUBT
     )
     return MergeDecision(gate.first_of(rest, settings, idle), passed_over=list(doubtful.values()))
+
+
+def _still_unanswered(assessment: Assessment, blamed: Sequence[CheckResult]) -> list[CheckResult]:
+    """An attempt that is cancelled, or lost to its machine, takes back no earlier failure."""
+    if assessment.running:
+        return []
+    excused = assessment.with_outcome(Outcome.BROKEN_ON_TRUNK, Outcome.FLAKY, Outcome.UNSTABLE)
+    in_doubt = [*assessment.unexcused, *(job for each in assessment.untested for job in each.jobs)]
+    answered = {job.title for each in excused for job in each.jobs} - {e.title for e in in_doubt}
+    answered |= {job.title for job in assessment.in_state(State.PASSED)}
+    return [job for job in blamed if job.title not in answered]

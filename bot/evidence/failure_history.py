@@ -3,13 +3,19 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
 from bot.ci.attribution import FailureHistory
 from bot.ci.job_keys import JobKey
+from bot.ci.matching import fingerprint
 from bot.ci.results import JobResult
 from bot.ci.verdicts import Witness
 from bot.evidence.change import Change
+from bot.evidence.ci_history import CiHistory
+from bot.evidence.logs import Unread
+from bot.github import actions, links
+from bot.github.refusals import NotFound
 from bot.logs.failure import Failure
 from bot.store import failures
 from bot.store.failures import FailureRecord
@@ -54,7 +60,10 @@ def failure_history(change: Change, result: JobResult, executions: set[str]) -> 
     one_each = {(e.fingerprint, e.pull or e.sha): e for e in lately if e.branch == change.branch}
     met = lacking_change(list(one_each.values()))
     return FailureHistory(
-        flakes={key: [(_failure(e), _witness(e)) for e in found] for key, found in cured.items()},
+        flakes={
+            key: [(_failure(change, each), _witness(each)) for each in found]
+            for key, found in cured.items()
+        },
         repeated=frozenset(e.fingerprint or "" for e in again if e.execution not in executions),
         outages={
             key: _witness(unrelated[0])
@@ -77,7 +86,15 @@ def _key_of(record: FailureRecord) -> JobKey:
     return JobKey.of(0, record.job_name, record.labels.split("\n"))
 
 
-def _failure(record: FailureRecord) -> Failure:
+def _failure(change: Change, record: FailureRecord) -> Failure:
+    """With no server its text is not kept, so the log is read again."""
+    if not record.headline and (link := links.parse(record.job_url)):
+        with suppress(NotFound):
+            job = actions.job(change.context.github, link.id)
+            found = CiHistory(change.context, change.branch).readings(job)
+            logged = (e for r in ([] if isinstance(found, Unread) else found) for e in r.failures)
+            if same := next((e for e in logged if fingerprint(e) == record.fingerprint), None):
+                return same
     detail = tuple(record.detail.split("\n")) if record.detail else ()
     return Failure(record.headline, 0, (), record.test, detail=detail)
 

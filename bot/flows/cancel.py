@@ -47,7 +47,7 @@ def _commands(context: Context, asked: Asked, reason: str) -> Iterator[_Waiting]
         yield "the merge", partial(merges.end, context, merge, reason)
     for rerun in reruns.waiting(context, asked.number):
         if not rerun.asked.follows(asked):
-            yield "a re-run", partial(reruns.withdraw, context, rerun, f"Not re-run: {reason}")
+            yield "a re-run", partial(reruns.withdraw, context, rerun, reason)
     for pick in waiting_picks.on(context.database, context.github.name, asked.number).values():
         if not (earlier := Asked(**pick["asked"])).follows(asked):
             targets = ", ".join(f"`{each}`" for each in pick["command"]["onto"])

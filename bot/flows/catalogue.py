@@ -16,7 +16,7 @@ from bot.flows.backports.triggers import PickByLabel, PickWaiting
 from bot.flows.commands import AnswerCommand
 from bot.flows.confirm.reply import ShowExperiment
 from bot.flows.overrides.jobs import CheckOverride, RefreshOverride
-from bot.flows.pull_checks.merges import NoticePush
+from bot.flows.pull_checks.merges import NoticeClosing, NoticePush
 from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.pull_checks.pruning import PruneHistory
 from bot.flows.pull_checks.review import (
@@ -56,6 +56,7 @@ _KINDS: tuple[type[Job], ...] = (
     MarkOutdated,
     NotePullState,
     NoticeClosed,
+    NoticeClosing,
     NoticeIgnored,
     NoticePull,
     NoticePush,

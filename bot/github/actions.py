@@ -10,6 +10,7 @@ from typing import IO, Annotated
 
 from pydantic import AliasPath, Field
 
+from bot.github import checks
 from bot.github.client import GitHub
 from bot.github.model import Inner, Model, Text
 from bot.github.refusals import Refused
@@ -95,8 +96,7 @@ class WorkflowRun(Model):
     def is_sheriffs(self) -> bool:
         if self.event == "workflow_dispatch" and _OWN_TITLE.fullmatch(self.title):
             return True
-        answers_events = self.name == "Sheriff" and self.event != "pull_request"
-        return answers_events or self.file == _OWN_WORKFLOW
+        return self.name == "Sheriff" or self.file == _OWN_WORKFLOW
 
 
 def run(github: GitHub, run_id: int) -> WorkflowRun:
@@ -130,7 +130,9 @@ def workflow_name(github: GitHub, workflow_id: int) -> str:
 def jobs_in(github: GitHub, run_id: int, attempt: int | None = None) -> list[CiJob]:
     """By default the latest attempt's. A partial re-run copies the jobs that it spares."""
     path = f"/actions/runs/{run_id}{f'/attempts/{attempt}' if attempt else ''}/jobs"
-    return [CiJob.model_validate(each) for each in github.pages(path, "jobs")]
+    listed = map(CiJob.model_validate, github.pages(path, "jobs"))
+    # GitHub files a check that was made with a workflow's token among some run's jobs.
+    return [e for e in listed if e.steps or e.runner_name or not checks.is_sheriffs(e.name)]
 
 
 def job(github: GitHub, job_id: int) -> CiJob:

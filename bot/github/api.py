@@ -88,7 +88,7 @@ class Api:
             raise Refused(403 if error.get("type") == "FORBIDDEN" else 422, error["message"])
         return answer.get("data")
 
-    def pages(self, path: str, within: str | None = None, **query: Any) -> Iterator[Any]:
+    def pages(self, path: str, within: str | None = None, /, **query: Any) -> Iterator[Any]:
         """Every item of a list, fetched as it is read. `within` is the key that wraps the items."""
         query = {"per_page": 100, **query}
         while True:

@@ -19,6 +19,7 @@ class Check(Model):
     conclusion: str | None = None  # None until it ends
     html_url: Text = ""
     details_url: Text = ""
+    external_id: Text = ""  # every job has one, and none of Sheriff's checks
     app: Annotated[str, Inner] = Field("", validation_alias=AliasPath("app", "slug"))
     title: Text = Field("", validation_alias=AliasPath("output", "title"))
     summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
@@ -58,7 +59,8 @@ def of_other_systems(github: GitHub, sha: str) -> list[Check]:
 
 def own(github: GitHub, sha: str, name: str) -> Check | None:
     """Our newest check run of this name, which is the one that counts."""
-    ours = (each for each in _on(github, sha, check_name=name) if _is_ours(github, each))
+    named = _on(github, sha, check_name=name)
+    ours = (each for each in named if each.author == github.login and _is_ours(github, each))
     return max(ours, key=lambda each: each.id, default=None)
 
 
@@ -99,10 +101,14 @@ def put(
         github.patch(f"/check-runs/{check.id}", **_fields(conclusion, title, summary, missing))
 
 
+def is_sheriffs(name: str) -> bool:
+    return name.partition(" ")[0] == "Sheriff"
+
+
 def _is_ours(github: GitHub, check: Check) -> bool:
     """With a workflow's token, Sheriff shares its account with every job and test reporter."""
-    is_named = check.app != ACTIONS_APP or check.name.partition(" / ")[0] == "Sheriff"
-    return check.author == github.login and is_named and not check.is_ci_job
+    is_named = check.app != ACTIONS_APP or (is_sheriffs(check.name) and not check.external_id)
+    return github.is_own(check.author) and is_named
 
 
 def _on(github: GitHub, sha: str, **query: str) -> Iterator[Check]:

@@ -1,5 +1,6 @@
 """One repository on GitHub, as one job sees it."""
 
+import re
 from functools import cached_property
 from typing import Any, Self
 from urllib.parse import quote
@@ -11,6 +12,8 @@ from bot.github.api import Api
 from bot.github.credentials import AppCredentials, Credentials, WorkflowCredentials
 from bot.github.model import Repo
 from bot.github.refusals import NotFound, Refused, Unauthorized
+
+_ALSO_WRITTEN = re.compile(r"(checks|contents|issues|pull-requests): read")
 
 
 class GitHub(Api):
@@ -28,6 +31,10 @@ class GitHub(Api):
     def login(self) -> str:
         """Sheriff's own."""
         return self._credentials.login
+
+    def is_own(self, login: str) -> bool:
+        """Whether Sheriff has that login, or had it before its workflow got another token."""
+        return login == self.login or login in self._credentials.former_logins
 
     @property
     def is_app(self) -> bool:
@@ -73,7 +80,7 @@ class GitHub(Api):
         except Refused as refusal:
             if not (refusal.lacks_permission and refusal.needs and self.has_workflow_token):
                 raise
-            remedy = how_to_permit(*refusal.needs)
+            remedy = how_to_permit(*(_ALSO_WRITTEN.sub(r"\1: write", e) for e in refusal.needs))
             raise Refused(refusal.status, refusal.reason, refusal.needs, remedy) from refusal
 
 

@@ -45,7 +45,7 @@ def react(github: GitHub, comment_id: int, reaction: str, on_diff: bool = False)
 
 def _ours(github: GitHub, number: int, purpose: str) -> Iterator[Comment]:
     """Anyone can paste the hidden id, so the author counts too."""
-    ours = (comment for comment in on(github, number) if comment.author == github.login)
+    ours = (comment for comment in on(github, number) if github.is_own(comment.author))
     return (comment for comment in ours if comment.body.endswith(marker(purpose)))
 
 

@@ -17,6 +17,8 @@ _MARGIN = timedelta(minutes=10)  # enough for a long fetch that starts on an old
 
 
 class Credentials(Protocol):
+    former_logins: frozenset[str]
+
     @property
     def api_url(self) -> str: ...
 
@@ -40,6 +42,7 @@ def credentials_from(environment: Environment) -> Credentials:
 class AppCredentials:
     def __init__(self, api_url: str, app_id: str, private_key: str) -> None:
         self.api_url = api_url
+        self.former_logins = frozenset[str]()
         self._tokens: dict[str, tuple[str, datetime]] = {}
         try:
             # Given the text, PyGithub checks the key anew at each call, at many times the cost.
@@ -96,6 +99,7 @@ class TokenCredentials:
 
     def __init__(self, api_url: str, token: str | None) -> None:
         self.api_url = api_url
+        self.former_logins = frozenset[str]()
         self._token = token
 
     @cached_property

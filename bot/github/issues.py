@@ -59,7 +59,7 @@ def find(github: GitHub, purpose: str, last_seen: int | None) -> Issue | None:
             # For one that was transferred, GitHub gives what it became in the other repository.
             is_here = issue.html_url == f"{github.repo.html_url}/issues/{last_seen}"
             kind = marker(f"{purpose.partition('/')[0]}/").removesuffix(" -->")  # it may be reused
-            if is_here and issue.author == github.login and kind in issue.body:
+            if is_here and github.is_own(issue.author) and kind in issue.body:
                 return issue
     ours = search(github, creator=github.login, state="open")
     return next((issue for issue in ours if marker(purpose) in issue.body), None)

@@ -109,6 +109,9 @@ class Pull(Issue):
     draft: bool = False
     updated_at: datetime | None = None
     merged_at: datetime | None = None
+    merged_by: Annotated[str | None, Inner] = Field(
+        None, validation_alias=AliasPath("merged_by", "login")
+    )
     merge_commit_sha: str | None = None  # only a test merge, until `merged_at` is set
     commits: int | None = None  # lists leave it out
 

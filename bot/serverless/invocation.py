@@ -35,6 +35,7 @@ class Invocation:
         self.dispatcher, self.queue = dispatcher, queue
         (self.repo, self.policy), *_ = dispatcher.config.repositories.items()
         self.handled, self.swept_at = dict(saved.handled), saved.swept_at
+        self.logins = saved.logins
         self.ref: StateRef | None = None  # once this run holds it
         self.refusal: BadInput | None = None  # why it does not
 
@@ -65,7 +66,8 @@ class Invocation:
             yield job.ticket, outcome
 
     def state(self) -> SavedState:
-        return capture(self.dispatcher.database, self.queue.jobs, self.handled, self.swept_at)
+        known = SavedState(handled=self.handled, swept_at=self.swept_at, logins=self.logins)
+        return capture(self.dispatcher.database, self.queue.jobs, known)
 
     def flush(self) -> None:
         if self.refusal:
@@ -90,6 +92,7 @@ def invoked(
     """For the one repository of `config`. Unless it only reads, other runs wait until it ends."""
     ((repo, policy),) = config.repositories.items()
     github = GitHub(credentials, repo)
+    acting_as = set() if only_reads else {github.login}
     with TemporaryDirectory(prefix="sheriff-") as folder:
         url, is_workflow = github.repo.clone_url, github.has_workflow_token
         ref = StateRef(
@@ -100,6 +103,7 @@ def invoked(
             saved = ref.acquire() if holds else ref.read()
         except PushRejected as rejection:  # what needs no memory can still be done
             holds, refusal, saved = False, rejection, ref.read()
+        credentials.former_logins = saved.logins
         throwaway = database_url({"SHERIFF_DATA": folder})
         environment = replace(environment, database_url=throwaway, is_serverless=True)
         try:
@@ -108,6 +112,7 @@ def invoked(
                 _restore(database, saved, repo)
                 dispatcher = Dispatcher(environment, config, credentials, database, queue)
                 invocation = Invocation(dispatcher, queue, saved)
+                invocation.logins |= acting_as
                 invocation.ref, invocation.refusal = ref if holds else None, refusal
                 database.on_flush = invocation.flush
                 try:

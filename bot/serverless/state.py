@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -20,9 +20,11 @@ from bot.store.snapshot import Row, Snapshot
 _DAY = 86_400
 LONGEST_SWEEP = 3 * _DAY  # an older command is stale, and its author has moved on
 _LONGEST_REPEAT = 31 * _DAY  # for so long, GitHub lets a person re-run the workflow
+_MOST_FAILURES = 500
 _TABLES = (
     "chores",
     "experiments",
+    "failures",
     "flow_state",
     "held_jobs",
     "landings",
@@ -45,14 +47,11 @@ class SavedState(BaseModel):
     jobs: tuple[QueuedJob, ...] = ()
     handled: dict[str, float] = {}  # when each delivery was taken in, by its id
     swept_at: float | None = None
+    logins: frozenset[str] = frozenset()  # all that Sheriff has acted as
 
 
-def capture(
-    database: Database,
-    jobs: Sequence[QueuedJob],
-    handled: Mapping[str, float],
-    swept_at: float | None,
-) -> SavedState:
+def capture(database: Database, jobs: Sequence[QueuedJob], known: SavedState) -> SavedState:
+    """`known` has the rest of the state, as it is now."""
     stored, now = snapshot.dump(database, _TABLES), time.time()
     shows = {job.ticket.id: _shown_by(job) for job in jobs}
     experiments = [
@@ -63,12 +62,14 @@ def capture(
         or row["created_at"] > now - 2 * _DAY
     ]
     values = [row for row in stored.tables["flow_state"] if not _is_stale(row, now)]
-    tables = stored.tables | {"experiments": experiments, "flow_state": values}
+    failures = _worth_remembering(stored.tables["failures"])
+    tables = {"experiments": experiments, "flow_state": values, "failures": failures}
     return SavedState(
-        database=replace(stored, tables=tables),
+        database=replace(stored, tables=stored.tables | tables),
         jobs=tuple(job for job in jobs if not is_poll(job)),
-        handled={id: at for id, at in handled.items() if at > now - _kept_for(id)},
-        swept_at=swept_at,
+        handled={id: at for id, at in known.handled.items() if at > now - _kept_for(id)},
+        swept_at=known.swept_at,
+        logins=known.logins,
     )
 
 
@@ -94,9 +95,17 @@ def _without_log_text(row: Row, is_told: bool) -> Row:
     return row | {"id": f"spent/{row['created_at']}"}
 
 
+def _worth_remembering(failures: Sequence[Row]) -> list[Row]:
+    """The latest flakes, and the latest failures that may prove to be flakes or an outage."""
+    telling = sorted((row for row in failures if row["fingerprint"]), key=lambda r: -r["failed_at"])
+    cured, others = ([row for row in telling if bool(row["cured"]) is it] for it in (True, False))
+    blank = dict.fromkeys(("title", "headline", "excerpt", "advice", "detail"), "")
+    return [row | blank for row in (*cured[:_MOST_FAILURES], *others[:_MOST_FAILURES])]
+
+
 def _is_stale(value: Row, now: float) -> bool:
     """Every commit leaves one of these, and every run has to fetch and push them all."""
-    is_per_commit = value["key"].partition("/")[0] in (last_look.KEY, "gate")
+    is_per_commit = value["key"].startswith(f"{last_look.KEY}/")
     return is_per_commit and bool(value["stored_at"] < now - LONGEST_SWEEP)
 
 

@@ -8,16 +8,20 @@ from datetime import UTC, datetime
 from itertools import takewhile
 
 from bot.commands.lines import command_lines
+from bot.config import override
 from bot.diagnosis.bot_comments import is_one_of
+from bot.flows.overrides.reading import find_override
 from bot.github import comments, issues
+from bot.github.actions import WorkflowRun
 from bot.github.model import Comment, Pull
 from bot.github.refusals import NotFound
+from bot.history.messages import reversal
 from bot.jobs.job import Context
 from bot.picking.naming import target_of_label
 from bot.serverless.deliveries import Delivery, Json
 from bot.serverless.invocation import Invocation
 from bot.serverless.state import LONGEST_SWEEP
-from bot.store import chores, pauses, proposals
+from bot.store import chores, pauses, proposals, waiting_picks
 
 _FIRST_SWEEP = 86_400
 _OVERLAP = 600  # GitHub's lists lag, and its clock is not ours
@@ -26,13 +30,21 @@ _LONGEST_RUN = 86_400
 
 def missed(invocation: Invocation, workflow_file: str | None) -> list[Delivery]:
     """Since the last sweep, oldest first within each kind."""
-    context, now = invocation.context("sweep"), time.time()
-    last = invocation.swept_at
+    sweep = _since_last(invocation, workflow_file)
+    return [*sweep.comments(), *sweep.pulls(), *sweep.runs(), *sweep.reverts(), *sweep.branches()]
+
+
+def missed_on_pulls(invocation: Invocation, workflow_file: str | None) -> list[Delivery]:
+    """Few of a pull request's own events can start a run that has a write token."""
+    return list(_since_last(invocation, workflow_file).pulls())
+
+
+def _since_last(invocation: Invocation, workflow_file: str | None) -> "_Sweep":
+    context, now, last = invocation.context("sweep"), time.time(), invocation.swept_at
     since = max(last - _OVERLAP, now - LONGEST_SWEEP) if last else now - _FIRST_SWEEP
-    # What was said before Sheriff came was meant for someone else.
-    since = max(since, _adopted_at(context, workflow_file))
-    sweep = _Sweep(context, since, invocation.handled, is_first=last is None)
-    return [*sweep.comments(), *sweep.pulls(), *sweep.runs(), *sweep.branches()]
+    # What was said before Sheriff came was meant for someone else, and in a dry run as a trial.
+    since = max(since, _adopted_at(context, workflow_file), _went_live_at(context, since))
+    return _Sweep(context, since, invocation.handled, is_first=last is None)
 
 
 def start_schedules(invocation: Invocation, fired_by: str | None, cause: str) -> None:
@@ -50,6 +62,16 @@ def _adopted_at(context: Context, workflow_file: str | None) -> float:
     with suppress(NotFound):
         if workflow_file:
             return _seconds(context.github.get(f"/actions/workflows/{workflow_file}")["created_at"])
+    return 0
+
+
+def _went_live_at(context: Context, since: float) -> float:
+    """When a dry run last ended, if that was since then. It leaves no record of its own."""
+    github = context.github
+    for commit in github.pages("/commits", path=override.FOLDER, since=_stamp(since)):
+        before = commit["parents"] and find_override(github, commit["parents"][0]["sha"])
+        if before and override.is_dry(before.content) and not context.policy.dry_run:
+            return _seconds(commit["commit"]["committer"]["date"]) + 1
     return 0
 
 
@@ -80,25 +102,36 @@ class _Sweep:
     def pulls(self) -> Iterator[Delivery]:
         listed = self.context.github.pages("/pulls", state="all", sort="updated", direction="desc")
         changed = takewhile(lambda raw: _seconds(raw["updated_at"]) >= self.since, listed)
+        database, repo = self.context.database, self.context.github.name
         for raw in reversed(list(changed)):
             pull = Pull.model_validate(raw)
             yield from self._labels(pull, raw)
             if pull.closed_at and (at := pull.closed_at.timestamp()) >= self.since:
                 closed = self._delivery("pull_request", "closed", pull_request=raw)
                 # A merge bot may have pushed only after it closed the pull request.
-                yield from self._unless_handled(closed, at) if pull.merged_at else [closed]
-            elif proposals.get(self.context.database, self.context.github.name, pull.number):
+                waits = waiting_picks.on(database, repo, pull.number)
+                yield from [closed] if waits else self._unless_handled(closed, at)
+            elif proposals.get(database, repo, pull.number):
                 pushed = self._delivery("pull_request", "synchronize", pull_request=raw)
                 yield from self._unless_handled(pushed)
 
     def runs(self) -> Iterator[Delivery]:
         github, begun = self.context.github, f">={_stamp(self.since - _LONGEST_RUN)}"
-        for event in ("push", "pull_request"):
+        for event in ("push", "pull_request", "pull_request_target"):
             wanted = {"event": event, "status": "completed", "created": begun}
             for raw in reversed(list(github.pages("/actions/runs", "workflow_runs", **wanted))):
-                if _seconds(raw["updated_at"]) >= self.since:
+                is_ci = not WorkflowRun.model_validate(raw).is_sheriffs
+                if is_ci and _seconds(raw["updated_at"]) >= self.since:
                     ended = self._delivery("workflow_run", "completed", workflow_run=raw)
                     yield from self._unless_handled(ended)
+
+    def reverts(self) -> Iterator[Delivery]:
+        github = self.context.github
+        for each in github.pages("/commits", since=_stamp(self.since)):
+            if reversal(message := each["commit"]["message"]):
+                commits = [{"id": each["sha"], "message": message}]
+                pushed = self._push(github.repo.default_branch, each["sha"], commits)
+                yield from self._unless_handled(pushed)
 
     def branches(self) -> Iterator[Delivery]:
         """A push to a release branch starts no run: its own copy of the workflow would decide."""
@@ -107,8 +140,11 @@ class _Sweep:
         watched.discard(context.github.repo.default_branch)
         tips = context.mirror.branches() if watched else {}
         for name in sorted(watched & tips.keys()):
-            moved = {"ref": f"refs/heads/{name}", "before": "", "after": tips[name]}
-            yield from self._unless_handled(self._delivery("push", None, **moved))
+            yield from self._unless_handled(self._push(name, tips[name], []))
+
+    def _push(self, branch: str, tip: str, commits: list[Json]) -> Delivery:
+        moved = {"ref": f"refs/heads/{branch}", "before": "", "after": tip, "commits": commits}
+        return self._delivery("push", None, **moved)
 
     def _may_ask(self, comment: Comment) -> bool:
         policy = self.context.policy

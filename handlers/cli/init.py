@@ -37,6 +37,8 @@ def init(repo: Path, action: str | None, as_app: bool, force: bool) -> int:
     checkout, action = Checkout.read(repo), action or own_action()
     files = files_for(checkout, action, as_app)
     written = [_write(checkout.root, path, text, force) for path, text in files.items()]
+    if not all(written):
+        return 1
     for line in _choices(checkout, action):
         click.echo(printable(line))
     click.echo(f"\n{_APPS_TOKEN if as_app else _OWN_TOKEN}\n")
@@ -45,7 +47,7 @@ def init(repo: Path, action: str | None, as_app: bool, force: bool) -> int:
     click.echo(
         f"Commit both files to {printable(checkout.trunk)}, then comment !help on any issue."
     )
-    return int(not all(written))
+    return 0
 
 
 def _write(root: Path, path: Path, text: str, force: bool) -> bool:
@@ -80,8 +82,13 @@ def _choices(checkout: Checkout, action: str) -> Iterator[str]:
     yield f"Trunk        {checkout.trunk}"
     workflows, targets = ", ".join(checkout.workflows), ", ".join(checkout.targets)
     yield f"CI           {workflows or 'none: no workflow tests a push or a pull request'}"
-    yield f"Picks onto   {targets or 'any branch, as none is named like a release'}"
-    yield "Sync         off; the settings show how to turn it on"
+    if checkout.settings:
+        yield "Settings     yours, as they are"
+    else:
+        yield f"Picks onto   {targets or 'any branch, as none here is named like a release'}"
+        if not checkout.has_all_branches:
+            yield "             (this clone fetches one branch, so check `cherry_pick.targets`)"
+        yield "Sync         off; the settings show how to turn it on"
     yield f"Permissions  {', '.join(permissions)}"
     yield f"Action       {action}"
     yield from (f"Skipped      {path}, which is not valid YAML" for path in checkout.unreadable)

@@ -23,7 +23,7 @@ from bot.github.credentials import credentials_from
 from bot.jobs.job import Context
 from bot.picking.sync.rows import RowState
 from bot.serverless.invocation import invoked
-from bot.serverless.settings import serverless_config
+from bot.serverless.settings import read_settings, serverless_config
 from bot.store import withheld
 from bot.store.schema import sqlite_file
 
@@ -44,7 +44,7 @@ def sync(branch: str | None, repo: str | None, only_plan: bool, as_json: bool) -
         raise BadInput("Set GITHUB_APP_ID and GITHUB_PRIVATE_KEY_FILE, or GITHUB_TOKEN.")
     reports: list[tuple[str, SyncReport]] = []
     try:
-        host = _host(environment, only_plan)
+        host = _host(environment, repo, only_plan)
         for name, policy, each in _chosen(host, repo, branch):
             with host.context(name, policy, f"cli-{uuid.uuid4()}") as context:
                 reports.append((name, _synced(context, each, only_plan)))
@@ -73,10 +73,13 @@ class _Server:
 
 
 class _NoServer:
-    def __init__(self, environment: Environment, only_reads: bool) -> None:
+    def __init__(self, environment: Environment, repo: str | None, only_reads: bool) -> None:
         self._environment, self._only_reads = environment, only_reads
         self.config = watching(load_config(environment.config), environment.repositories)
         self.credentials = credentials_from(environment)
+        repo = repo or os.environ.get("GITHUB_REPOSITORY")
+        if repo and not self.config.repositories:  # its own file is all the settings
+            self.config, _ = read_settings(GitHub(self.credentials, repo))
 
     def last_good_policy(self, repo: str) -> Policy | None:
         return None
@@ -89,10 +92,10 @@ class _NoServer:
             deque(invocation.work(may_wait=False), maxlen=0)
 
 
-def _host(environment: Environment, only_plan: bool) -> _Server | _NoServer:
+def _host(environment: Environment, repo: str | None, only_plan: bool) -> _Server | _NoServer:
     file = sqlite_file(environment.database_url)
     has_server = os.environ.get("DATABASE_URL") or (file and file.exists())
-    return _Server(environment) if has_server else _NoServer(environment, only_plan)
+    return _Server(environment) if has_server else _NoServer(environment, repo, only_plan)
 
 
 def _synced(context: Context, branch: str, only_plan: bool) -> SyncReport:

@@ -4,7 +4,7 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.diagnosis.bot_comments import ignored_checks, is_one_of
-from bot.flows.pull_checks.merges import NoticePush
+from bot.flows.pull_checks.merges import NoticeClosing, NoticePush
 from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.pull_checks.review import ReportOnQueue
 from bot.jobs.job import Job
@@ -74,3 +74,10 @@ def notice_push(event: PullEvent, policy: Policy) -> Iterator[Job]:
     if policy.merge.enabled and pull.updated_at:
         at = pull.updated_at.timestamp()
         yield NoticePush(repo=event.repo, number=pull.number, sha=pull.head.sha, at=at)
+
+
+@on(PullEvent, "closed")
+def end_waiting_merge(event: PullEvent, policy: Policy) -> Iterator[Job]:
+    pull = event.pull
+    if policy.merge.enabled and pull.closed_at and not pull.merged_at:
+        yield NoticeClosing(repo=event.repo, number=pull.number, at=pull.closed_at.timestamp())

@@ -18,9 +18,9 @@ FAILED test_ops.py::test_scale - assert 6 == 4
 """
 
 
-def push(sheriff, workflows, jobs_each, to_trunk=False):
+def push(sheriff, workflows, jobs_each, to_trunk=False, policy=POLICY):
     """One job in 16 fails, and Sheriff looks after every event. Gives the repo and its calls."""
-    repo = sheriff.watch(POLICY)
+    repo = sheriff.watch(policy)
     repo.commit("main", {"ops.py": "factor = 2\n"}, "Start")
     names = [
         (f"wf{w}", f"linux-{w}-{j} / test") for w in range(workflows) for j in range(jobs_each)

@@ -27,6 +27,7 @@ class Serverless:
 
     def __init__(self, github):
         self.github, self.said = github, []
+        self.hears_all = False  # true: as if the workflow took every event of a pull request
         self.permissions = dict(github.app.permissions)
         self._taken, self._repos = len(github.deliveries), {}
 
@@ -42,7 +43,9 @@ class Serverless:
         while pending := self.drop():
             for each in pending:
                 repo = self._repos.get(each.payload["repository"]["id"])
-                if repo and _starts_a_run(each):
+                if (repo and _starts_a_run(each)) or (
+                    repo and self.hears_all and each.event == "pull_request"
+                ):
                     self.run(repo, each.event, each.payload)
 
     let_time_pass = settle
@@ -82,9 +85,9 @@ def _starts_a_run(delivery):
                 delivery.action == "created" and "<!-- sheriff:" not in payload["comment"]["body"]
             )
         case "pull_request":
-            return delivery.action in ("labeled", "unlabeled", "closed", "synchronize")
+            return delivery.action in ("labeled", "unlabeled")
         case "workflow_run":
             return delivery.action == "completed"
         case "push":
-            return "revert" in json.dumps(payload["commits"]).lower()
+            return payload["ref"] == "refs/heads/main"
     return False

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def repo(sheriff):
+    sheriff.hears_all = True
     return with_release(sheriff.watch())
 
 

@@ -1,6 +1,7 @@
 """What only a run with no server has to cope with."""
 
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -91,6 +92,49 @@ def test_a_large_ci_is_read_at_its_first_failure_and_at_its_end(sheriff, repo):
         ci.finish(run, {"test": ci.PASS})
     assert looks() == 2
     assert "ci-1 / test" in ci.comment(sheriff, pull)
+
+
+def test_a_forks_label_and_merge_are_found_at_the_push_to_trunk(sheriff, repo):
+    pull = propose(repo, "Add a table", {"table": "1\n"}, fork=True)
+    pull.label(f"cherry-pick:{RELEASE}", MAINTAINER)
+    sheriff.drop()
+    pull.merge()
+    sheriff.settle()
+    assert len(sheriffs_pulls(repo)) == 1
+
+
+def test_flakes_and_outages_are_remembered_without_their_text(sheriff):
+    repo = ci.project(sheriff)
+    run = ci.on_base(repo, ci.failing()).run
+    sheriff.settle()
+    run.rerun()
+    ci.finish(run, {ci.CUDA: ci.PASS})
+    ci.on_pull(docs := ci.propose(repo, "docs", {"README": "1\n"}), ci.failing())
+    assert "passed on a re-run" in ci.check(sheriff, docs).summary
+    attempts = []
+    for name in "abc":
+        job = ci.on_pull(ci.propose(repo, name, {name: "1\n"}), ci.DRIVER)
+        sheriff.settle()
+        attempts.append(len(job.run.attempts))
+    assert attempts == [2, 2, 1]
+    assert not re.search("twice|NVML", json.dumps(state_of(repo)))
+
+
+def test_a_gate_says_that_it_needs_the_server(sheriff):
+    pull = propose(with_release(sheriff.watch("gate: {enabled: true}")), "Add", {"a": "1\n"})
+    ci.on_pull(pull, ci.PASS)
+    check = ci.check(sheriff, pull)
+    assert (check.conclusion, check.title) == ("failure", "The gate needs Sheriff's server")
+
+
+def test_another_token_carries_on_with_the_same_issue(sheriff, monkeypatch):
+    repo = with_release(sheriff.watch(f"sync: {{{RELEASE}: }}"))
+    thread = repo.open_issue("Release")
+    with monkeypatch.context() as patch:
+        patch.setattr(sheriff, "token_for", lambda _: repo.github.tokens.for_job(repo, "write-all"))
+        sheriff.ask(thread, "!sync")
+    sheriff.ask(thread, "!sync")
+    assert [each.author for each in repo.issues[1:]] == ["github-actions[bot]"]
 
 
 def test_a_sync_runs_when_it_is_due_and_first_only_plans(sheriff, monkeypatch):
@@ -207,6 +251,9 @@ def test_a_dry_run_writes_nothing_not_even_its_state(sheriff):
     assert sheriff.ask(fix, PICK) is None
     assert any("Withheld: Open pull request" in each.text for each in sheriff.said)
     assert (sheriffs_pulls(repo), repo.git("for-each-ref", REF)) == ([], "")
+    repo.commit("main", {SETTINGS: "dry_run: false"})
+    sheriff.sweep(repo)
+    assert sheriffs_pulls(repo) == []
 
 
 @pytest.mark.parametrize(

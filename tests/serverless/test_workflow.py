@@ -133,19 +133,20 @@ def test_a_forks_failure_is_diagnosed_and_confirmed_with_an_apps_token(adopt):
 def test_no_runner_starts_for_what_cannot_concern_sheriff(adopt):
     lab = adopt()
     repo, pull = lab.repo, propose(lab.repo, "Add a table", {"table": "1\n"})
+    fork = propose(repo, "Add a row", {"row": "1\n"}, fork=True)
     for concerns, happen in [
         (False, lambda: pull.comment(MAINTAINER, "Looks good! ![plot](plot.png)")),
         (False, lambda: pull.comment("sheriff[bot]", "Try `!help`.\n\n<!-- sheriff:reply -->")),
         (False, lambda: pull.label("bug")),
         (False, lambda: pull.push({"table": "2\n"})),
-        (False, lambda: repo.commit("main", {"b": "1\n"}, "Add b")),
+        (False, lambda: repo.commit(RELEASE, {"b": "1\n"}, "Add b")),
+        (False, lambda: fork.label(f"cherry-pick:{RELEASE}")),  # whose run could not write
         (False, lambda: end(repo.add_run("main", "docs"), GREEN)),
         (False, lambda: end(repo.add_run("main", "ci", event="schedule"), RED)),
         (True, lambda: pull.comment(MAINTAINER, "Thanks.\n!Cherry-Pick --onto release/2.7")),
         (True, lambda: pull.comment("pytorch-auto-revert[bot]", "@pytorchbot revert -m x")),
         (True, lambda: pull.label(f"cherry-pick:{RELEASE}")),
         (True, lambda: end(pull.add_run("ci"), GREEN)),
-        (True, lambda: repo.commit("main", {"b": None}, 'Revert "Add b"')),
         (True, pull.merge),
     ]:
         happen()

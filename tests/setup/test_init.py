@@ -60,10 +60,11 @@ def test_it_follows_the_checkouts_workflows_and_branches(checkout):
 )
 def test_it_overwrites_nothing_without_asking(checkout, options, typed, is_kept):
     run(checkout)
-    (settings := checkout / ".github/sheriff.yaml").write_text("sign_off: true\n")
+    (settings := checkout / ".github/sheriff.yaml").write_text("cherry_pick: {label: to/$target}")
     done = run(checkout, *options, typed=typed)
-    assert (settings.read_text() == "sign_off: true\n", done.return_value) == (is_kept, is_kept)
-    assert "sheriff.yml is up to date" in done.output
+    workflow = (checkout / ".github/workflows/sheriff.yml").read_text()
+    assert ("label.name, 'to/')" not in workflow, done.return_value) == (is_kept, is_kept)
+    assert settings.read_text() == "cherry_pick: {label: to/$target}"
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ class ExistingBackports:
         for pull in sorted(into_target, key=lambda each: each.number):
             if pull.number in records:
                 self._by_landing[records[pull.number].landing] = pull
-            elif pull.state == "open" and pull.author != context.github.login:
+            elif pull.state == "open" and not context.github.is_own(pull.author):
                 self._add_persons(pull)
 
     def carrying(self, *ids: str) -> Pull | None:

@@ -10,7 +10,7 @@ from bot.jobs.job import Context
 def taken(context: Context, into_branch: Iterable[Pull], conflicted: bool) -> int:
     """Conflicted drafts have places of their own, so that they hold up no clean pick."""
     ours = (
-        each for each in into_branch if (each.state, each.author) == ("open", context.github.login)
+        each for each in into_branch if each.state == "open" and context.github.is_own(each.author)
     )
     return sum(is_conflicted(context, each) == conflicted for each in ours)
 

@@ -109,6 +109,11 @@ def say_failed(context: Context, sha: str, reason: str) -> None:
     _close(context, sha, "failure", "Sheriff could not judge this commit", summary)
 
 
+def say_serverless(context: Context, sha: str) -> None:
+    """The check may be required, so it must not pass for a gate."""
+    _close(context, sha, "failure", "The gate needs Sheriff's server", render("gate/serverless"))
+
+
 def abandon(context: Context, sha: str) -> None:
     """Nothing waits for this commit any more, so its check should not seem to."""
     check = checks.own(context.github, sha, report.CHECK_NAME)

@@ -79,6 +79,9 @@ def keep_gate(
     look_again: Callable[..., Job],
 ) -> None:
     """Pull requests with one head share its check, so an excuse must hold on each one's base."""
+    if change.context.environment.is_serverless:  # it would not hear of CI that starts later
+        gate_check.say_serverless(change.context, change.sha)
+        return
     context, decision = change.context, gate_check.decide(change, assessment)
     github, excused = context.github, decision.passes and assessment.in_state(State.FAILED)
     sharing = pulls_at(github, change.sha, actions.runs_of(github, change.sha)) if excused else []

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from bot.ci.results import CheckResult, State
+from bot.ci.verdicts import Outcome
 from bot.comments.render import render
 from bot.diagnosis import merging
 from bot.diagnosis.assessment import Assessment
@@ -14,7 +16,7 @@ from bot.github.model import Pull
 from bot.github.refusals import Refused
 from bot.jobs.asked import Asked, Reply
 from bot.jobs.job import Context, OnThread
-from bot.store import experiments
+from bot.store import experiments, failures
 
 _SECONDS_TO_START_CI = 60
 
@@ -47,6 +49,17 @@ class NoticePush(OnThread):
         request = waiting(context, self.number)
         if request and self.at >= request.asked.posted_at:
             end(context, request, _pushed(self.sha))
+
+
+class NoticeClosing(OnThread):
+    """It ends a waiting merge, though the pull request may have been reopened by now."""
+
+    name = "notice-closing-for-merge"
+    at: float
+
+    def run(self, context: Context) -> None:
+        if (request := waiting(context, self.number)) and self.at >= request.asked.posted_at:
+            end(context, request, "The pull request was closed after the request.")
 
 
 def last_request(context: Context, number: int) -> MergeRequest | None:
@@ -90,10 +103,11 @@ def advance(change: Change, assessment: Assessment) -> float | None:
         return None
     gate_check.keep_time(change, assessment)
     terms, idle = gate_check.terms_of(change, assessment)
-    decision = merging.decide(assessment, terms, idle, request.ignoring)
+    decision = merging.decide(assessment, terms, idle, request.ignoring, _blamed_earlier(change))
     facts = {"request": request, "decision": decision, "repo": context.github.repo}
     if pull.merged_at and pull.head.sha == request.head:  # perhaps by a call whose answer was lost
-        _finish(context, request, render("merges/merged", **facts, sha=pull.merge_commit_sha))
+        facts |= {"sha": pull.merge_commit_sha, "by_hand": pull.merged_by != context.github.login}
+        _finish(context, request, render("merges/merged", **facts))
         return None
     try:
         check(context, request, pull)
@@ -108,6 +122,12 @@ def advance(change: Change, assessment: Assessment) -> float | None:
         text = render("merges/refused", reason=obstacle)
     _finish(context, request, text)
     return None
+
+
+def _blamed_earlier(change: Change) -> list[CheckResult]:
+    stored = failures.at_commit(change.context.database, change.context.github.name, change.sha)
+    blamed = {each.job: each.job_url for each in stored if each.outcome == Outcome.NEW}
+    return [CheckResult(title, url, State.FAILED) for title, url in blamed.items()]
 
 
 def _merge(context: Context, request: MergeRequest, decision: MergeDecision) -> str:

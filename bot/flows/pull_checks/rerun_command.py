@@ -22,7 +22,7 @@ def rerun(context: Context, asked: Asked, command: Rerun) -> None:
     key = f"rerun-request/{asked.purpose}"  # by the next attempt, the failed jobs are running
     request = context.state.get(key, RerunRequest) or _request(context, asked, command)
     context.state.put(key, RerunRequest, request)
-    if reruns.carry_out(context, request):
+    if reruns.carry_out(context, request) or context.environment.is_serverless:
         look_again(context, asked.number)
 
 
@@ -45,6 +45,8 @@ def _wanted(context: Context, pull: Pull, words: Sequence[str]) -> tuple[WantedR
     own = [each for each in listed if reruns.is_rerunnable(context, pull, each.run)]
     jobs = [job for each in own for job in each.jobs]
     chosen = _named(jobs, words) if words else list(filter(reruns.ended_badly, jobs))
+    if running := next((job for job in chosen if not job.conclusion), None):
+        raise BadInput(f"`{running.name}` is still running. Ask again if it fails.")
     if not chosen:
         raise BadInput(
             f"No job of this pull request's own CI has failed at `{pull.head.sha[:7]}`, "
@@ -52,7 +54,7 @@ def _wanted(context: Context, pull: Pull, words: Sequence[str]) -> tuple[WantedR
         )
     by_run = {e.run: tuple(job.name for job in chosen if job.run_id == e.run.id) for e in own}
     return tuple(
-        WantedRun(run.id, run.name, run.html_url, names if words else ())
+        WantedRun(run.id, run.name, run.html_url, names if words else (), attempt=run.run_attempt)
         for run, names in by_run.items()
         if names
     )

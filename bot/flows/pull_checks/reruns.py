@@ -34,6 +34,12 @@ class Started:
     run_id: int
     after: int  # the attempt that it follows
     jobs: tuple[str, ...]
+    has_all_failed: bool = False
+
+    def serves(self, purpose: str, wanted: "WantedRun") -> bool:
+        """Whether it is that request's own, or has since done what the request waited to do."""
+        covers = {*wanted.jobs} <= {*self.jobs} if wanted.jobs else self.has_all_failed
+        return self.purpose == purpose or (covers and 0 < wanted.attempt <= self.after)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class WantedRun:
     url: str
     jobs: tuple[str, ...] = ()  # with none, whichever have failed when the run ends
     refusal: str | None = None
+    attempt: int = 0  # its latest, when the re-run was asked for
 
 
 @dataclass(frozen=True)
@@ -56,12 +63,16 @@ class RerunRequest:
 
 def is_rerunnable(context: Context, pull: Pull, run: WorkflowRun) -> bool:
     """Only the pull request's own CI. Other runs at its commit may deploy, or await approval."""
-    branch, trunk = run.head_branch or "", context.github.repo.default_branch
-    is_own_push = branch.startswith("ciflow/") or (
-        branch == pull.head.ref and not context.policy.is_shared(branch, trunk)
-    )
-    is_own = run.event.startswith("pull_request") or (run.event == "push" and is_own_push)
-    return is_own and run.conclusion != "action_required"
+    if run.conclusion == "action_required":
+        return False
+    branch, github = run.head_branch or "", context.github
+    if run.event != "push":
+        return run.event.startswith("pull_request")
+    if branch.startswith("ciflow/") or branch == f"pull-request/{pull.number}":  # bots' copies
+        return True
+    # Anyone can open a pull request from a branch that is not theirs, such as a release's.
+    is_own = branch == pull.head.ref and not pull.from_fork and github.can_write(pull.author)
+    return is_own and not context.policy.is_shared(branch, github.repo.default_branch)
 
 
 def ended_badly(job: CiJob) -> bool:
@@ -77,8 +88,22 @@ def waiting(context: Context, number: int) -> list[RerunRequest]:
     return context.state.get(f"rerun-requests/{number}", list[RerunRequest]) or []
 
 
+def need_a_look(change: Change, assessment: Assessment) -> bool:
+    """Whether a request waits; or, as a workflow's own re-run may end unheard, one is going."""
+    context, number = change.context, change.number or 0
+    going = {run.id for run in assessment.facts.runs if run.state is State.RUNNING}
+    ours = {each.run_id for each in _started(context, change.sha)}
+    return bool(waiting(context, number) or (context.environment.is_serverless and going & ours))
+
+
 def withdraw(context: Context, request: RerunRequest, reason: str) -> None:
-    request.asked.refuse(context, reason)
+    """What it has started already goes on, and the reply still says so."""
+    own = (
+        each for each in _started(context, request.head) if each.purpose == request.asked.purpose
+    )
+    started = {each.run_id: each.jobs for each in own}
+    runs = [e if e.id in started else replace(e, refusal=e.refusal or reason) for e in request.runs]
+    request.asked.reply(context, render("reruns/reply", runs=runs, started=started))
     _keep(context, request, is_waiting=False)
 
 
@@ -107,9 +132,9 @@ def carry_on(change: Change, assessment: Assessment) -> bool:
     before = _started(context, change.sha)
     for request in waiting(context, pull.number):
         if pull.state != "open":
-            withdraw(context, request, "Not re-run: the pull request was closed in the meantime.")
+            withdraw(context, request, "The pull request was closed in the meantime.")
         elif request.head != change.sha:
-            withdraw(context, request, f"Not re-run: `{change.sha[:7]}` was pushed since.")
+            withdraw(context, request, f"`{change.sha[:7]}` was pushed since.")
         else:
             carry_out(context, request)
     if context.policy.rerun.automatic and pull.state == "open":
@@ -134,6 +159,9 @@ def _after_faults(change: Change, pull: Pull, assessment: Assessment) -> None:
         had = {name for each in past for name in each.jobs}
         names = tuple(job.name for job in jobs if job.name not in had)
         if not (names and is_rerunnable(context, pull, now)) or why_not_again(now):
+            continue
+        newer = (e for e in assessment.facts.runs if e.file == run.file and e.id > run.id)
+        if now.conclusion == "cancelled" or any(newer):  # someone meant it to stop
             continue
         # To ask for several is to ask for all that failed, and a new failure is never re-run.
         failed = {job.name for job in assessment.in_state(State.FAILED) if job.run == run}
@@ -165,9 +193,9 @@ def _say_once(context: Context, pull: Pull, obstacle: BadInput) -> None:
 def _start(context: Context, sha: str, purpose: str, wanted: WantedRun) -> Sequence[str] | None:
     """The jobs that run again, or None while the run is still going. It starts them only once."""
     run, log = actions.run(context.github, wanted.id), _started(context, sha)
-    earlier = next((e for e in log if (e.purpose, e.run_id) == (purpose, run.id)), None)
-    if earlier and run.run_attempt > earlier.after:
-        return earlier.jobs
+    done = (each for each in log if each.run_id == run.id and each.after < run.run_attempt)
+    if same := next((each for each in done if each.serves(purpose, wanted)), None):
+        return same.jobs
     if not run.conclusion:
         return None
     if why := why_not_again(run):
@@ -180,9 +208,10 @@ def _start(context: Context, sha: str, purpose: str, wanted: WantedRun) -> Seque
     failed = [job.name for job in latest if ended_badly(job)]
     scope = scope_for(names, failed)
     again = {Scope.ONE_JOB: names, Scope.FAILED_JOBS: failed}.get(scope, [e.name for e in latest])
+    has_all = scope is not Scope.ONE_JOB
     # Noted first: if the answer is lost, the next attempt must know that it may have got through.
-    others = [each for each in log if each is not earlier]
-    _note(context, sha, [*others, Started(purpose, run.id, run.run_attempt, tuple(again))])
+    others = [each for each in log if (each.purpose, each.run_id) != (purpose, run.id)]
+    _note(context, sha, [*others, Started(purpose, run.id, run.run_attempt, tuple(again), has_all)])
     try:
         context.database.flush()
         _ask(context, run, scope, [job for job in latest if job.name in names])

@@ -132,7 +132,8 @@ class ReviewCommit(Job):
         github, news = context.github, None if self.in_full else _news_to_go_by(context, self.sha)
         runs = runs_in(context, news).at(self.sha)
         if news and (due := last_look.next_due(context, self.sha)) > time.time():
-            return self._follow_in_full(context, due)
+            self._follow_in_full(context, due)
+            return
         last_look.note(context, self.sha, runs)
         if news and not context.environment.is_serverless:
             # In case a webhook was lost. All the reviews of a few minutes share one.
@@ -150,8 +151,7 @@ class ReviewCommit(Job):
         for ref in filter(None, refs if context.policy.gate.enabled else ()):
             context.enqueue(ReportOnQueue(repo=self.repo, sha=self.sha, ref=ref))
         troubled = (run for run in runs if run.conclusion != "success" or run.run_attempt > 1)
-        keeps_history = not context.environment.is_serverless
-        tested = set(map(branch_tested_by, troubled if keeps_history else ()))
+        tested = set(map(branch_tested_by, troubled))
         for branch in sorted(filter(None, tested)):
             if branch in context.policy.sync or branch == github.repo.default_branch:
                 examine(Change(context, self.sha, branch), news)  # for the history
@@ -193,7 +193,9 @@ class ReportOnPull(PullJob):
         super().give_up(context, reason)
 
     def say_paused(self, context: Context, pause: ActivePause) -> None:
-        if not (self.alarm and self.alarm.is_stale(context)):
+        if merges.waiting(context, self.number) or reruns.waiting(context, self.number):
+            context.enqueue(ReportOnPull(repo=self.repo, number=self.number, finishes_command=True))
+        elif not (self.alarm and self.alarm.is_stale(context)):
             super().say_paused(context, pause)
 
 
@@ -215,7 +217,7 @@ def look_again(context: Context, number: int, within: float | None = None) -> No
     now = time.time()
     due = (now // _POLL_SECONDS + 1) * _POLL_SECONDS
     due = min(due, math.ceil(now + within)) if within else due
-    look = ReportOnPull(repo=context.github.name, number=number)
+    look = ReportOnPull(repo=context.github.name, number=number, finishes_command=True)
     context.queue.put(look.ticket(f"timer/{due}"), due - now + 1)
 
 
@@ -262,7 +264,7 @@ def report_on(
             )  # someone pushed while the logs were being read
         comment = writes.comment(context, pull.number, report.PURPOSE, text)
     warning.warn(change, assessment, comment)
-    if (wait := merges.advance(change, assessment)) or reruns.waiting(context, pull.number):
+    if (wait := merges.advance(change, assessment)) or reruns.need_a_look(change, assessment):
         look_again(context, pull.number, wait)
     if asked and any(job.provisional for job in assessment.facts.jobs):
         # The next review would leave the command's reply as it is, and a pause holds it back.
@@ -289,4 +291,4 @@ def _news_to_go_by(context: Context, sha: str) -> News | None:
 
 def _is_watched(context: Context, sha: str) -> bool:
     booked = reviews.ever_booked(context.database, context.github.name, sha)
-    return booked or gate_check.state_of(context, sha) is not None
+    return booked or bool(gate_check.state_of(context, sha) or last_look.next_due(context, sha))

@@ -8,8 +8,11 @@ from typing import Any, Self
 
 import yaml
 
+from bot.config import override
+from bot.config.policy import Policy
 from bot.errors import BadInput
 from bot.git.repository import Repository
+from bot.serverless.settings import parse_settings
 
 WORKFLOWS = Path(".github/workflows")
 _RELEASE = re.compile(
@@ -27,6 +30,12 @@ class Checkout:
     releases: tuple[str, ...]
     workflows: tuple[str, ...]  # the names of those that test a push or a pull request
     unreadable: tuple[str, ...]  # workflow files
+    settings: Policy | None = None  # if it has them already
+    has_all_branches: bool = True
+
+    @property
+    def policy(self) -> Policy:
+        return self.settings or Policy()
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -44,12 +53,16 @@ class Checkout:
         releases = (each for each in branches if _RELEASE.fullmatch(each) and each != trunk)
         found = dict(_workflows(root))
         names = (_name(path, each) for path, each in found.items() if each and _is_ci(each))
+        files = [root / path for path in override.PATHS]
+        fetched = repository.run("config", "--get-all", "remote.origin.fetch", allow=(0, 1)).text
         return cls(
             root,
             trunk,
             tuple(releases),
             tuple(dict.fromkeys(name for name in names if name != "Sheriff")),
             tuple(path for path, each in found.items() if each is None),
+            next((parse_settings(e.read_bytes(), e.name) for e in files if e.is_file()), None),
+            "*" in fetched or not fetched,
         )
 
     @property
@@ -89,7 +102,9 @@ def _is_ci(workflow: dict[Any, Any]) -> bool:
     triggers = given if isinstance(given, dict) else dict.fromkeys(re.findall(r"\w+", str(given)))
     filters = triggers.get("push") or {}
     is_for_tags = "tags" in filters and not {"branches", "branches-ignore"} & {*filters}
-    return "pull_request" in triggers or ("push" in triggers and not is_for_tags)
+    # One that only labels or greets has no use for the pull request's code.
+    tests_forks = "pull_request_target" in triggers and "pull_request.head." in str(workflow)
+    return tests_forks or "pull_request" in triggers or ("push" in triggers and not is_for_tags)
 
 
 def _name(path: str, workflow: dict[Any, Any]) -> str:

@@ -33,7 +33,7 @@ _templates.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=Fals
 
 
 def files_for(checkout: Checkout, action: str, as_app: bool) -> dict[Path, str]:
-    """By their paths in the checkout."""
+    """By their paths in the checkout. Settings that are there already are the user's own."""
     facts = {
         "checkout": checkout,
         "action": action,
@@ -41,14 +41,14 @@ def files_for(checkout: Checkout, action: str, as_app: bool) -> dict[Path, str]:
         "permissions": permissions_for(checkout),
         "workflows": [_literal(name) for name in checkout.workflows],
         "trunk": _literal(checkout.trunk),
+        "label": checkout.policy.cherry_pick.label.partition("$")[0].replace("'", "''"),
         "newest": max(checkout.releases, key=as_version, default="release/1.0"),
         "words": [word.partition("-")[0] for word in COMMANDS],
     }
-    settings = next((e for e in override.PATHS if (checkout.root / e).exists()), override.PATHS[0])
-    return {
-        WORKFLOW: _templates.get_template("workflow.yml.j2").render(facts),
-        Path(settings): _templates.get_template("settings.yaml.j2").render(facts),
-    }
+    files = {WORKFLOW: _templates.get_template("workflow.yml.j2").render(facts)}
+    if checkout.settings is None:
+        files[Path(override.PATHS[0])] = _templates.get_template("settings.yaml.j2").render(facts)
+    return files
 
 
 def permissions_for(checkout: Checkout) -> list[tuple[str, str, str]]:

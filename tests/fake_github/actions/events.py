@@ -9,13 +9,12 @@ _OWN_TOKEN = "github-actions[bot]"
 
 
 def start(repo, path, event, payload):
-    """The run, queued, or None if the event starts none. `event` is as a webhook names it."""
+    """The run, queued, or None if the event starts none."""
     document = definition.read(repo, repo.default_branch, path)
-    name = "pull_request_target" if event == "pull_request" else event
     triggers, sender = definition.triggers_of(document), payload.get("sender", {}).get("login")
-    if name not in triggers or sender == _OWN_TOKEN or not _fits(triggers[name], payload):
+    if event not in triggers or sender == _OWN_TOKEN or not _fits(triggers[event], payload):
         return None
-    run = EventRun(repo.workflow(path, document["name"]), document, name, payload)
+    run = EventRun(repo.workflow(path, document["name"]), document, event, payload)
     run.enqueue()
     return run
 
@@ -26,7 +25,7 @@ class EventRun(DispatchedRun):
         super().__init__(workflow, trunk, "contributor", document, {})
         self.event = event
         self._payload = {key: value for key, value in payload.items() if key != "installation"}
-        if event == "pull_request_target":  # it is listed among the pull request's own checks
+        if event == "pull_request":  # it is listed among the pull request's own checks
             self.head_sha = payload["pull_request"]["head"]["sha"]
 
     def contexts(self):
@@ -37,11 +36,12 @@ class EventRun(DispatchedRun):
 
 
 def _fits(filters, payload):
+    base = payload.get("pull_request", {}).get("base", payload)
     filters = filters if isinstance(filters, dict) else {}
     given = {
         "types": payload.get("action"),
         "workflows": payload.get("workflow_run", {}).get("name"),
-        "branches": payload.get("ref", "").removeprefix("refs/heads/"),
+        "branches": base.get("ref", "").removeprefix("refs/heads/"),
     }
     return all(_is_among(given[key], filters[key]) for key in given.keys() & filters.keys())
 

@@ -89,7 +89,8 @@ def get_combined_status(call, revision):
 def _app(call):
     if call.caller.installation is None:
         raise Refusal(403, "You must authenticate via a GitHub App.")
-    return call.github.app
+    is_workflow = call.login == "github-actions[bot]"
+    return call.github.other_app("github-actions") if is_workflow else call.github.app
 
 
 def _check_run(call, number):

@@ -105,6 +105,32 @@ def test_ignoring_waits_for_the_base_and_never_passes_over_its_own_failure(sheri
     assert not pull.merged
 
 
+def test_its_own_failure_stands_until_the_job_passes(sheriff, pull):
+    run = on_pull(pull, failing()).run
+    sheriff.settle()
+    run.rerun()
+    run.add_job(CUDA, "cancelled")
+    run.complete()
+    sheriff.settle()
+    assert "this pull request's own" in sheriff.ask(pull, "!merge -i")
+    run.rerun()
+    finish(run, {CUDA: PASS})
+    assert "reads as a question" in sheriff.ask(pull, "!merge?")
+    assert sheriff.ask(pull, "!merge").startswith("**Merged**")
+
+
+def test_closing_ends_it_and_a_pause_does_not(sheriff, repo, pull):
+    run = pull.add_run("ci")
+    sheriff.ask(pull, "!merge")
+    pull.close()
+    pull.reopen()
+    assert "closed" in reply(sheriff, pull)
+    sheriff.ask(repo.open_issue("Stop"), "!pause")
+    sheriff.ask(pull, "!merge")
+    finish(run, {CUDA: PASS})
+    assert reply(sheriff, pull).startswith("**Merged**")
+
+
 def test_cancel_ends_all_that_waits(sheriff, repo, pull):
     repo.create_branch(RELEASE)
     run = pull.add_run("ci")

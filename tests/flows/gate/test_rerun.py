@@ -41,14 +41,19 @@ def test_a_named_job_waits_for_its_run_to_end(sheriff, pull):
     sheriff.settle()
     assert "Did you mean `test (cuda)`?" in sheriff.ask(pull, "!rerun test (cuba)")
     assert "is still going" in sheriff.ask(pull, f"!rerun {CUDA}")
+    sheriff.ask(pull, f"!rerun {CUDA}", by=AUTHOR)
     finish(run, {CPU: failing()})
     sheriff.settle()
     assert sheriff.comments(pull)[-1].startswith(f"Re-running `{CUDA}` in")
-    assert (len(run.attempts), spared(run)) == (2, [CPU])
+    assert spared(run) == [CPU]
+    finish(run, {CUDA: PASS})
+    sheriff.let_time_pass()
+    assert len(run.attempts) == 2
 
 
 def test_only_the_pull_requests_own_ci_is_rerun(sheriff, repo, pull):
     finish(pull.add_run("deploy", event="workflow_dispatch"), {"deploy": failing()})
+    finish(pull.add_run("publish", event="push"), {"upload": failing()})  # not the author's push
     pull.add_run("held").complete("action_required")
     sheriff.settle()
     assert "nothing to re-run" in sheriff.ask(pull, "!rerun", by=AUTHOR)
@@ -68,6 +73,16 @@ def test_a_new_failure_beside_it_is_not_rerun_nor_the_fault_again(sheriff, pull)
     finish(run, {CUDA: DRIVER})
     sheriff.let_time_pass()
     assert len(run.attempts) == 2
+
+
+def test_a_run_that_was_cancelled_or_replaced_is_left_so(sheriff, repo, pull):
+    (cancelled := pull.add_run("ci")).add_job(CUDA, "failure", DRIVER)
+    cancelled.cancel()
+    other = propose(repo, "other", {"a": "1"})
+    replaced, _ = other.add_run("ci"), other.add_run("ci")
+    finish(replaced, {CUDA: DRIVER})
+    sheriff.let_time_pass()
+    assert (len(cancelled.attempts), len(replaced.attempts)) == (1, 1)
 
 
 def test_nothing_is_rerun_in_an_outage_or_a_pause(sheriff, repo):
