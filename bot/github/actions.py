@@ -160,5 +160,5 @@ def rerun_all(github: GitHub, run_id: int) -> None:
 
 def why_not_rerun(github: GitHub, refusal: Refused) -> str:
     if refusal.lacks_permission and not github.has_workflow_token:
-        return "Sheriff may not re-run jobs here. Grant it the permission to write to Actions."
+        return "Sheriff lacks the permission to re-run jobs. Grant it write access to Actions."
     return f"It could not be re-run. {refusal}"

@@ -2,10 +2,8 @@
 
 from dataclasses import astuple, dataclass
 from operator import add
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # only a CI job's log has one, and start-up time counts
-    from bot.logs.account import Account
+from bot.logs.account import Account
 
 
 @dataclass(frozen=True)
@@ -59,4 +57,4 @@ class Reading:
     notes: tuple[str, ...] = ()  # what could not be read, and why
     # Only for a CI job's log, since a verdict needs more than the headlines:
     other_errors: tuple[Failure, ...] = ()  # whatever else in the failed steps may be a failure
-    account: "Account | None" = None
+    account: Account | None = None

@@ -28,6 +28,7 @@ REPOSITORYS_KEYS = {
     "audit": "devices fail_on_lost_tests",
     "gate": "enabled required required_in_queue ignore quiet_seconds start_minutes stall_hours "
     "pass_without_ci warn_on_ignored",
+    "merge": "method",
     "trunk": "action culprits_per_day on_call opt_out_label revert_label",
 }
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))

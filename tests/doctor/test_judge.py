@@ -67,7 +67,7 @@ def test_the_manual_has_the_same_tables():
 @pytest.mark.parametrize(
     ("wanted", "permissions", "events"),
     [
-        (needs("cherry_pick: {targets: []}", "[{name: a}]"), "ok", "ok"),
+        (needs("cherry_pick: {targets: []}, rerun: {automatic: false}", "[{name: a}]"), "ok", "ok"),
         (needs("cherry_pick: {targets: []}"), "warning", "ok"),
         (needs("cherry_pick: {targets: []}, confirmation: {rerun_on_trunk: a}"), "problem", "ok"),
         (needs(), "warning warning warning", "ok"),

@@ -97,6 +97,7 @@ def test_a_pick_and_a_sync_with_the_workflows_own_token(adopt):
     fix = merged(lab.repo, "Add a table", {"table": "1\n"})
     risky = merged(lab.repo, "Change CI", {".github/workflows/ci.yml": "name: ci\n"})
     lab.repo.commit("main", {".github/workflows/ci.yml": "name: CI\n"})
+    lab.repo.delete_branch(risky.head_ref)
     lab.skip()
     fix.comment(MAINTAINER, f"!cherry-pick --onto {RELEASE}")
     lab.settle()

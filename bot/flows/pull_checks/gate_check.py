@@ -88,7 +88,7 @@ def keep(
     facts = _facts(change, assessment, decision)
     details = report.details(change, assessment)
     summary = render("gate/summary", **facts, details=details, queued=queued)
-    texts = title_of(change, assessment, decision), summary
+    texts = title_of(change, assessment, decision), report.with_reruns(change, assessment, summary)
     report.write_check(
         context, change.sha, decision.conclusion, *texts, report.annotations(assessment)
     )

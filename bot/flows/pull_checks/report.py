@@ -9,6 +9,7 @@ from bot.comments.render import render
 from bot.confirm.probe.test_inventory.model import Collision
 from bot.diagnosis.assessment import Assessment
 from bot.evidence.change import Change
+from bot.flows.pull_checks import reruns
 from bot.github.checks import Annotation
 from bot.jobs import writes
 from bot.jobs.job import Context
@@ -53,8 +54,14 @@ def comment(
 def put_check(change: Change, assessment: Assessment) -> None:
     """Neutral is for all that is neither green nor shown to need the author."""
     conclusion = "failure" if assessment.unexcused else "success" if assessment.green else "neutral"
-    texts = title(assessment), details(change, assessment)
+    texts = title(assessment), with_reruns(change, assessment, details(change, assessment))
     write_check(change.context, change.sha, conclusion, *texts, annotations(assessment))
+
+
+def with_reruns(change: Change, assessment: Assessment, summary: Markdown) -> Markdown:
+    """A check's summary, after a word on any job that has gone from failed to running unasked."""
+    jobs = reruns.going_after_faults(change, assessment)
+    return render("reruns/going", jobs=jobs, summary=summary) if jobs else summary
 
 
 def write_check(

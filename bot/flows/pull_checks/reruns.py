@@ -88,6 +88,14 @@ def waiting(context: Context, number: int) -> list[RerunRequest]:
     return context.state.get(f"rerun-requests/{number}", list[RerunRequest]) or []
 
 
+def going_after_faults(change: Change, assessment: Assessment) -> list[str]:
+    """The jobs that Sheriff is re-running by itself."""
+    going = {run.id for run in assessment.facts.runs if run.state is State.RUNNING}
+    started = _started(change.context, change.sha) if going else []
+    latest = {each.run_id: each for each in started if each.run_id in going}.values()
+    return [job for each in latest if each.purpose.startswith(_AUTOMATIC) for job in each.jobs]
+
+
 def need_a_look(change: Change, assessment: Assessment) -> bool:
     """Whether a request waits; or, as a workflow's own re-run may end unheard, one is going."""
     context, number = change.context, change.number or 0

@@ -58,6 +58,7 @@ def test_a_fork_hears_of_its_new_failure_at_once_and_turns_green_with_the_fix(sh
 
 
 def test_an_outage_and_a_broken_trunk_are_told_only_in_the_check(sheriff, repo):
+    sheriff.set_policy(repo, "{diagnosis: {update_seconds: 0}, rerun: {automatic: false}}")
     base = on_base(repo, UNRELATED, job=CPU)
     pull = propose(repo)
     job = finish(pull.add_run("ci"), {CPU: UNRELATED, CUDA: DRIVER, "all-green": EXIT})

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.flows.diagnosis.ci import CPU, CUDA, DRIVER, PASS, failing, finish, on_base, propose
-from tests.flows.gate.guarded import gate
+from tests.flows.gate.guarded import checks, gate
 from tests.harness import AUTHOR, STRANGER
 
 
@@ -60,9 +60,12 @@ def test_only_the_pull_requests_own_ci_is_rerun(sheriff, repo, pull):
     assert "for an open pull request" in sheriff.ask(repo.open_issue("Red"), "!rerun")
 
 
-def test_a_machines_fault_is_rerun_once_and_the_gate_opens_by_itself(sheriff, pull):
+def test_a_machines_fault_is_rerun_once_and_the_gate_opens_by_itself(sheriff, repo, pull):
     run = ci(sheriff, pull, {CUDA: DRIVER, CPU: PASS})
     assert (len(run.attempts), gate(sheriff, pull)[0]) == (2, None)
+    assert checks(sheriff, repo, pull.head_sha)[-1].summary.startswith(
+        f"Sheriff is re-running `{CUDA}` once."
+    )
     finish(run, {CUDA: PASS})
     assert (gate(sheriff, pull)[0], sheriff.comments(pull)) == ("success", [])
 
@@ -102,6 +105,6 @@ def test_a_missing_permission_is_told_once(sheriff, repo, pull):
     ci(sheriff, pull, {CUDA: DRIVER})
     ci(sheriff, other := propose(repo, "other", {"a": "1"}), {CUDA: DRIVER})
     [told] = [*sheriff.comments(pull), *sheriff.comments(other)]
-    assert "Grant it the permission to write to Actions" in told
+    assert "Grant it write access to Actions" in told
     assert gate(sheriff, pull)[0] == "failure"
-    assert "permission to write to Actions" in sheriff.ask(pull, "!rerun")
+    assert "write access to Actions" in sheriff.ask(pull, "!rerun")

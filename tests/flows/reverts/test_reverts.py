@@ -91,7 +91,7 @@ def test_with_no_runner_the_parents_ci_speaks(sheriff, at_parent, heading):
         lab.repo.add_run(lab.good).add_job("test", *at_parent)
     comment = lab.autorevert()
     assert comment.startswith(f"### The revert is {heading}")
-    assert "Sheriff ran nothing, as no runner in config.yaml stands in for this job." in comment
+    assert "Sheriff ran nothing, as no runner stands in for this job." in comment
 
 
 def test_an_expired_log_proves_nothing(sheriff):

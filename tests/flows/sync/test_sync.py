@@ -339,7 +339,7 @@ def test_a_forks_patches_are_carried_in_one_ordered_pull_request(sheriff, repo):
 def test_a_comment_syncs_now(sheriff, repo):
     pr = marked(repo, "Add a", {"a": "x\n"})
     assert sheriff.ask(pr, "!sync") == (
-        "No branch is set up for sync. List it under `sync` in config.yaml."
+        "No branch is set up for sync. List it under `sync` in Sheriff's settings."
     )
     set_up(sheriff, repo)
     assert sheriff.ask(pr, "!sync release/2.8") == (
