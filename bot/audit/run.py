@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from bot.audit.compare import AuditPlan, compare
 from bot.audit.findings import Findings
 from bot.config.runners import Runner
-from bot.confirm.probe.model import MAX_REPORT_BYTES, Recipe, Request
+from bot.confirm.probe.model import AS_IT_IS, MAX_REPORT_BYTES, Recipe, Request, Variant
 from bot.confirm.probe.test_inventory.model import Family, Inventory, running
 from bot.confirm.report import BadReport
 from bot.confirm.request import recipe_for
@@ -37,9 +37,9 @@ def audit(
         return Findings(plan.base, plan.head)
     with open_session(repository, runner, recipe, pulse) as session:
         on_commit(plan.base)
-        before = _inventory(session, plan, plan.base, [])
+        before = take_inventory(session, plan, plan.base)
         on_commit(plan.head)
-        return compare(plan, before, _inventory(session, plan, plan.head, running(before.families)))
+        return compare(plan, before, take_inventory(session, plan, plan.head, before))
 
 
 def recipe_of(runner: Runner, python: str) -> Recipe:
@@ -47,20 +47,30 @@ def recipe_of(runner: Runner, python: str) -> Recipe:
 
 
 def read_report(plan: AuditPlan, report: bytes) -> Findings:
+    return compare(plan, *read_inventories(report))
+
+
+def read_inventories(report: bytes) -> tuple[Inventory, Inventory]:
     """A line for the base, and one for head. Raises BadReport."""
     lines = report.splitlines()
     if len(lines) != 2:
         raise BadReport("The probe's report does not cover both commits.")
-    return compare(plan, *map(_read, lines))
+    return _read(lines[0]), _read(lines[1])
 
 
-def _inventory(session: ProbeSession, plan: AuditPlan, commit: str, ran: list[str]) -> Inventory:
-    files = plan.scope.files
+def take_inventory(
+    session: ProbeSession,
+    plan: AuditPlan,
+    commit: str,
+    before: Inventory | None = None,
+    variant: Variant = AS_IT_IS,
+) -> Inventory:
+    files, ran = plan.scope.files, running(before.families) if before else []
     try:
-        if problem := session.prepare(commit):
+        if problem := session.prepare(commit, variant):
             raise BadReport(problem)
         given = {"files": files, "devices": plan.devices, "ran": ran}
-        return _read(session.ask(commit, "inventory", given, session.recipe.timeout))
+        return _read(session.ask(commit, "inventory", given, session.recipe.timeout, variant))
     except BadReport as fault:
         return Inventory.failed(files, str(fault))
 

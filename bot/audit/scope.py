@@ -29,6 +29,32 @@ class Scope:
 
 
 def scope_of(repository: Repository, base: str, head: str, most: int = MOST_FILES) -> Scope:
+    return select(*_survey(repository, base, head), most)
+
+
+def changed_test_files(repository: Repository, base: str, head: str) -> set[str]:
+    """The changed files that belong to the tests: code, pytest's settings, and data they name."""
+    changed, sources, patterns = _survey(repository, base, head)
+
+    def is_test_side(path: str) -> bool:
+        return _serves_tests(path) or any(map(PurePosixPath(path).match, patterns))
+
+    named = {
+        n for path in filter(is_test_side, sources) for n in _QUOTED_FILE.findall(sources[path])
+    }
+    return {
+        path
+        for path in changed
+        if is_test_side(path)
+        or _SETTINGS.fullmatch(_name(path))
+        or (not path.endswith(".py") and _name(path).encode(errors="replace") in named)
+    }
+
+
+def _survey(
+    repository: Repository, base: str, head: str
+) -> tuple[set[str], dict[str, bytes], set[str]]:
+    """What changed, head's Python sources, and the patterns of test files."""
     changed = _paths(repository, "diff-tree", "--no-renames", base, head)
     paths = _paths(repository, "ls-tree", "--full-tree", head)
     settings = sorted({path for path in (*paths, *changed) if _SETTINGS.fullmatch(_name(path))})
@@ -39,7 +65,7 @@ def scope_of(repository: Repository, base: str, head: str, most: int = MOST_FILE
     unchanged = {path for path in settings if before[path] == after[path]}
     patterns = {*_TEST_FILES, *_python_files([*before.values(), *after.values()])}
     sources = dict(_read(repository, head, [path for path in paths if path.endswith(".py")]))
-    return select(set(changed) - unchanged, sources, patterns, most)
+    return set(changed) - unchanged, sources, patterns
 
 
 def select(

@@ -7,6 +7,7 @@ from bot.commands.cherry_pick import CherryPick
 from bot.commands.command import Command
 from bot.commands.confirm import Confirm
 from bot.commands.diagnose import Diagnose
+from bot.commands.fix import Fix
 from bot.commands.help import Help
 from bot.commands.merge import Merge
 from bot.commands.pause import Pause
@@ -24,6 +25,7 @@ COMMANDS: dict[str, type[Command]] = {
         CherryPick,
         Confirm,
         Diagnose,
+        Fix,
         Help,
         Merge,
         Pause,

@@ -12,6 +12,9 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u
 _SYNTAX = re.compile(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
 _ACTIVE = re.compile(r"@(?=\S)|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
 _BOT_COMMAND = re.compile(r"^([ \t]*)(?=@|!|/[\w-]+(?:\s|$))", re.MULTILINE)
+# A hunk's header and a decorator start with @ too, but address nobody.
+_IS_CODE = re.compile(r"@@ -\d|\s*@[\w.]+(?:\(|\s*(?:#.*)?$)")
+_LONGEST_SOURCE = 40_000
 _LONGEST_LINE = 500
 _LONGEST_BLOCK = 6000
 
@@ -55,6 +58,19 @@ def block(value: object, language: str = "") -> Markdown:
     return Markdown(f"{fence}{language}\n{content}\n{fence}")
 
 
+def source(value: object, language: str) -> Markdown:
+    """A fenced block of code that someone will apply, changed only where it could do harm."""
+    lines = value if isinstance(value, list | tuple) else [value]
+    content = "".join(f"{_as_source(str(line))}\n" for line in lines)
+    fence = _fence(content, shortest=3)
+    return Markdown(f"{fence}{language}\n{content}{fence}")
+
+
+def is_verbatim(content: str) -> bool:
+    """Whether `source` shows it exactly."""
+    return _as_source(content) == content
+
+
 def url(value: object) -> Markdown:
     """An address that GitHub gave or that we built, bare or as a link's target."""
     return Markdown(quote(str(value), safe="/:?#=&%+,;"))
@@ -62,6 +78,11 @@ def url(value: object) -> Markdown:
 
 def link(label: object, address: object) -> Markdown:
     return Markdown(f"[{text(label)}]({url(address)})")
+
+
+def _as_source(content: str) -> str:
+    lines = _shortened(_clean(content), _LONGEST_SOURCE).split("\n")
+    return "\n".join(line if _IS_CODE.match(line) else _defused(line) for line in lines)
 
 
 def _clean(value: object) -> str:

@@ -9,7 +9,7 @@ from bot.comments import markdown
 from bot.words import counted
 
 # GitHub allows 65,535 characters for a check and one more for a comment; the rest is for our id.
-_LIMIT = 65_000
+LIMIT = 65_000
 
 
 _templates = Environment(
@@ -25,6 +25,7 @@ _templates.filters |= {
     "code": markdown.code,
     "link": markdown.link,
     "prose": markdown.prose,
+    "source": markdown.source,
     "url": markdown.url,
     "quoted": shlex.quote,
     "counted": counted,
@@ -32,17 +33,18 @@ _templates.filters |= {
     "safe": markdown.Markdown,  # for a macro's text, which is escaped already
     "short": lambda sha: sha[:7],
 }
+_templates.tests["verbatim"] = markdown.is_verbatim
 
 
 def render(template: str, /, **facts: object) -> markdown.Markdown:
     """`template` is a path under templates/, less `.md.j2`. Share parts with `include`."""
     filled = _templates.get_template(f"{template}.md.j2").render(facts).strip()
-    return markdown.Markdown(filled if len(filled.encode()) <= _LIMIT else _cut(filled))
+    return markdown.Markdown(filled if len(filled.encode()) <= LIMIT else _cut(filled))
 
 
 def _cut(text: str) -> str:
     """Keep the whole lines that fit, less any fence that they would leave open."""
-    lines = text.encode()[: _LIMIT - 200].decode(errors="ignore").split("\n")[:-1]
+    lines = text.encode()[: LIMIT - 200].decode(errors="ignore").split("\n")[:-1]
     blocks = MarkdownIt().disable("inline").parse("\n".join(lines))
     if blocks and blocks[-1].type == "fence" and blocks[-1].map:
         del lines[blocks[-1].map[0] :]

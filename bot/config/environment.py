@@ -34,6 +34,7 @@ class Environment:
     data: Path
     dashboard_password: str | None = field(default=None, repr=False)
     repositories: tuple[str, ...] = ()  # watched, though config.yaml may not list them
+    model_key: str | None = field(default=None, repr=False)
     is_serverless: bool = False  # the process ends with its work, and its database with it
 
     @property
@@ -51,7 +52,7 @@ class Environment:
         password = re.search(r"://[^:/@]*:([^@]+)@", self.database_url)
         in_url = (password[1], unquote(password[1])) if password else ()
         known = self.private_key, self.token, self.webhook_secret, self.dashboard_password, *in_url
-        return [secret for secret in known if secret]
+        return [secret for secret in (*known, self.model_key) if secret]
 
     def with_stored_app(self) -> Self:
         """For one that was read with no credentials, before /setup stored them."""
@@ -86,6 +87,7 @@ class Environment:
             data=data,
             dashboard_password=given.get("SHERIFF_DASHBOARD_PASSWORD"),
             repositories=_repositories(given.get("SHERIFF_REPOSITORIES", "")),
+            model_key=model_key(variables),
         )
 
 
@@ -100,6 +102,10 @@ def key_file(variables: Mapping[str, str]) -> Path | None:
 
 def config_file(variables: Mapping[str, str]) -> Path | None:
     return Path(path).expanduser() if (path := _given(variables).get("SHERIFF_CONFIG")) else None
+
+
+def model_key(variables: Mapping[str, str]) -> str | None:
+    return _given(variables).get("SHERIFF_MODEL_KEY")
 
 
 def database_url(variables: Mapping[str, str]) -> str:

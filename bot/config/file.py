@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from bot.config import yaml_file
 from bot.config.dashboard import Dashboard
+from bot.config.model import ModelSettings
 from bot.config.policy import Policy
 from bot.config.rules import Rule
 from bot.config.runners import Runner
@@ -22,6 +23,7 @@ class Config(Section):
     runners: tuple[Runner, ...] = ()
     rules: tuple[Rule, ...] = ()
     dashboard: Dashboard = Dashboard()
+    model: ModelSettings | None = None  # with one, excerpts of logs and code leave this host
     # A delivery's id must be remembered for as long as GitHub can redeliver it: up to a week.
     history_days: int = Field(14, ge=8)  # how long finished jobs and unused clones are kept
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import product
 
 from bot.ci.errors import Match, is_same_kind, match_lines
-from bot.confirm.probe.decision.plan import decide
+from bot.confirm.probe.decision.case import ExperimentState
+from bot.confirm.probe.decision.plan import as_compared, decide
 from bot.confirm.probe.decision.renames import name_at
 from bot.confirm.probe.model import BLAMING, Conclusion, Observation, Request, Result, Run
 from bot.diagnosis.diagnose import diagnose_text
@@ -43,14 +44,17 @@ class Confirmation(Conclusion):
 
 def judge(request: Request, observations: Sequence[Observation]) -> Run | Confirmation:
     """The next run, or the answer. Pure: `request` is a prepared one, and nothing else is read."""
-    reread = [
-        replace(seen, results=tuple(_reread(result, request.headline) for result in seen.results))
-        for seen in observations
-    ]
-    step = decide(request, reread, is_same_kind)
+    observations = _reread_all(request, observations)
+    step = decide(request, observations, is_same_kind)
     if isinstance(step, Run):
         return step
-    return confirmation_of(step, request, reread)
+    return confirmation_of(step, request, observations)
+
+
+def compared(request: Request, observations: Sequence[Observation]) -> ExperimentState:
+    """The runs behind a verdict, for questions about the tests that it is not about."""
+    own = [seen for seen in _reread_all(request, observations) if not seen.run.variant.base_python]
+    return as_compared(ExperimentState(request, own, is_same_kind, observations))[0]
 
 
 def confirmation_of(
@@ -58,7 +62,7 @@ def confirmation_of(
 ) -> Confirmation:
     if conclusion.verdict in ("pre-existing", "environment") and conclusion.base.failed:
         conclusion = _unless_values_differ(conclusion, request, observations)
-    finding, cause = _diagnose(conclusion.failure) if conclusion.failure else (None, None)
+    finding, cause = diagnose_result(conclusion.failure) if conclusion.failure else (None, None)
     seconds = sum(seen.seconds for seen in observations)
     return Confirmation(
         **vars(conclusion), request=request, finding=finding, cause=cause, seconds=seconds
@@ -90,7 +94,14 @@ def _unless_values_differ(
     return conclusion
 
 
-def _reread(result: Result, expected: str | None) -> Result:
+def _reread_all(request: Request, observations: Sequence[Observation]) -> list[Observation]:
+    return [
+        replace(seen, results=tuple(reread(result, request.headline) for result in seen.results))
+        for seen in observations
+    ]
+
+
+def reread(result: Result, expected: str | None) -> Result:
     """Give a failure the headline that CI's log would have been given for it."""
     if not result.failing or result.status == "hung":
         return result
@@ -100,7 +111,7 @@ def _reread(result: Result, expected: str | None) -> Result:
     return replace(result, headline=next(alike, result.headline if is_fuller else headlines[0]))
 
 
-def _diagnose(failure: Result) -> tuple[Finding | None, str | None]:
+def diagnose_result(failure: Result) -> tuple[Finding | None, str | None]:
     findings = () if failure.status == "hung" else _findings(failure.output)
     finding = next((found for found in findings if found.headline == failure.headline), None)
     return finding, (finding and finding.cause) or _CAUSE_OF_STATUS.get(failure.status)

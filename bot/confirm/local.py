@@ -1,7 +1,7 @@
 """The back end that runs tests on this machine."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from time import monotonic
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from bot.config.runners import Runner
 from bot.confirm.gpu_lock import hold_gpus
 from bot.confirm.judge import Confirmation, judge
-from bot.confirm.probe.model import Observation, Request, Run
+from bot.confirm.probe.model import Device, Observation, Request, Run
 from bot.confirm.report import BadReport, read_observation
 from bot.confirm.request import prepare, recipe_for
 from bot.confirm.session import ProbeSession, find_python, open_session
@@ -37,11 +37,53 @@ def confirm(
     Raises `BadInput` for a wrong commit, name or interpreter, or a sandbox that will not start.
     """
     request = prepare(repository, request, runner)
+    with local_runs(repository, request, runner, on_progress) as runs:
+        while isinstance(step := judge(request, runs.observations), Run):
+            runs.observe(step)
+    if runs.session.empty_submodules:
+        names = ", ".join(sorted(runs.session.empty_submodules))
+        step = replace(
+            step, reasons=(*step.reasons, f"These submodules were not at hand: {names}.")
+        )
+    return step
+
+
+@dataclass
+class LocalRuns:
+    """Carries out runs one after another, and keeps what came of them."""
+
+    session: ProbeSession
+    report: Callable[[Stage, Run], None]
+    observations: list[Observation]
+    device: Device | None = None  # once it is known
+
+    def observe(self, run: Run) -> Observation:
+        on_cpu = "cpu" in (
+            self.session.recipe.device,
+            run.purpose,
+            self.device and self.device.kind,
+        )
+        self.observations.append(_execute(self.session, run, on_cpu, self.report))
+        self.device = self.device or self.observations[0].device
+        if run.variant.parent:  # no set of hunks runs twice
+            self.session.discard(run.commit, run.variant)
+        return self.observations[-1]
+
+
+@contextmanager
+def local_runs(
+    repository: Repository,
+    request: Request,
+    runner: Runner,
+    on_progress: Callable[[Progress], None],
+) -> Iterator[LocalRuns]:
+    """For a prepared request."""
     observations: list[Observation] = []
-    in_hand: tuple[Stage, Run]
+    in_hand: tuple[Stage, Run] | None = None
 
     def pulse() -> None:
-        on_progress(Progress(*in_hand, tuple(observations)))
+        if in_hand:
+            on_progress(Progress(*in_hand, tuple(observations)))
 
     def report(stage: Stage, run: Run) -> None:
         nonlocal in_hand
@@ -49,22 +91,12 @@ def confirm(
         pulse()
 
     recipe = recipe_for(request, runner, find_python(runner))
-    merge_into = request.base if request.merge_base else None
     base_python = request.base_python and find_python(runner, request.base_python)
-    with open_session(repository, runner, recipe, pulse, merge_into, base_python) as session:
-        while isinstance(step := judge(request, observations), Run):
-            found = observations[0].device if observations else None
-            on_cpu = "cpu" in (recipe.device, step.purpose, found.kind if found else None)
-            observations.append(_execute(session, step, on_cpu, report))
-            if step.variant.parent:  # no set of hunks runs twice
-                session.discard(step.commit, step.variant)
+    with open_session(
+        repository, runner, recipe, pulse, request.merge_into, base_python
+    ) as session:
+        yield LocalRuns(session, report, observations)
         pulse()  # with the last run
-    if session.empty_submodules:
-        names = ", ".join(sorted(session.empty_submodules))
-        step = replace(
-            step, reasons=(*step.reasons, f"These submodules were not at hand: {names}.")
-        )
-    return step
 
 
 def _execute(

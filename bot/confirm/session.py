@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,21 +14,14 @@ from time import monotonic
 
 from bot.config.runners import Runner
 from bot.confirm.archive import zipapp
-from bot.confirm.probe.hunks import Choice, tree_for
-from bot.confirm.probe.model import (
-    AS_IT_IS,
-    CONFLICTS_WITH_BASE,
-    MAX_REPORT_BYTES,
-    Recipe,
-    Unusable,
-    Variant,
-)
+from bot.confirm.probe.hunks import Choice
+from bot.confirm.probe.model import AS_IT_IS, MAX_REPORT_BYTES, Recipe, Unusable, Variant
 from bot.confirm.report import BadReport
 from bot.confirm.sandbox import Sandbox
 from bot.confirm.scratch import scratch_folder
+from bot.confirm.trees import tree_under_test
 from bot.errors import BadInput
 from bot.git.export import export
-from bot.git.merge import merge_commits
 from bot.git.repository import SECRETS, Repository
 from bot.masking import masked
 
@@ -68,25 +61,14 @@ class ProbeSession:
         shutil.rmtree(self._root(commit, variant).parent, ignore_errors=True)
 
     def _export(self, commit: str, variant: Variant) -> str | None:
-        def git(arguments: Sequence[str], stdin: bytes, variables: Mapping[str, str]) -> bytes:
-            return self.repository.run(*arguments, stdin=stdin, env=variables).data
-
         try:
-            tree, self.choice = tree_for(git, self._tree_of, commit, variant)
+            tree, self.choice = tree_under_test(self.repository, commit, self.merge_into, variant)
         except Unusable as problem:
             return str(problem)
         root = self._root(commit, variant)
         self.empty_submodules.update(export(self.repository, tree, root))
         root.with_name("home").mkdir()
         return None
-
-    def _tree_of(self, commit: str) -> str:
-        if self.merge_into in (None, commit):
-            return commit
-        merge = merge_commits(self.repository, str(self.merge_into), commit)
-        if merge.conflicts:
-            raise Unusable(CONFLICTS_WITH_BASE)
-        return merge.tree
 
     def _set_up(self, commit: str, variant: Variant) -> str | None:
         if not self.recipe.setup:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.commands.audit import Audit
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
+from bot.commands.fix import Fix
 from bot.errors import BadInput
 from bot.evidence.change import Change
 from bot.evidence.landings import SourcePull, fetch_source
@@ -22,7 +23,9 @@ class CommitRange:
     pull: Pull | None = None  # unless they have landed
 
 
-def find_range(context: Context, asked: Asked, command: Confirm | Bisect | Audit) -> CommitRange:
+def find_range(
+    context: Context, asked: Asked, command: Confirm | Bisect | Fix | Audit
+) -> CommitRange:
     repository, trunk = context.mirror.repository, context.github.repo.default_branch
     if not asked.on_pull:
         for branch in (trunk, *(context.policy.sync if command.sha else ())):
@@ -50,7 +53,7 @@ def _landed(repository: Repository, commits: tuple[str, ...], branch: str) -> Co
 
 
 def _proposed(
-    context: Context, source: SourcePull, command: Confirm | Bisect | Audit
+    context: Context, source: SourcePull, command: Confirm | Bisect | Fix | Audit
 ) -> CommitRange:
     pull, repository = source.pull, context.mirror.repository
     # Whoever owns the fork can push at any moment, and can forge a commit with a given short id.
@@ -83,7 +86,7 @@ def _within(repository: Repository, sha: str, tip: str) -> str | None:
     return found if found and repository.is_ancestor(found, tip) else None
 
 
-def _naming(sha: str, command: Confirm | Bisect | Audit) -> str:
+def _naming(sha: str, command: Confirm | Bisect | Fix | Audit) -> str:
     if isinstance(command, Audit):
         return f"!audit {sha}"
     tests = (f'"{test}"' if " " in test else test for test in command.tests)

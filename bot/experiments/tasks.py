@@ -127,7 +127,7 @@ class ConfirmTask(Task):
         request = self.request
         recipe = recipe_for(request, runner, runner.python or "python3")
         orders = Orders(self.kind, asdict(request), recipe, self.commits, request.commits[:-1])
-        return replace(orders, merge_into=request.base) if request.merge_base else orders
+        return replace(orders, merge_into=request.merge_into)
 
     def read(self, report: bytes) -> TaskResult:
         runs = read_session(report)

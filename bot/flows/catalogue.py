@@ -14,8 +14,10 @@ from bot.flows.backports.repick import BranchMoved, PickAgain
 from bot.flows.backports.sync.run import FillPlace, SyncBranches
 from bot.flows.backports.triggers import PickByLabel, PickWaiting
 from bot.flows.commands import AnswerCommand
+from bot.flows.confirm.fix import FollowFix
 from bot.flows.confirm.reply import ShowExperiment
 from bot.flows.overrides.jobs import CheckOverride, RefreshOverride
+from bot.flows.pull_checks.explanation import ExplainFailure
 from bot.flows.pull_checks.merges import NoticeClosing, NoticePush
 from bot.flows.pull_checks.notices import NoticeClosed, NoticeIgnored, NoticeStart
 from bot.flows.pull_checks.pruning import PruneHistory
@@ -45,8 +47,10 @@ _KINDS: tuple[type[Job], ...] = (
     CheckMerged,
     CheckOverride,
     DiagnoseRevert,
+    ExplainFailure,
     FillPlace,
     FollowBreakage,
+    FollowFix,
     FollowReruns,
     FollowRun,
     HearOfAttempt,

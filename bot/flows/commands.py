@@ -12,6 +12,7 @@ from bot.commands.cherry_pick import CherryPick
 from bot.commands.command import Access, Command
 from bot.commands.confirm import Confirm
 from bot.commands.diagnose import Diagnose
+from bot.commands.fix import Fix
 from bot.commands.help import Help
 from bot.commands.merge import Merge
 from bot.commands.parser import parse
@@ -27,6 +28,7 @@ from bot.flows.backports.command import cherry_pick
 from bot.flows.backports.sync.run import sync_now
 from bot.flows.cancel import apply_later_cancel, cancel
 from bot.flows.confirm.commands import confirm
+from bot.flows.confirm.fix import fix
 from bot.flows.pause import pause, resume
 from bot.flows.pull_checks.command import diagnose
 from bot.flows.pull_checks.merge_command import merge
@@ -116,6 +118,7 @@ _ANSWERS: dict[type[Command], Callable[[Context, Asked, Any], None]] = {
     CherryPick: cherry_pick,
     Confirm: confirm,
     Diagnose: diagnose,
+    Fix: fix,
     Help: list_commands,
     Merge: merge,
     Pause: pause,

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -116,6 +116,27 @@ def without_files(repository: Repository, tree: str, paths: Sequence[str]) -> st
             id = without_files(repository, id, within[name])
         if name not in within or (kind == "tree" and id != repository.run("mktree").text):
             entries.append(f"{mode} {kind} {id}\t{name}\0")
+    return repository.run("mktree", "-z", "--missing", stdin=os.fsencode("".join(entries))).text
+
+
+def with_contents(repository: Repository, tree: str, contents: Mapping[str, bytes]) -> str:
+    """The tree with other contents in some of its files."""
+    entries = []
+    for entry in filter(None, repository.run("ls-tree", "-z", tree).text.split("\0")):
+        about, _, name = entry.partition("\t")
+        mode, kind, id = about.split()
+        below = f"{name}/"
+        if within := {p.removeprefix(below): c for p, c in contents.items() if p.startswith(below)}:
+            id = with_contents(repository, id, within)
+        elif name in contents:
+            store = (
+                "hash-object",
+                "-w",
+                "--no-filters",
+                "--stdin" if contents[name] else os.devnull,
+            )
+            id = repository.run(*store, stdin=contents[name]).text
+        entries.append(f"{mode} {kind} {id}\t{name}\0")
     return repository.run("mktree", "-z", "--missing", stdin=os.fsencode("".join(entries))).text
 
 

@@ -66,6 +66,10 @@ class Wording:
             case "POST", "pulls", number, "requested_reviewers":
                 summary = f"Ask {', '.join(body['reviewers'])} to review #{number}"
                 self._on_thread(int(number), subject, summary)
+            case "POST", "pulls", number, "reviews":
+                texts = [_split(body["body"])[0], *(each["body"] for each in body["comments"])]
+                summary = f"Suggest changes on #{number}"
+                self._on_thread(int(number), subject, summary, "\n\n".join(texts))
             case "POST", "actions", "workflows", name, "dispatches":
                 inputs = (f"    {key}: {it!s:.200}" for key, it in body["inputs"].items() if it)
                 summary = f"Dispatch {name} on {body['ref']}"

@@ -17,7 +17,7 @@ from bot.github.refusals import Refused
 from bot.jobs.job import Context, OnThread
 from bot.store import locks
 
-_LATEST_WRITE = 600  # seconds
+LATEST_WRITE = 600  # seconds after its answer was lost
 
 
 def lock(context: Context, thing: str) -> AbstractContextManager[None]:
@@ -45,7 +45,7 @@ def comment(context: Context, number: int, purpose: str, text: str) -> Comment:
             return comments.put(context.github, number, purpose, text)
     except InDoubt:  # GitHub may carry it out even after it has been repeated
         sweep = RemoveTwins(repo=context.github.name, number=number, purpose=purpose)
-        context.enqueue(sweep, delay=_LATEST_WRITE)
+        context.enqueue(sweep, delay=LATEST_WRITE)
         raise
 
 

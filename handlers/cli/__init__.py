@@ -13,6 +13,7 @@ from bot.errors import BadInput
 SUBCOMMANDS = {
     "diagnose": "Explain why a CI job failed.",
     "confirm": "Prove or disprove that a change breaks tests, by running them.",
+    "fix": "Look for a patch that makes the failing tests pass, and prove it.",
     "audit": "Find the tests that a change breaks, hides, removes or skips, with no GPU.",
     "pick": "Cherry-pick commits onto each target, as a new branch.",
     "sync": "Sync the release branches of config.yaml now.",

@@ -20,6 +20,13 @@ from bot.confirm.actions.remote.orders import Orders
 
 _SOURCE = Path(__file__).parents[2]
 _PACKAGE = "sheriff_probe"  # the project under test may have a `bot` of its own
+# The probe's folders that only some tasks need. A dispatch has no room for them all.
+_PARTS = {
+    "audit": {"test_inventory"},
+    "confirm": {"decision"},
+    "trial": {"fixing", "test_inventory"},
+    "undo": {"fixing", "decision"},
+}
 _UNWRAP = """\
 import lzma, os, pathlib, sys, zipfile
 inner = lzma.decompress(zipfile.ZipFile(sys.argv[0]).read("inner.xz"))
@@ -42,10 +49,10 @@ def pack(orders: Orders) -> str:
     files |= {
         f"{_PACKAGE}/{each}__init__.py": "" for each in ("", "ci/", "confirm/", "confirm/actions/")
     }
-    needless = "decision" if orders.task == "audit" else "test_inventory"
+    needless = {part for parts in _PARTS.values() for part in parts} - _PARTS[orders.task]
     for pattern in ("ci/errors.py", "confirm/probe/**/*.py", "confirm/actions/remote/*.py"):
         for file in sorted(_SOURCE.glob(pattern)):
-            if file.parent.name != needless:
+            if file.parent.name not in needless:
                 files[f"{_PACKAGE}/{file.relative_to(_SOURCE)}"] = _code_of(file.read_text())
     outer = _zipped({"__main__.py": _UNWRAP, "inner.xz": lzma.compress(_zipped(files))})
     return b64encode(zlib.compress(outer, 9)).decode()

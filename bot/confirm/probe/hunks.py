@@ -1,4 +1,4 @@
-"""Trees that no commit has: with only some hunks of a change, or with head's tests."""
+"""Trees that no commit has: with only some hunks of a change, head's tests, or a patch."""
 
 from __future__ import annotations
 
@@ -72,7 +72,14 @@ def tree_for(
     if variant.keep_tests:
         changed = _changes(git, tree, tree_of(variant.head), "--no-renames")
         tree = _with(git, tree, [each.new for each in changed if _TEST_FILE.search(each.new.path)])
+    if variant.patch:
+        tree = with_patch(git, tree, variant.patch)
     return tree, choice
+
+
+def with_patch(git: Git, tree: str, patch: str) -> str:
+    exact = ["-c", "apply.ignoreWhitespace=no", "apply", "--cached", "--whitespace=nowarn"]
+    return _edited(git, tree, exact, patch.encode())
 
 
 def _with_hunks(
@@ -182,11 +189,16 @@ def _applied(git: Git, file: _File, hunks: list[_Edit | None]) -> _Entry:
 def _with(git: Git, tree: str, entries: list[_Entry]) -> str:
     """An entry with no mode removes its path."""
     lines = "".join(f"{each.mode} {each.blob}\t{each.path}\0" for each in entries)
+    return _edited(git, tree, ["update-index", "-z", "--index-info"], os.fsencode(lines))
+
+
+def _edited(git: Git, tree: str, command: list[str], stdin: bytes) -> str:
+    """The tree after a command that changes an index."""
     with tempfile.TemporaryDirectory() as folder:
         index = {"GIT_INDEX_FILE": f"{folder}/index"}
         plain = ["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]
         git([*plain, "read-tree", tree], b"", index)
-        git([*plain, "update-index", "-z", "--index-info"], os.fsencode(lines), index)
+        git([*plain, *command], stdin, index)
         return git([*plain, "write-tree"], b"", index).decode().strip()
 
 

@@ -22,7 +22,16 @@ Verdict = Literal[
 DeviceKind = Literal["cpu", "cuda", "rocm", "xpu", "mps"]
 Framework = Literal["pytest", "unittest", "cargo", "ctest", "gtest", "maven"]
 Purpose = Literal[
-    "device", "discover", "compare", "bisect", "former", "polluter", "narrow", "cpu", "reproduce"
+    "device",
+    "discover",
+    "compare",
+    "bisect",
+    "former",
+    "polluter",
+    "narrow",
+    "cpu",
+    "reproduce",
+    "neighbours",
 ]
 # What runs: just the tests; those before them in their file, or in the suite; or only the import.
 Scope = Literal["alone", "file", "suite", "import"]
@@ -118,6 +127,10 @@ class Request:
     packages: tuple[Package, ...] = ()  # those that have moved since the job last passed
     edited_packages: tuple[str, ...] = ()  # those whose requirements the change itself edits
 
+    @property
+    def merge_into(self) -> str | None:
+        return self.base if self.merge_base else None
+
     def explains(self, moved: Sequence[Package]) -> bool:
         """Whether the change is why these moved. One that it bumps takes others along."""
         return any(each.name in self.edited_packages for each in moved)
@@ -125,7 +138,7 @@ class Request:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Request:
         packages = tuple(Package(**each) for each in data.get("packages", ()))
-        return cls(**{**_frozen(data), "script": _script(data), "packages": packages})
+        return cls(**{**frozen(data), "script": _script(data), "packages": packages})
 
 
 @dataclass(frozen=True)
@@ -155,7 +168,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Recipe:
-        return cls(**{**_frozen(data), "script": _script(data)})
+        return cls(**{**frozen(data), "script": _script(data)})
 
 
 @dataclass(frozen=True)
@@ -167,6 +180,7 @@ class Variant:
     keep_tests: bool = False
     parent: str = ""  # if given, only `hunks` of the change from this commit are applied
     hunks: Ranges = ()
+    patch: str = ""  # a unified diff, applied last
 
     def folder(self, commit: str) -> str:
         """A name for the commit's files in this variant."""
@@ -191,7 +205,7 @@ class Run:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Run:
-        return cls(**{**_frozen(data), "variant": Variant(**_frozen(data.get("variant", {})))})
+        return cls(**{**frozen(data), "variant": Variant(**frozen(data.get("variant", {})))})
 
 
 @dataclass(frozen=True)
@@ -222,6 +236,7 @@ class Result:
     is_file: bool = False  # whether it names a file, and no test within it
     parameters: str = ""  # digests, where the id only gives their position
     whole_step: bool = False  # it is the outcome of the job's script, and not of the test alone
+    skipped: int = 0  # how many of its tests were skipped, or failed as expected
 
     @property
     def failing(self) -> bool:
@@ -253,11 +268,11 @@ class Observation:
     def from_json(cls, data: dict[str, Any]) -> Observation:
         parts = {
             "run": Run.from_json(data["run"]),
-            "results": tuple(Result(**_frozen(result)) for result in data["results"]),
+            "results": tuple(Result(**frozen(result)) for result in data["results"]),
             "device": data["device"] and Device(**data["device"]),
             "hunks": tuple(Lines(**each) for each in data.get("hunks", ())),
         }
-        return cls(**{**_frozen(data), **parts})
+        return cls(**{**frozen(data), **parts})
 
 
 @dataclass(frozen=True)
@@ -296,7 +311,9 @@ def _script(data: dict[str, Any]) -> JobScript | None:
     return JobScript(**data["script"]) if data.get("script") else None
 
 
-def _frozen(data: dict[str, Any]) -> dict[str, Any]:
+def frozen(data: dict[str, Any]) -> dict[str, Any]:
+    """JSON's lists as tuples."""
+
     def freeze(value: Any) -> Any:
         return tuple(map(freeze, value)) if isinstance(value, list) else value
 

@@ -1,1 +1,1 @@
-"""`!confirm` and `!bisect`."""
+"""`!confirm`, `!bisect` and `!fix`."""

@@ -1,11 +1,12 @@
 """`!confirm` and `!bisect`: from the command to an experiment."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from bot.commands.bisect import Bisect
 from bot.commands.confirm import Confirm
+from bot.commands.fix import Fix
 from bot.config.runners import Runner
 from bot.confirm.naming import names_test, same_test
 from bot.confirm.probe.model import DeviceKind, Request
@@ -28,6 +29,17 @@ _MOST_COMMITS = 64  # how far back a bisection of trunk goes
 _NO_RUNNER = "Sheriff has no runner to run tests on; a server can be given one in config.yaml."
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What a command asks to have tested, and where."""
+
+    task: tasks.ConfirmTask
+    runner: Runner
+    subject: CommitRange
+    job: tuple[str, str] | None  # the title and address of the CI job that failed
+    untested: str | None  # another test or error that CI has there
+
+
 def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
     if begun := experiments.read(context, asked.purpose):  # CI may have moved on since
         experiments.resume(context, begun)
@@ -37,6 +49,17 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
             "That needs a runner, and so Sheriff's server. Here Sheriff can only re-run the job "
             "as it is: ask again without `--device`, `--narrow` and `--keep-tests`."
         )
+    planned = plan(context, asked, command)
+    task, runner = planned.task, planned.runner
+    if task.job and _is_under_way(context, task):
+        raise BadInput("Sheriff is re-running that job already, and will edit its earlier reply.")
+    show = ShowExperiment(
+        repo=context.github.name, asked=asked, job=planned.job, untested=planned.untested
+    )
+    experiments.start(context, asked.purpose, task, runner, show, planned.subject.pull)
+
+
+def plan(context: Context, asked: Asked, command: Confirm | Bisect | Fix) -> Plan:
     runners = _runners(runners_of(context), command.device)
     subject = find_range(context, asked, command)
     ci = CiHistory(context, subject.branch)
@@ -50,18 +73,14 @@ def confirm(context: Context, asked: Asked, command: Confirm | Bisect) -> None:
             f"The log of `{seen.job.title}` names no test, and has no script that a runner could "
             f"repeat. Name the tests to run: `!{command.word} TEST…`."
         )
-    if task.job and _is_under_way(context, task):
-        raise BadInput("Sheriff is re-running that job already, and will edit its earlier reply.")
     job = (seen.job.title, seen.job.html_url) if seen else None
-    untested = _untested(causes, task.request)
-    show = ShowExperiment(repo=context.github.name, asked=asked, job=job, untested=untested)
-    experiments.start(context, asked.purpose, task, runner, show, subject.pull)
+    return Plan(task, runner, subject, job, _untested(causes, task.request))
 
 
 def _task(
     context: Context,
     ci: CiHistory,
-    command: Confirm | Bisect,
+    command: Confirm | Bisect | Fix,
     subject: CommitRange,
     runner: Runner,
     seen: FailedTests | None,
@@ -89,7 +108,7 @@ def _task(
     return tasks.ConfirmTask(request=request)
 
 
-def _with_options(request: Request, command: Confirm | Bisect) -> Request:
+def _with_options(request: Request, command: Confirm | Bisect | Fix) -> Request:
     kind = next((k for k in get_args(DeviceKind) if k == (command.device or "").lower()), None)
     return replace(
         request,
@@ -99,11 +118,11 @@ def _with_options(request: Request, command: Confirm | Bisect) -> Request:
     )
 
 
-def _needs_runner(command: Confirm | Bisect) -> bool:
+def _needs_runner(command: Confirm | Bisect | Fix) -> bool:
     return command.narrow or command.keep_tests
 
 
-def _check_rerun(command: Confirm | Bisect, subject: CommitRange) -> None:
+def _check_rerun(command: Confirm | Bisect | Fix, subject: CommitRange) -> None:
     lack = "No runner in config.yaml stands in for the job, so Sheriff can only re-run it as it is."
     if _needs_runner(command):
         raise BadInput(f"{lack} Ask again without `--narrow` and `--keep-tests`.")
@@ -145,7 +164,7 @@ def _what_failed(
     context: Context,
     ci: CiHistory,
     subject: CommitRange,
-    command: Confirm | Bisect,
+    command: Confirm | Bisect | Fix,
     runners: Sequence[Runner],
 ) -> tuple[Runner, list[FailedTests]]:
     """The causes, best first: new before old, tests before steps, a runner's before re-runs."""
@@ -165,7 +184,7 @@ def _what_failed(
         if (wanted := tuple(each for each in seen.failures if _is_wanted(each.test or "", command)))
     ]
     causes += () if command.tests else from_ci.failed_steps(context, ci, failed)
-    if len(causes) > 1 and (subject.pull or isinstance(command, Confirm)):
+    if len(causes) > 1 and (subject.pull or not isinstance(command, Bisect)):
         causes.sort(key=lambda seen: from_ci.is_old(ci, seen, subject.base))
     if causes:
         return runner_for(causes[0].job), causes
@@ -178,7 +197,7 @@ def _what_failed(
     raise BadInput(_why_no_tests(ci, head, failed) + how)
 
 
-def _is_wanted(test: str, command: Confirm | Bisect) -> bool:
+def _is_wanted(test: str, command: Confirm | Bisect | Fix) -> bool:
     return not command.tests or any(names_test(name, test) for name in command.tests)
 
 

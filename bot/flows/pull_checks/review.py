@@ -22,7 +22,7 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
 from bot.experiments.collisions import all_collisions
-from bot.flows.pull_checks import gate_check, last_look, merges, report, reruns, warning
+from bot.flows.pull_checks import explanation, gate_check, last_look, merges, report, reruns, warning
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record
@@ -258,11 +258,13 @@ def report_on(
     comment = None
     if asked or speaks_up or comments.find(github, pull.number, report.PURPOSE):
         text = report.comment(change, assessment, collisions=_collisions(pull, change, assessment))
+        text = explanation.added_to(text, change, assessment)
         if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
             return report_on(
                 context, latest, asked
             )  # someone pushed while the logs were being read
         comment = writes.comment(context, pull.number, report.PURPOSE, text)
+        explanation.ask_for(change, assessment, ReportOnPull.name)
     warning.warn(change, assessment, comment)
     if (wait := merges.advance(change, assessment)) or reruns.need_a_look(change, assessment):
         look_again(context, pull.number, wait)

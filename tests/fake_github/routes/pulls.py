@@ -6,7 +6,7 @@ from tests.fake_github.api import route
 from tests.fake_github.payloads import accounts, commits
 from tests.fake_github.payloads import pulls as payloads
 from tests.fake_github.refusals import Refusal, invalid, not_found
-from tests.fake_github.routes.issues import apply_edit, in_state, ordered
+from tests.fake_github.routes.issues import apply_edit, in_state, ordered, writable
 from tests.fake_github.state.pulls import Pull
 
 _READ, _WRITE = "pull_requests:read", "pull_requests:write"
@@ -110,3 +110,13 @@ def request_reviewers(call, number):
 @route("GET", "~/pulls/<int:number>/reviews", _READ)
 def list_reviews(call, number):
     return call.page(call.repo.pull(number).reviews, payloads.review)
+
+
+@route("POST", "~/pulls/<int:number>/reviews", _WRITE)
+def create_review(call, number):
+    pull = writable(call, call.repo.pull(number))
+    state = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
+    event, body = call.required("event", "body")
+    review = pull.review(call.login, state[event], body, call.body.get("comments", ()))
+    review.commit = call.body.get("commit_id", review.commit)
+    return payloads.review(review)

@@ -1,5 +1,6 @@
 """Pull requests, and each way in which one lands."""
 
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -31,6 +32,7 @@ class Review:
     commit: str
     reacted: list = field(default_factory=list)
     created_at: float = field(default_factory=time.time)
+    comments: list = field(default_factory=list)  # on lines, as the API was given them
 
 
 @dataclass(frozen=True)
@@ -167,8 +169,11 @@ class Pull(Issue):
             self.announce("review_requested", by, **reviewer)
 
     @action
-    def review(self, login, state="APPROVED", body=""):
+    def review(self, login, state="APPROVED", body="", comments=()):
+        for comment in comments:
+            self._check_commentable(comment)
         review = Review(self, self.repo.github.next_id(), login, state, body, self.head_sha)
+        review.comments += comments
         self.reviews.append(review)
         self.line_comments = []
         self.requested_reviewers = [each for each in self.requested_reviewers if each != login]
@@ -197,6 +202,18 @@ class Pull(Issue):
             },
         )
         return comment
+
+    def commit_suggestions(self, review):
+        """The "Commit suggestions" button, with all of a review's in the batch."""
+        files = {}
+        for comment in sorted(review.comments, key=lambda each: -each["line"]):
+            path, end = comment["path"], comment["line"]
+            text = files.get(path) or self.repo.git("show", f"{self.head_sha}:{path}") + "\n"
+            lines = text.splitlines(keepends=True)
+            suggested = re.match(r"(?s)(`{3,})suggestion\n(.*?)\1", comment["body"])[2]
+            lines[comment.get("start_line", end) - 1 : end] = [suggested]
+            files[path] = "".join(lines)
+        return self.push(files, "Apply suggestions from code review")
 
     def synchronize(self, tip, by):
         before, self.head_sha, self.base_sha = self.head_sha, tip, self._base_tip()
@@ -286,6 +303,18 @@ class Pull(Issue):
             store.changes(store.merge_base(base, head) or base, head),
             test_merge,
         )
+
+    def _check_commentable(self, comment):
+        """Both ends must lie in one hunk of the diff."""
+        patches = {each.path: each.patch or "" for each in self.comparison.changes}
+        if comment["path"] not in patches:
+            raise Refusal(422, "Unprocessable Entity: Path could not be resolved")
+        headers = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", patches[comment["path"]])
+        hunks = [range(int(start), int(start) + int(count or 1)) for start, count in headers]
+        start, end = comment.get("start_line"), comment["line"]
+        is_in_order = start is None or start < end
+        if not (is_in_order and any(end in hunk and (start or end) in hunk for hunk in hunks)):
+            raise Refusal(422, "Unprocessable Entity: Line could not be resolved")
 
     def _check_openable(self):
         for side, sha in (("base", self.base_sha), ("head", self.head_sha)):

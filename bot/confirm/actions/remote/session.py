@@ -103,7 +103,8 @@ class RemoteSession:
 
     def _set_up(self, commit: str, variant: Variant) -> str | None:
         root, build, recipe = self.root(commit, variant), self.build_of(commit), self.orders.recipe
-        if variant.parent or not zipfile.is_zipfile(build):  # CI's build has every hunk
+        # CI's build has every hunk, and no patch.
+        if variant.parent or variant.patch or not zipfile.is_zipfile(build):
             print(commit[:7], "setting up", flush=True)
             return set_up(root, recipe, commit)
         print(commit[:7], "unpacking CI's build", flush=True)

@@ -112,7 +112,7 @@ class Comparison:
     def _always_fails(self) -> Judgement | Side:
         for failure in self.head.failures + self.base.failures:
             outlasts_us = failure.whole_step and failure.status == "hung"
-            if outlasts_us or (not self.expected and _blames_the_machine(failure)):
+            if outlasts_us or (not self.expected and blames_the_machine(failure)):
                 reason = f"Neither commit can run the test here: {failure.headline}"
                 return Judgement("inconclusive", reason)
         if len(self.base.failures) < _BROKEN and self.base.tries < PATIENCE:
@@ -146,11 +146,17 @@ class Comparison:
         return f"{_fails(self.head.tally)} at head, and {_fails(self.base.tally)} at the base."
 
 
+def passes_to_show_a_fix(broken: Tally) -> int | None:
+    """How many in a row earn the verdict "fixed". None if the test fails too seldom for that."""
+    enough = (n for n in range(STEADY, PATIENCE + 1) if worse(Tally(n), broken) >= CONVINCING)
+    return next(enough, None)
+
+
 def names_accelerator(text: str) -> bool:
     return bool(_ACCELERATOR.search(text))
 
 
-def _blames_the_machine(failure: Result) -> bool:
+def blames_the_machine(failure: Result) -> bool:
     never_ran = failure.status == "uncollected" and not failure.is_file
     return never_ran or failure.whole_step or bool(_ILL_EQUIPPED.search(failure.headline))
 

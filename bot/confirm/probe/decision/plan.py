@@ -53,18 +53,31 @@ def _with_heads_tests(case: ExperimentState) -> Run | Conclusion:
     return replace(step, reasons=(*step.reasons, "The base ran with head's test files."))
 
 
-def _in_one_environment(case: ExperimentState) -> Run | Conclusion:
+def _as_read(case: ExperimentState) -> ExperimentState:
+    """With the logged error as a whole step's headline, and each test under its name at head."""
     request = case.request
     if request.script:
         case = replace(case, observations=[with_logged_error(case, e) for e in case.observations])
     if request.renames:
         renamed = [as_named_at_head(request, seen, case.tests) for seen in case.observations]
         case = replace(case, observations=renamed)
+    return case
+
+
+def as_compared(case: ExperimentState) -> tuple[ExperimentState, bool]:
+    """The runs that count, and whether they go through the job's script."""
+    case = _as_read(case)
     as_job = uses_script(case)
     that_way = [e for e in case.observations if e.run.as_job == as_job or e.run.purpose == "device"]
-    step = _next_step(replace(case, observations=that_way), as_job)
+    return replace(case, observations=that_way), as_job
+
+
+def _in_one_environment(case: ExperimentState) -> Run | Conclusion:
+    request = case.request
+    that_way, as_job = as_compared(case)
+    step = _next_step(that_way, as_job)
     if isinstance(step, Conclusion):
-        return unless_it_differed(case, step)
+        return unless_it_differed(_as_read(case), step)
     if request.keep_tests and (step.commit != request.head or step.variant.parent):
         step = replace(step, variant=replace(step.variant, head=request.head, keep_tests=True))
     return as_named_then(request, replace(step, as_job=as_job and step.purpose != "device"))
@@ -114,7 +127,7 @@ def _discover(case: ExperimentState) -> Run | Conclusion | None:
     if len(runs) < PATIENCE / 2 and sum(run.seconds for run in runs) < _SUITE_SECONDS:
         return Run("discover", case.request.head, (SUITE,))
     reason = f"Nothing failed in {len(runs)} run(s) of the suite at head."
-    if gap := _hardware_gap(case, runs[-1].result(SUITE).headline):
+    if gap := hardware_gap(case, runs[-1].result(SUITE).headline):
         return Conclusion("needs-device", (reason, gap))
     return Conclusion("not-reproduced", (reason,))
 
@@ -149,7 +162,7 @@ def _step(case: ExperimentState, comparison: Comparison, rivals: int) -> Judgeme
     # More passes on the wrong hardware would add nothing.
     if clears or (comparison.quiet and step != "base"):
         skips = "" if verdict == "fixed" else head.passes[0].headline  # what was fixed did run
-        if gap := _hardware_gap(case, skips):
+        if gap := hardware_gap(case, skips):
             reason = f"{len(head.passes)} runs pass at head. {gap}"
             return _after_others(case, test, Judgement("needs-device", reason))
     if not isinstance(step, Judgement):
@@ -183,7 +196,7 @@ def _after_others(case: ExperimentState, test: str, ruling: Judgement) -> Judgem
     return ruling
 
 
-def _hardware_gap(case: ExperimentState, skipped_because: str) -> str | None:
+def hardware_gap(case: ExperimentState, skipped_because: str) -> str | None:
     """Why a pass here says little about the machine that failed."""
     request, device = case.request, case.device
     assert device

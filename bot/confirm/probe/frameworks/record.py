@@ -131,6 +131,7 @@ class Record:
             headline="; ".join(skips)[:500] if is_quiet else gravest.headline,
             ids=tuple(r.test for r in results if r.failing or len(results) == 1)[:MAX_TESTS],
             matched=len(results),
+            skipped=sum(result.status == "skipped" for result in results),
             is_file=not selector.parts,
             parameters=self.parameters.get(gravest.test, "") if len(results) == 1 else "",
         )

@@ -1,0 +1,1 @@
+"""The runs that a fix takes. The server plays each again on what a remote runner reports."""

@@ -1,0 +1,1 @@
+"""Looking for a patch: anything may propose one, and only a run decides."""
