@@ -108,3 +108,11 @@ def no_webhooks(sheriff):
     yield
     sheriff.github.settle()
     sheriff.github.webhook_url = url
+
+
+@pytest.fixture
+def model_server():
+    from tests.model_server import ModelServer
+
+    with ModelServer() as server:
+        yield server

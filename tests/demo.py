@@ -134,6 +134,13 @@ def confirm(github):
     show(verdict := reply_on(pr, "### Confirmed"))
     assert "**The guilty lines:** [ops.py:9-10]" in visible(verdict)
 
+    heading("A patch is offered once a run has proved it")
+    say(pr, MAINTAINER, "!fix")
+    show(reply_on(pr, "### Proved"))
+    (review,) = pr.reviews
+    (suggestion,) = review.comments
+    quote(f"{SHERIFF} suggested, on {suggestion['path']}", suggestion["body"])
+
 
 def end(run, job, steps):
     report(run, job, steps)

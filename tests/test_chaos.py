@@ -30,9 +30,11 @@ SOUND = Aftermath(REPLIES, (PULL, DISPATCH))
 
 def test_a_short_storm_leaves_one_right_reply_for_each_command(tmp_path):
     # This seed's first stories hold every command that writes more than a reply.
-    outcome = storm.run(storm.Plan(commands=14, kills=2, freezes=0, workers=2, seed=359), tmp_path)
+    outcome = storm.run(
+        storm.Plan(commands=17, kills=2, freezes=0, workers=2, seed=337657), tmp_path
+    )
     assert outcome.problems == []
-    assert (outcome.counts["commands"], outcome.counts["dispatch made"]) == (14, 1)
+    assert (outcome.counts["commands"], outcome.counts["dispatch made"]) == (17, 3)
 
 
 def test_the_judge_passes_what_is_sound():

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from bot.confirm.probe.hunks import with_patch
-from bot.confirm.probe.model import Request
+from bot.confirm.probe.model import AS_IT_IS, Request, Variant
 from bot.confirm.trees import git_of, tree_under_test
 from bot.git.repository import GitFailed, Repository
 from bot.history.snapshot import Snapshot
@@ -30,12 +30,16 @@ class ChangeUnderTest:
 
     @cached_property
     def tested(self) -> Snapshot:
-        tree, _ = tree_under_test(self.repository, self.request.head, self.request.merge_into)
-        return Snapshot(self.repository, self.repository.run("rev-parse", f"{tree}^{{tree}}").text)
+        return Snapshot(self.repository, self.tree_with(AS_IT_IS))
 
     @cached_property
     def base(self) -> Snapshot:
         return Snapshot(self.repository, self.request.base)
+
+    def tree_with(self, variant: Variant) -> str:
+        request = self.request
+        tree, _ = tree_under_test(self.repository, request.head, request.merge_into, variant)
+        return self.repository.run("rev-parse", f"{tree}^{{tree}}").text
 
     def patch_for(self, tree: str) -> str | None:
         """A diff against head that makes `tree` of the tested one. None if no text does."""

@@ -190,9 +190,7 @@ class _Search:
                 "Undoing the change's code does not help, and tests and workflows are never undone."
             )
             return
-        tree, _ = tree_under_test(
-            repository, request.head, request.merge_into, search.without(hunks)
-        )
+        tree = self.change.tree_with(search.without(hunks))
         yield self._try(Candidate("undo", _undoing([places[n] for n in hunks], len(places)), tree))
 
     def _try(self, candidate: Candidate) -> Attempt:

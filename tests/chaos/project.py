@@ -64,7 +64,8 @@ class Project:
     def everything_made(self):
         repo = self.repo
         for pull in self._sheriffs(repo.pulls):
-            yield self.made("pull request", pull.head_ref, pull.number)
+            branch = re.sub(r"(/fix_\w{7})_\w+", r"\1", pull.head_ref)  # less the patch's digest
+            yield self.made("pull request", branch, pull.number)
             for check in repo.check_runs:
                 if (check.head_sha, check.name) == (pull.head_sha, "Sheriff / conflicts"):
                     yield self.made("conflicts check", pull.head_ref)
@@ -81,8 +82,10 @@ class Project:
         )
         for run in repo.runs:
             yield from (self.made("re-run", run.head_sha) for _ in run.attempts[1:])
-        for run in runner.dispatched(repo):
-            yield self.made("dispatch", runner.request_in(run).head)
+        for orders in map(runner.orders_in, runner.dispatched(repo)):
+            yield self.made("trial" if orders.task == "trial" else "dispatch", orders.given["head"])
+        for review in self._sheriffs(each for pull in repo.pulls for each in pull.reviews):
+            yield self.made("review", review.commit)
 
     def _sheriffs(self, things):
         return [each for each in things if each.author == self._login]

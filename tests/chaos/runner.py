@@ -1,4 +1,4 @@
-"""Stands in for the runner of dispatched workflows: it runs nothing, and reports a regression."""
+"""Stands in for the runner of dispatched workflows. It runs nothing: head fails, and all else passes."""
 
 import base64
 import io
@@ -8,7 +8,10 @@ import zlib
 from dataclasses import asdict
 from zipfile import ZipFile
 
-from bot.confirm.probe.model import Request, Result
+from bot.confirm.actions.remote.orders import Orders
+from bot.confirm.probe.fixing.trial import Trial, try_patch
+from bot.confirm.probe.model import Observation, Request, Result
+from bot.confirm.probe.test_inventory.model import Inventory
 from tests.confirm.simulation import ERROR, play
 
 RUNNER = {"name": "fleet", "backend": "actions", "labels": ["lab"], "device": "cpu"}
@@ -19,13 +22,10 @@ def dispatched(repo):
     return [run for run in list(repo.runs) if run.event == "workflow_dispatch"]
 
 
-def request_in(run):
+def orders_in(run):
     parcel = ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(run.inputs["parcel"]))))
-    return Request.from_json(
-        json.loads(
-            ZipFile(io.BytesIO(lzma.decompress(parcel.read("inner.xz")))).read("orders.json")
-        )["given"]
-    )
+    inner = ZipFile(io.BytesIO(lzma.decompress(parcel.read("inner.xz"))))
+    return Orders.from_json(json.loads(inner.read("orders.json")))
 
 
 def cancel(run):
@@ -44,15 +44,26 @@ def advance(repo):
                 run.jobs[0].start("runner-1")
                 run.start()
             elif run.status == "in_progress":
-                run.add_artifact("sheriff-report", {"report.jsonl": _report(request_in(run))})
+                run.add_artifact("sheriff-report", {"report.jsonl": _report(orders_in(run))})
                 run.jobs[0].finish("success")
                 run.complete()
 
 
-def _report(request):
+def _report(orders):
     def behave(run, test):
-        broken = run.commit == request.head
+        broken = run.commit == orders.given["head"] and not run.variant.patch
         return Result(test, "failed", ERROR) if broken else Result(test, "passed")
 
-    _, observations = play(request, behave)
-    return "".join(json.dumps(asdict(each)) + "\n" for each in observations)
+    def observe(run):
+        seen.append(Observation(run, results=tuple(behave(run, test) for test in run.tests)))
+        return seen[-1]
+
+    if orders.task == "confirm":
+        return _lines(play(Request.from_json(orders.given), behave)[1])
+    seen = []
+    try_patch(Trial.from_json(orders.given), observe)
+    return f"{_lines(seen)}\n{_lines([Inventory()] * 2)}"
+
+
+def _lines(records):
+    return "".join(json.dumps(asdict(each)) + "\n" for each in records)

@@ -49,6 +49,19 @@ def test_no_quoted_line_commands_another_bot():
     assert not re.search(r"^ *[@/!]", quoted, re.MULTILINE)
 
 
+@seeded
+@given(hostile)
+def test_source_cannot_be_broken_out_of(words):
+    kinds = [token.type for token in GITHUB.parse(f"{markdown.source(words, 'diff')}\nafter")]
+    assert kinds == ["fence", "paragraph_open", "inline", "paragraph_close"]
+
+
+def test_source_stays_exact_unless_it_would_command_another_bot():
+    exact = ["@@ -1 +1 @@", "@pytest.mark.skipif(x, reason='y')", "    @staticmethod", "\tx = 1 "]
+    assert markdown.source(exact, "diff").split("\n")[1:-1] == exact
+    assert not any(map(markdown.is_verbatim, ["@pytorchbot merge", "/retest", "<!-- x -->", "a\r"]))
+
+
 def test_a_long_comment_is_cut_outside_its_fences_and_folds():
     cut = _cut("Verdict\n\n<details>\n\n```\n" + "é line\n" * 20_000 + "```\n\n</details>")
     assert (
