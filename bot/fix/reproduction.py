@@ -9,7 +9,8 @@ from bot.confirm.probe.decision.case import ExperimentState
 from bot.confirm.probe.decision.comparison import blames_the_machine, passes_to_show_a_fix
 from bot.confirm.probe.decision.plan import hardware_gap
 from bot.confirm.probe.model import Device, Observation, Request, Result, Run, Scope, Tally
-from bot.logs.failure import Frame
+from bot.diagnosis.grouping import group
+from bot.logs.failure import Failure, Frame
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class FailingTest:
     @classmethod
     def of(cls, result: Result) -> "FailingTest":
         finding, cause = diagnose_result(result)
+        if not cause:  # no reader knew the output, as with unittest's unexpected success
+            cause = group([[Failure(result.headline, 1, (result.headline,))]])[0].cause
         frames = finding.failures[0].frames if finding else ()
         is_one_test = len(result.ids) == 1 and "::" in result.ids[0]
         test = result.ids[0] if is_one_test else result.test

@@ -59,7 +59,16 @@ def _objections(
             yield f"It edits a doctest in `{path}`."
         if candidate.source == "model" and (word := _new_word(old, new)):
             yield f"It changes how `{path}` uses `{word}`, which could get round the test."
+        if candidate.source == "model" and path not in _concerned(change, found):
+            yield f"It edits `{path}`, which neither the change nor the traceback touches."
     yield from _loose_ends(change, at_head)
+
+
+def _concerned(change: ChangeUnderTest, found: Reproduction) -> set[str]:
+    """The files that a model may have been shown."""
+    tested, frames = change.tested, (frame for each in found.failing for frame in each.frames)
+    changed = changed_files(change.repository, change.request.base, tested.tree)
+    return {*changed, *(place.file.path for place in tested.places(frames))}
 
 
 def _examples(file: PythonFile) -> list[str]:

@@ -175,6 +175,9 @@ class _Search:
         _, (places, groups) = tree_under_test(repository, request.head, request.merge_into, none)
         kept = rules.off_limits(self.change, self.found, request.base, self.change.tested.tree)
         undoable = tuple(n for n, place in enumerate(places) if place.file not in kept)
+        if not undoable:
+            self.notes.append("The change is all tests and workflows, which are never undone.")
+            return
         search = UndoSearch(
             request.base, request.head, self.found.runs, groups, undoable, *self._check_caps()
         )

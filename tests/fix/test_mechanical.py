@@ -177,6 +177,22 @@ def test_a_guard_suits_unittest_and_brings_its_import(fixes):
     ]
 
 
+@pytest.mark.parametrize(
+    ("names", "rows", "case", "marked"),
+    [
+        ("dtype", "[torch.half, torch.float8]", "dtype1", "[torch.half, pytest.param(torch.float8, marks=SKIP)]"),
+        ("n,kind", "[(1, 'a'), (2, 'b')]", "1-a", "[pytest.param(1, 'a', marks=SKIP), (2, 'b')]"),
+        ("n", "[1, pytest.param(2, id='big')]", "big", "[1, pytest.param(2, id='big', marks=SKIP)]"),
+    ],
+)  # fmt: skip
+def test_a_guard_for_one_case_comes_second(fixes, names, rows, case, marked):
+    mark = f"@pytest.mark.parametrize('{names}', {{}})"
+    test = f"import pytest\nimport torch\n{mark.format(rows)}\ndef test_it(): ...\n"
+    skip = "pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a GPU')"
+    found = added(fixes("unsupported-hardware", test, test=f"test_it[{case}]"))
+    assert found == [[f"@{skip}"], [mark.format(marked).replace("SKIP", skip)]]
+
+
 def test_a_guard_that_the_change_took_off_is_put_back(fixes):
     test = "import pytest\n\n@pytest.mark.skipif({}, reason='needs sm_90')\ndef test_it():\n    run()\n"
     base, head = test.format("not IS_SM90"), test.format("False")
@@ -196,7 +212,7 @@ def test_no_guard_hides_what_passed_on_this_hardware(fixes):
         ("import pytest\n\n@pytest.mark.slow\n@pytest.mark.xfail(\n    strict=True,\n)\ndef test_it(): ...\n", "test_it", ["-@pytest.mark.xfail(", "-    strict=True,", "-)"]),
         ("import pytest\n\nimport lib\n\n@pytest.mark.xfail\ndef test_it(): ...\n", "test_it", ["-import pytest", "-", "-@pytest.mark.xfail"]),
         ("import unittest\n\nclass A(unittest.TestCase):\n    @unittest.expectedFailure\n    def test_it(self): ...\nclass B(A):\n    @expectedFailureCUDA\n    def test_it(self): ...\n", "B::test_it", ["-    @expectedFailureCUDA"]),
-        ("import pytest\nCASES = [pytest.param(1, marks=xfail), pytest.param(2, marks=xfail)]\n@each(CASES)\ndef test_it(n): ...\n", "test_it[2]", ["-CASES = [pytest.param(1, marks=xfail), pytest.param(2, marks=xfail)]", "+CASES = [pytest.param(1, marks=xfail), pytest.param(2)]"]),
+        ("import pytest\nCASES = [pytest.param(1, marks=xfail), pytest.param(2, marks=xfail)]\n@pytest.mark.parametrize('n', CASES)\ndef test_it(n): ...\n", "test_it[2]", ["-CASES = [pytest.param(1, marks=xfail), pytest.param(2, marks=xfail)]", "+CASES = [pytest.param(1, marks=xfail), pytest.param(2)]"]),
         ("pytestmark = [xfail(strict=True), slow]\ndef test_it(): ...\n", "test_it", ["-pytestmark = [xfail(strict=True), slow]", "+pytestmark = [slow]"]),
     ],
 )  # fmt: skip

@@ -27,7 +27,8 @@ FILES = {
 @pytest.fixture(scope="module")
 def change(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("rules") / "lab")
-    return ChangeUnderTest(project.repository, Request(project.commit({}), project.commit(FILES)))
+    base = project.commit({"setup.py": "setup()\n"})
+    return ChangeUnderTest(project.repository, Request(base, project.commit(FILES)))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def change(tmp_path_factory):
         (".github/sheriff.yaml", "false", "true", "It edits `.github/sheriff.yaml`, which is a workflow or a setting of CI's."),
         ("ops.py", "    2\n", "    3\n", "It edits a doctest in `ops.py`."),
         ("ops.py", "x * 3", "4 if 'pytest' in sys.modules else 6", "It changes how `ops.py` uses `pytest`, which could get round the test."),
+        ("setup.py", "()", "(1)", "It edits `setup.py`, which neither the change nor the traceback touches."),
         ("ops.py", "x * 3", "x * TWO", "It leaves `TWO` undefined in `ops.py`."),
     ],
 )  # fmt: skip

@@ -49,8 +49,8 @@ def runner(patched=None, head=None, passes=("passed",) * 4, control="failed", de
     [
         ({}, None),
         ({"passes": ["passed"] * 3 + ["crashed"]}, "`a.py::test` fails with it: `Error`."),
-        ({"passes": ["skipped"]}, "With it, `a.py::test` is skipped, which is no pass."),
-        ({"passes": ["absent"]}, "With it, `a.py::test` is absent, which is no pass."),
+        ({"passes": ["skipped"]}, "With it, `a.py::test` is skipped (Error), which is no pass."),
+        ({"passes": ["absent"]}, "With it, `a.py::test` is absent (Error), which is no pass."),
         ({"patched": {"a.py": file("failed", OTHER)}}, "With it, `a.py::other` newly fails: `Error`."),
         ({"patched": {"a.py": file("failed", TEST)}}, "With it, `a.py::test` newly fails: `Error`."),
         ({"patched": {"b.py": file("uncollected", "b.py")}}, "With it, `b.py` newly fails: `Error`."),

@@ -16,6 +16,7 @@ from bot.fix.mechanical.edits import (
     quoted,
     replace_node,
 )
+from bot.fix.mechanical.parameters import marked_cases
 from bot.history.snapshot import DefinedTest, PythonFile
 
 _NO_GPU = re.compile(r"'CPU' backend|not compiled with CUDA|No (?:CUDA|HIP) GPUs|no NVIDIA driver")
@@ -44,8 +45,11 @@ def guard_with_capability(site: FailureSite) -> Iterator[Remedy]:
     uses_torch = any("torch" in _packages(e) for e in (test.file, *(p.file for p in site.places)))
     if uses_torch and (guard := _guard(test.file, site.device, failure.headline)):
         condition, reason = guard
-        edits = [*add_import(test.file, "torch"), *_marked(test, condition, reason)]
-        yield Remedy(f"Skip the test, with the reason that it {reason}.", edits, skips=True)
+        imports, why = add_import(test.file, "torch"), f"with the reason that it {reason}."
+        yield Remedy(f"Skip the test, {why}", [*imports, *_marked(test, *guard)], skips=True)
+        mark = f"pytest.mark.skipif({condition}, reason={quoted(test.file, reason)})"
+        for edit in marked_cases(test, failure.test, mark):  # in case its other cases pass
+            yield Remedy(f"Skip only the cases that fail, {why}", [*imports, edit], skips=True)
 
 
 def _body(test: DefinedTest) -> list[str]:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.experiments import experiments
 from bot.store import experiments as store
 from tests.flows.confirmation.lab import GOOD, TEST, UNDIAGNOSED, Lab, in_actions, local, report
 from tests.flows.lab import sheriffs_pulls
@@ -105,12 +104,9 @@ def test_cancelling_a_step_ends_the_search(sheriff):
         f"Sheriff is looking for a fix for `{TEST}` at `{lab.bad[:7]}`. "
         "This step reproduces the failure. Others may follow."
     )
-    context = sheriff.context(lab.repo)
-    (step,) = store.active(context.database, lab.repo.full_name)
-    experiments.cancel(context, step, "Nobody wants it.")
-    sheriff.settle()
-    assert sheriff.comments(pull) == ["**Cancelled.** Nobody wants it."]
-    assert store.active(context.database, lab.repo.full_name) == []
+    lab.ask(pull, "!cancel")
+    assert sheriff.comments(pull)[0] == "**Cancelled.** `maintainer` cancelled it."
+    assert store.active(sheriff.service.database, lab.repo.full_name) == []
 
 
 @pytest.mark.parametrize(

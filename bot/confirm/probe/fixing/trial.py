@@ -74,14 +74,17 @@ def _check_passes(trial: Trial, observe: Observe) -> None:
                 if each.test in trial.guarded and each.status != "skipped":
                     raise _Refused(f"The check does not skip `{each.test}` here.")
                 if each.test not in trial.guarded and each.status != "passed":
-                    raise _Refused(f"With it, `{each.test}` is {each.status}, which is no pass.")
+                    state = each.status + (f" ({each.headline})" if each.headline else "")
+                    raise _Refused(f"With it, `{each.test}` is {state}, which is no pass.")
 
 
 def _check_files(trial: Trial, observe: Observe) -> TrialOutcome:
     if not trial.files:
         return TrialOutcome()
     files = (*trial.files, *trial.other_files)
-    run = Run("neighbours", trial.head, files, as_job=trial.runs[0].as_job)
+    first = trial.runs[0]  # only a doctest's own name has its file's doctests collected
+    names = tuple(dict.fromkeys((*files, first.tests[0])))[:MAX_TESTS]
+    run = Run("neighbours", trial.head, names, as_job=first.as_job)
     after = observe(replace(run, variant=trial.variant))
     is_clean = not any(each.failing or each.skipped for each in after.results)
     before = after if is_clean else observe(run)
