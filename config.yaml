@@ -40,6 +40,12 @@ runners:
 # Failures that are particular to your project: see docs/causes.md.
 rules:
 
+# A language model, for !fix and for failures that no rule explains: see docs/fixes.md.
+# With one, excerpts of logs and code leave this host.
+model:
+#  url: http://127.0.0.1:8080/v1
+#  name: my-model
+
 # The dashboard is closed unless it is public, or SHERIFF_DASHBOARD_PASSWORD is set.
 dashboard:
   public: false

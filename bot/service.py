@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Self
@@ -20,6 +21,7 @@ from bot.flows.overrides.jobs import RefreshOverride
 from bot.git.repository import OLDEST_GIT, git_version
 from bot.github.credentials import AppCredentials, credentials_from
 from bot.jobs.job import MAIN_LANE
+from bot.language_model.client import NOT_INSTALLED
 from bot.operations import server_log
 from bot.operations.dispatcher import Dispatcher
 from bot.operations.health import Health, check_health
@@ -70,6 +72,8 @@ class Service(Dispatcher):
             yield "Install git 2.39 or later, or no cherry-pick or revert can be made."
         if self.config.dry_run:
             yield "This is a dry run: what Sheriff would write goes to this log and the dashboard."
+        if self.config.model and not find_spec("openai"):
+            yield NOT_INSTALLED
         if not self.environment.has_credentials:
             yield (
                 "No job can reach GitHub until you open the link that the web process prints, "

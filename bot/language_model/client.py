@@ -9,7 +9,7 @@ from bot.config.model import ModelSettings
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
-NOT_INSTALLED = "The `openai` package is missing. Install `sheriff-bot[model]`."
+NOT_INSTALLED = "The model needs the package `openai`. Install Sheriff with its extra `model`."
 
 
 class NoAnswer(Exception):

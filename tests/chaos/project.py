@@ -77,9 +77,12 @@ class Project:
             yield self.made("tracker entry", repo.pull(int(number)).head_ref)
         for issue in self._sheriffs(repo.issues):
             yield self.made("issue", issue.title)
-        yield from (
-            self.made("merge", e.head_sha) for e in repo.pulls if e.merged_by == self._login
-        )
+        yield from self._acts()
+
+    def _acts(self):
+        repo = self.repo
+        for pull in (each for each in repo.pulls if each.merged_by == self._login):
+            yield self.made("merge", pull.head_sha)
         for run in repo.runs:
             yield from (self.made("re-run", run.head_sha) for _ in run.attempts[1:])
         for orders in map(runner.orders_in, runner.dispatched(repo)):

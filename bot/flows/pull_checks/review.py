@@ -22,7 +22,15 @@ from bot.evidence.gather import Gatherer
 from bot.evidence.news import News, is_large_and_running, note_news_of_base
 from bot.evidence.reading import rules_of
 from bot.experiments.collisions import all_collisions
-from bot.flows.pull_checks import explanation, gate_check, last_look, merges, report, reruns, warning
+from bot.flows.pull_checks import (
+    explanation,
+    gate_check,
+    last_look,
+    merges,
+    report,
+    reruns,
+    warning,
+)
 from bot.flows.pull_checks.gate_check import GateTimer
 from bot.flows.pull_checks.gate_jobs import PullJob, QueueJob, keep_gate
 from bot.flows.pull_checks.recording import record

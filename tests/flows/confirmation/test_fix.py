@@ -35,11 +35,15 @@ def test_a_proved_patch_is_a_suggestion_that_a_click_applies(sheriff):
     lab = Lab(sheriff, local(), UNDIAGNOSED, broken=False)
     pull = lab.propose()
     job = report(pull.add_run("ci"))
+    sheriff.github.fail("POST", "/reviews", 502)
+
+    at_first = lab.ask(pull, "!fix")
+    assert pull.reviews == []  # the lost one might yet appear
     sheriff.github.fail("POST", "/reviews", 502, after_write=True)
+    sheriff.let_time_pass()
 
-    reply = lab.ask(pull, "!fix")
-
-    (review,) = pull.reviews
+    (review,), (reply,) = pull.reviews, sheriff.comments(pull)
+    assert "**Next:** give the diff to `git apply`." in at_first
     blobs = "..".join(lab.repo.git("rev-parse", f"{e}:scale.py")[:7] for e in (lab.bad, lab.good))
     facts = {"head": lab.bad[:7], "pull": pull.html_url, "review": review.id, "job": job}
     assert reply == PROVED.format(blobs=blobs, **facts)
