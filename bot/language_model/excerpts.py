@@ -57,7 +57,7 @@ def excerpts_of(
     texts += [snapshot.file(path).content.decode("utf-8-sig", "replace") for path in wanted]
     said, told, changed, *sources = (
         [line.rstrip("\r")[:_WIDEST_LINE] for line in text.split("\n")] if text else []
-        for text in masked_together(texts)
+        for text in (each.removesuffix("\n") for each in masked_together(texts))
     )
     room = size - _FRAME
     told = _fitting(told[::-1], room // 4)[::-1]

@@ -66,7 +66,7 @@ def test_a_question_keeps_to_its_size_and_keeps_what_matters(ask, model_server):
 @pytest.mark.parametrize(
     ("answer", "trouble"),
     [
-        (ANSWER | {"line": 40}, "cites a line that is not there"),
+        (ANSWER | {"line": 5}, "cites a line that is not there"),
         (ANSWER | {"file": "other.py"}, "cites a line that is not there"),
         (ANSWER | {"quote": "CUDA out of memory"}, "cites a line that is not there"),
         (ANSWER | {"quote": ""}, "cites a line that is not there"),

@@ -10,7 +10,7 @@ from tests.model_server import edit
 
 PROVED = """\
 ### Proved: undoing this fixes `test_scale.py::TestScale::test_double`
-**This undoes part of the work, and is no repair.** Undo all of the change: `scale.py:2`. What those lines were meant to do is lost.
+**This only undoes work, and is no repair.** Undo all of the change: `scale.py:2`. What those lines were meant to do is lost.
 
 ```diff
 diff --git a/scale.py b/scale.py
