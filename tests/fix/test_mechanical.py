@@ -98,6 +98,19 @@ def test_inputs_are_made_on_the_models_device(fixes, body, fixed):
     assert added(fixes("device-mismatch", test, lib))[:1] == ([fixed] if fixed else [])
 
 
+@pytest.mark.parametrize(
+    ("imports", "call", "lib", "fixed"),
+    [
+        ("from lib import run", "run", "W = load()\ndef run(x):\n    return x + W  # !\n", ["from lib import run, W", "run(torch.ones(2, device=W.device))"]),
+        ("import lib as net", "net.MODEL", "MODEL = load()\n", ["net.MODEL(torch.ones(2, device=next(net.MODEL.parameters()).device))"]),
+        ("from lib import run", "run", "def run(x):\n    return x + load()  # !\n", None),
+    ],
+)  # fmt: skip
+def test_the_device_may_come_from_the_projects_module(fixes, imports, call, lib, fixed):
+    test = f"import torch\n{imports}\n\ndef test_it():\n    {call}(torch.ones(2))  # !\n"
+    assert added(fixes("device-mismatch", test, lib)) == ([fixed] if fixed else [])
+
+
 def test_a_stray_tensor_in_the_code_is_moved_before_any_input(fixes):
     lib = """
         import torch

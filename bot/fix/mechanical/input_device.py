@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bot.fix.mechanical import dataflow
 from bot.fix.mechanical.dataflow import assigned_by, calls_in, method_of, names_in, receiver_of
@@ -50,14 +50,16 @@ def _in_the_test(site: FailureSite, place: Place) -> Iterator[Remedy]:
         return
     first = min(each.lineno for each in strays)
     later = {n for e in dataflow.assignments(function) if e.lineno >= first for n in assigned_by(e)}
+    constants, bound = _constants(site, file), _locals(function)
     for device in dict.fromkeys(_devices(site, place, calls)):
-        if later.isdisjoint(names_in([ast.parse(device)])):
+        if later.isdisjoint(names := names_in([ast.parse(device)])):
             edits = [edit for each in strays for edit in _created_on(file, each, device)]
         else:  # it is not known yet where the inputs are made
             inputs = (each for each in arguments if _strays(place, [each]))
             edits = [edit for each in inputs for edit in append_to(file, each, f".to({device})")]
+        imports = filter(None, (constants.get(name) for name in sorted(names - bound)))
         if edits:
-            yield Remedy(f"Put the test's inputs on `{device}`.", edits)
+            yield Remedy(f"Put the test's inputs on `{device}`.", [*imports, *edits])
 
 
 def _strays(place: Place, nodes: Sequence[ast.AST]) -> list[ast.Call]:
@@ -103,8 +105,7 @@ def _devices(site: FailureSite, place: Place, calls: Sequence[ast.Call]) -> Iter
     assert function
     yield from filter(_DEVICE_NAME.fullmatch, dataflow.parameters_of(function))
     yield from (each for each in _named_in(file, function, place.line) if each[1:-1] != "cpu")
-    local = {name for each in dataflow.assignments(function) for name in assigned_by(each)}
-    local |= set(dataflow.parameters_of(function))
+    local = _locals(function)
     inputs = {
         n
         for e in dataflow.assignments(function)
@@ -120,13 +121,17 @@ def _devices(site: FailureSite, place: Place, calls: Sequence[ast.Call]) -> Iter
             and (call.args or call.keywords)
         ):
             yield f"next({file.text(model)}.parameters()).device"
-    yield from filter(_DEVICE_NAME.fullmatch, [*file.imports, *_globals(file)])
-    for inner in site.places[::-1]:
-        yield from _from_module(file, inner)
+    yield from filter(_DEVICE_NAME.fullmatch, file.imports)
+    yield from _from_constants(site, _constants(site, file))
     called = {ast.unparse(call.func) for call in calls}
     yield from (
         f"{n}.device" for n in sorted(names_in(place.nodes) & local - inputs - called - {"self"})
     )
+
+
+def _locals(function: Function) -> set[str]:
+    assigned = (name for each in dataflow.assignments(function) for name in assigned_by(each))
+    return {*assigned, *dataflow.parameters_of(function)}
 
 
 def _named_in(file: PythonFile, function: Function, line: int) -> Iterator[str]:
@@ -138,17 +143,38 @@ def _named_in(file: PythonFile, function: Function, line: int) -> Iterator[str]:
             yield ast.unparse(each) if each.lineno != each.end_lineno else file.text(each)
 
 
-def _from_module(test_file: PythonFile, place: Place) -> Iterator[str]:
-    """A module's constant that names a device, or its own tensor on the line that failed."""
-    dotted = "." + place.file.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    aliases = [f"{a}." for a, module in test_file.imports.items() if dotted.endswith(f".{module}")]
-    own = _globals(place.file)
-    for prefix in [""] if place.file is test_file else aliases[:1]:
-        yield from (prefix + name for name in own if _DEVICE_NAME.fullmatch(name))
-        called = {ast.unparse(call.func) for call in calls_in(place.nodes)}
-        for name in (each for each in own if each in names_in(place.nodes)):
-            whole = prefix + name
-            yield f"next({whole}.parameters()).device" if name in called else f"{whole}.device"
+def _constants(site: FailureSite, file: PythonFile) -> dict[str, Edit | None]:
+    """Those of the test's module and of the project's that it imports, as the test would spell
+    them. Each has the edit that imports it, if it takes one."""
+    found: dict[str, Edit | None] = dict.fromkeys(_globals(file))
+    for statement in (e for e in file.tree.body if isinstance(e, ast.Import | ast.ImportFrom)):
+        origin = getattr(statement, "module", None)
+        for each in statement.names:
+            names = _globals_of(site, ".".join(filter(None, (origin, each.name))))
+            found |= dict.fromkeys(f"{each.asname or each.name}.{name}" for name in names)
+        last = statement.names[-1]
+        end = file.line_starts[(last.end_lineno or last.lineno) - 1] + (last.end_col_offset or 0)
+        for name in _globals_of(site, origin) if origin else ():
+            is_there = name in file.imports or last.name == "*"
+            found.setdefault(name, None if is_there else Edit(file.path, end, end, f", {name}"))
+    return found
+
+
+def _globals_of(site: FailureSite, module: str) -> list[str]:
+    paths = (site.snapshot.path_of(module.replace(".", "/") + e) for e in (".py", "/__init__.py"))
+    return next((_globals(site.snapshot.file(path)) for path in paths if path), [])
+
+
+def _from_constants(site: FailureSite, constants: Iterable[str]) -> Iterator[str]:
+    """One that names a device, or a model or a tensor that the traceback's lines use."""
+    nodes = [node for place in site.places for node in place.nodes]
+    called = {ast.unparse(call.func).rpartition(".")[2] for call in calls_in(nodes)}
+    used = names_in(nodes) | {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+    names = {each: each.rpartition(".")[2] for each in constants}
+    yield from (each for each, name in names.items() if _DEVICE_NAME.fullmatch(name))
+    for each, name in names.items():
+        if name in used and not _DEVICE_NAME.fullmatch(name):
+            yield f"next({each}.parameters()).device" if name in called else f"{each}.device"
 
 
 def _globals(file: PythonFile) -> list[str]:
