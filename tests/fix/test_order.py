@@ -67,3 +67,10 @@ def test_nothing_is_proved_on_other_hardware_than_the_jobs(search):
     assert fix.found.obstacle == (
         "The failure shows here too. But the job failed on sm_90, and this is CPU."
     )
+
+
+def test_a_test_that_passes_has_nothing_to_fix():
+    played = play(
+        Request("base", "head", (TEST,)), lambda run, test: Result(test, "passed"), decide=judge
+    )
+    assert reproduction_of(*played).obstacle == "20 runs pass at head."

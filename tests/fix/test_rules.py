@@ -18,6 +18,7 @@ FILES = {
     "lib/testing/utils.py": "TOLERANCE = 1\n",
     "golden.json": "4\n",
     "pyproject.toml": "[project]\nversion = '1'\n[tool.pytest.ini_options]\naddopts = '-q'\n",
+    "tool.py": "from ops import scale\n",
     "run.sh": "pytest\n",
     ".github/workflows/ci.yml": "run: pytest\n",
     ".github/sheriff.yaml": "dry_run: false\n",
@@ -46,6 +47,7 @@ def change(tmp_path_factory):
         ("ops.py", "    2\n", "    3\n", "It edits a doctest in `ops.py`."),
         ("ops.py", "x * 3", "4 if 'pytest' in sys.modules else 6", "It changes how `ops.py` uses `pytest`, which could get round the test."),
         ("setup.py", "()", "(1)", "It edits `setup.py`, which neither the change nor the traceback touches."),
+        ("ops.py", "def scale", "def grow", "It takes away `ops.scale`, which `tool.py` uses."),
         ("ops.py", "x * 3", "x * TWO", "It leaves `TWO` undefined in `ops.py`."),
     ],
 )  # fmt: skip

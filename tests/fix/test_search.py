@@ -30,10 +30,10 @@ def checks(**assertions):
 SCALE = {"test_ops.py": checks(scale="scale(2) == 4")}
 
 
-def search(project, base, head, *tests, server=None, **settings):
+def search(project, base, head, *tests, server=None):
     request = Request(project.commit(base), project.commit(head), tests)
     model = server and LanguageModel(ModelSettings(url=server.url, name="stand-in"))
-    steps = LocalSteps(project.repository, runner(**settings))
+    steps = LocalSteps(project.repository, runner())
     return find_fix(project.repository, request, steps, model)
 
 
@@ -67,22 +67,12 @@ def test_a_new_test_that_fails_is_not_deleted(project):
     assert fix.notes[-1].startswith("Undoing the change's code does not help")
 
 
-@pytest.mark.parametrize("file", ["test_ops.py", "test_more.py"])
-def test_undoing_must_not_break_another_test(project, file):
+def test_undoing_must_not_break_another_files_test(project):
     tests = checks(scale="scale(2) == 4", triple="scale(1) == 3")
-    head = {"ops.py": OPS.format(3, "x + 1", "-x"), file: tests}
+    head = {"ops.py": OPS.format(3, "x + 1", "-x"), "test_more.py": tests}
     fix = search(project, {"ops.py": GOOD} | SCALE, head, "test_ops.py::T::test_scale")
     assert fix.proved is None
-    assert refusals(fix)[0].startswith(f"With it, `{file}::T::test_triple` newly fails")
-
-
-def test_undoing_must_not_take_away_what_untested_code_uses(project):
-    head = {
-        "ops.py": GOOD.replace("x * 2\n", "x * 3\ndef unit():\n    return 1\n"),
-        "tool.py": "from ops import unit\n",
-    }
-    fix = search(project, {"ops.py": GOOD} | SCALE, head)
-    assert refusals(fix) == ["It takes away `ops.unit`, which `tool.py` uses."]
+    assert refusals(fix)[0].startswith("With it, `test_more.py::T::test_triple` newly fails")
 
 
 def test_the_model_sees_why_each_patch_was_refused(project, model_server):
@@ -115,8 +105,3 @@ def test_a_patch_that_loses_a_generated_test_is_caught_by_the_audit(project, mod
     fix = search(project, base, {"ops.py": f"{BAD}SIZES = [1, 2]\n"}, server=model_server)
     assert refusals(fix) == ["The audit finds 1 test gone."]
     assert fix.proved.source == "undo"
-
-
-def test_a_test_that_passes_gets_no_patch(project):
-    fix = search(project, {"ops.py": GOOD} | SCALE, {"README": "Hi.\n"}, "test_scale", max_runs=8)
-    assert (fix.proved, fix.found.obstacle) == (None, "Stopped at the cap of 8 runs.")
