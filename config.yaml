@@ -37,7 +37,7 @@ runners:
 #    device: cpu
 #    python: /opt/venvs/lab/bin/python
 
-# Failures that are particular to your project: see docs/causes.md.
+# Failures that are particular to your project: see docs/logs.md.
 rules:
 
 # A language model, for !fix and for failures that no rule explains: see docs/fixes.md.

@@ -38,8 +38,11 @@ def test_the_reference_is_what_help_says():
 
 
 def test_the_manual_lists_the_servers_keys_and_no_others():
-    keys = {key for key in keys_of(Config) if not key.startswith("repositories.")}
-    assert documented("Keys of the server").keys() == {*keys, "repositories"}
+    assert documented("Keys of the server").keys() == {*Config.model_fields, "dashboard.public"} - {"dashboard"}
+    for section, page in {"runners": "runners", "rules": "logs", "model": "fixes"}.items():
+        text = (ROOT / f"docs/{page}.md").read_text()
+        keys = (key.partition(".")[2] for key in keys_of(Config) if key.startswith(f"{section}."))
+        assert [key for key in keys if not re.search(rf"`{key}[`:]|\b{key}: ", text)] == []
 
 
 def test_the_manual_lists_a_repositorys_keys_and_whether_its_file_may_set_them():
@@ -61,11 +64,17 @@ def test_a_pages_examples_load_and_its_links_lead_somewhere(page, tmp_path):
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         if example.startswith("# .github/sheriff.yaml"):
             judge(Policy(), example.encode(), page.name)
-        elif set(yaml.safe_load(example)) <= set(Config.model_fields):
+        elif not example.startswith("- name:"):  # a workflow's step
             (tmp_path / "config.yaml").write_text(example)
             load_config(tmp_path / "config.yaml")
-    links = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+        assert (target := page.parent / file if file else page).exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 def test_the_shipped_config_is_valid_and_so_are_its_commented_examples(tmp_path):

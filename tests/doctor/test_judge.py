@@ -52,7 +52,7 @@ def test_the_app_subscribes_to_just_the_events_that_are_handled():
 
 
 def test_the_manual_has_the_same_tables():
-    manual = (Path(__file__).parents[2] / "docs/setup.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/server.md").read_text()
     assert (
         "|\n"
         + "".join(f"| {p.title} | {p.level} | {p.use} | {p.purpose} |\n" for p in PERMISSIONS)

@@ -165,9 +165,11 @@ def test_every_command_and_event_ends_in_its_answer_and_nothing_is_dispatched(si
         "cherry-pick": f"--onto {RELEASE}",
         "confirm": TEST,
         "bisect": TEST,
+        "fix": TEST,
         "revert": "-m Broken -c nosignal",
     }
-    pull.comment(MAINTAINER, "\n".join(f"!{w} {options.get(w, '')}" for w in COMMANDS))
+    for word in sorted(COMMANDS, key=lambda word: word != "cancel"):  # or it would end the others
+        pull.comment(MAINTAINER, f"!{word} {options.get(word, '')}")
     told = story(silent, repo)
     kinds = {summary.split()[0] for summary, _ in told}
     assert kinds == {
@@ -188,9 +190,9 @@ def test_every_command_and_event_ends_in_its_answer_and_nothing_is_dispatched(si
     undispatched = (
         "This is a dry run, so Sheriff did not dispatch the workflow that runs the tests."
     )
-    assert said.count(f"**No result.** {undispatched}") == 3  # to audit, bisect and confirm
+    assert said.count(f"**No result.** {undispatched}") == 4  # to audit, bisect, confirm, fix
     runs = silent.service.database.select(job_runs.runs, repo=repo.full_name)
-    assert {(run.attempt, run.reason) for run in runs} == {(1, ""), (1, undispatched)}
+    assert {(run.attempt, run.state) for run in runs} == {(1, "done"), (1, "refused")}
     assert real_tables_with_rows(silent, repo) == {"failures", *DRY_RUNS_ACCOUNT}
 
 
