@@ -2,12 +2,13 @@
 
     python -m benchmarks.dashboard [--postgres]
 
-There are as many job runs as failures, and a confirmation for about every fiftieth. The two
-databases are read in turn, so a busy machine slows both alike.
+The small project has 20 jobs a commit, and the large one 500. There are as many job runs as
+failures, and a confirmation for about every fiftieth. The two databases are read in turn, so a busy
+machine slows both alike. Exits 1 if a page costs the large project over three times as much.
 """
 
 import argparse
-import statistics
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -15,12 +16,13 @@ from pathlib import Path
 
 import psycopg
 
+from bot.flows.pull_checks.totals import TotalFailures
 from handlers.web import create_app
 from tests import postgres
 from tests.handlers.dashboard import sample, site
 
-SIZES = 1_000, 100_000
-ROUNDS = 9
+SIZES = {1_000: 20, 100_000: 500}  # failures, and jobs a commit
+ROUNDS = 15
 
 
 def pages(client):
@@ -28,15 +30,31 @@ def pages(client):
         return next(each for each in site.links(client.get(page)) if part in each)
 
     confirmation, long_ago = link("/confirmations", "?id="), time.time() - 80 * sample.DAY
+    flakes = link("/", "outcome=flaky")
     return {
         "overview, 30 days": "/",
         "overview, 90 days": "/?days=90",
+        "commits against jobs": "/branch",
+        "one workflow's jobs": "/branch?workflow=1",
+        "a breakage": "/breakage?id=red",
+        "a commit": f"/commit?sha={sample.sha('trunk 2')}",
+        "a pull request": link("/failures?branch=release/2.10", "/pull/"),
+        "a suspect pull request": "/pull/179998",
+        "the flakiest test": f"/test?name={flakes.partition('test=')[2]}",
+        "search: a number": "/search?q=160050",
+        "search: a commit": f"/search?q={sample.sha(7)[:6]}",
+        "search: part of a test": "/search?q=contiguous_samples",
+        "search: a common error": "/search?q=out of memory",
+        "search: a rare error": "/search?q=cannot import name",
+        "search: on a branch": "/search?q=AssertionError&branch=release/2.10",
+        "search: no match": "/search?q=test_noncontiguous_samples_layer_norm_cpu",
         "failures": "/failures",
+        "failures on a branch": "/failures?branch=release/2.10",
         "failures, 80 days back": f"/failures?before={long_ago:f}_1",
         "failures of one cause": "/failures?cause=import-error",
         "failures of no cause": "/failures?cause=none",
         "failures, none matching": "/failures?cause=assertion&outcome=unstable",
-        "a flaky test's flakes": link("/", "test="),
+        "a flaky test's flakes": flakes,
         "a test that never failed": "/failures?test=test_nothing",
         "a diagnosis": link(confirmation, "/failures/"),
         "confirmations": "/confirmations",
@@ -45,6 +63,8 @@ def pages(client):
         "jobs": "/jobs",
         "jobs, routine too": "/jobs?state=any",
         "failed jobs": "/jobs?state=failed",
+        "other test runs": "/confirmations?kind=other",
+        "dry run": "/dry-run",
         "metrics": "/metrics",
     }
 
@@ -59,7 +79,9 @@ def filled(stack, server, size):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     url = stack.enter_context(postgres.database_on(server)) if server else ""
     service = site.open_service(folder, url)
-    sample.fill(service.database, size)
+    sample.fill(service.database, size, jobs=SIZES[size])
+    context = service.context(sample.REPO, service.policy(sample.REPO), "benchmark")
+    TotalFailures(repo=sample.REPO).run(context)  # as a worker does every hour
     if server:  # as autovacuum would have by now
         with psycopg.connect(url, autocommit=True) as connection:
             connection.execute("VACUUM ANALYZE")
@@ -73,11 +95,14 @@ def main():
     with ExitStack() as stack:
         server = parser.parse_args().postgres and stack.enter_context(postgres.server())
         sites = [filled(stack, server, size) for size in SIZES]
-        print(f"{'median of ' + str(ROUNDS):26}{SIZES[0]:>10,}{SIZES[1]:>11,}   ratio")
+        print(f"{'best of ' + str(ROUNDS):26}{min(SIZES):>10,}{max(SIZES):>11,}   ratio")
+        ratios = []
         for name in sites[0][1]:
             rounds = [[milliseconds(c, found[name]) for c, found in sites] for _ in range(ROUNDS)]
-            small, large = map(statistics.median, zip(*rounds, strict=True))
+            small, large = map(min, zip(*rounds, strict=True))
+            ratios.append(large / small)
             print(f"{name:26}{small:7.1f} ms{large:8.1f} ms{large / small:7.1f}x")
+    sys.exit(max(ratios) > 3)
 
 
 if __name__ == "__main__":

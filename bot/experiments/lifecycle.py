@@ -29,6 +29,10 @@ def announce(context: Context, experiment: Experiment) -> None:
     delivery = experiment.notify.get("delivery", "experiment")  # for the log
     cause = f"{delivery}/{experiment.id}/{experiment.revision}"
     context.queue.put(_listener(context, experiment).ticket(cause))
+    if experiment.state in ("over-cap", "failed"):
+        context.note_refusal(experiment.reason)
+    elif experiment.state in ("queued", "finished", "cancelled"):
+        context.note_effect(f"Test runs {experiment.state} on {experiment.runner}")
 
 
 def is_held(context: Context, experiment: Experiment) -> bool:

@@ -6,6 +6,7 @@ from bot.experiments.local import KeepDeadline, TakeTurn
 from bot.experiments.reruns import FollowReruns, HearOfAttempt
 from bot.flows.audit.show import MarkOutdated, ShowAudit
 from bot.flows.audit.start import AuditPush
+from bot.flows.backports.deleted import NoteDeletedBranches
 from bot.flows.backports.landed import CheckMerged, ReviewLanded
 from bot.flows.backports.markers import CheckMarkers
 from bot.flows.backports.picked_tests import ShowPickedTests, TryPickedTests
@@ -28,9 +29,12 @@ from bot.flows.pull_checks.review import (
     ReportOnQueue,
     ReviewCommit,
 )
+from bot.flows.pull_checks.summaries import NotePull
+from bot.flows.pull_checks.totals import TotalFailures
 from bot.flows.reverts.command import RevertPull
 from bot.flows.reverts.commits import ReadRevertCommit
 from bot.flows.reverts.diagnose import DiagnoseRevert
+from bot.flows.reverts.results import NoteCommits, NoteResult
 from bot.flows.reverts.show import ShowRevert
 from bot.flows.reverts.watch import FollowBreakage, LookAtRun, NoticeTrunkRun
 from bot.jobs.asked import Reply
@@ -58,7 +62,11 @@ _KINDS: tuple[type[Job], ...] = (
     KeepDeadline,
     LookAtRun,
     MarkOutdated,
+    NoteCommits,
+    NoteDeletedBranches,
+    NotePull,
     NotePullState,
+    NoteResult,
     NoticeClosed,
     NoticeClosing,
     NoticeIgnored,
@@ -86,6 +94,7 @@ _KINDS: tuple[type[Job], ...] = (
     ShowRevert,
     SyncBranches,
     TakeTurn,
+    TotalFailures,
     TryPickedTests,
 )
 JOBS = {kind.name: kind for kind in _KINDS}

@@ -26,6 +26,7 @@ from bot.errors import BadInput
 from bot.flows.audit.start import audit
 from bot.flows.backports.command import cherry_pick
 from bot.flows.backports.sync.run import sync_now
+from bot.flows.backports.unopened import note_unauthorised
 from bot.flows.cancel import apply_later_cancel, cancel
 from bot.flows.confirm.commands import confirm
 from bot.flows.confirm.fix import fix
@@ -62,7 +63,7 @@ class AnswerCommand(Job):
         if self.asked.by == context.github.login:
             return None
         if self.position >= _MOST_FOR_OUTSIDERS and not context.github.can_write(self.asked.by):
-            return None
+            return context.note_refusal("Without write access, two commands in a comment are run.")
         if self.position >= MOST_COMMANDS:
             raise BadInput(
                 f"Only a comment's first {MOST_COMMANDS} commands are run. "
@@ -70,8 +71,7 @@ class AnswerCommand(Job):
             )
         command = parse(self.line)
         if not self._allowed(context, command):
-            refusal = render("commands/not_allowed", command=command, login=self.asked.by)
-            return self.asked.reply(context, refusal)
+            return self._turn_away(context, command)
         if command.needs_server and context.environment.is_serverless:
             raise BadInput(
                 f"`!{command.word}` needs Sheriff's server, and here it runs as a workflow. "
@@ -83,6 +83,14 @@ class AnswerCommand(Job):
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
+
+    def _turn_away(self, context: Context, command: Command) -> None:
+        reason = f"`{self.asked.by}` has no write access."
+        context.note_refusal(reason)
+        refusal = render("commands/not_allowed", command=command, login=self.asked.by)
+        self.asked.reply(context, refusal)
+        if isinstance(command, CherryPick) and self.by_author and not command.source:
+            note_unauthorised(context, self.asked, command.onto, reason)
 
     def _acknowledge(self, context: Context) -> None:
         if self.written_in != "review":  # whose text the REST API can't react to

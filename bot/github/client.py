@@ -10,6 +10,7 @@ from github import Auth
 from bot.errors import how_to_permit
 from bot.github.api import Api
 from bot.github.credentials import AppCredentials, Credentials, WorkflowCredentials
+from bot.github.effects import Effect, effect_of
 from bot.github.model import Repo
 from bot.github.refusals import NotFound, Refused, Unauthorized
 
@@ -25,6 +26,7 @@ class GitHub(Api):
         self.name = repo
         self._credentials = credentials
         self._installed_on = installed_on or repo
+        self.effects: list[Effect] = []  # all that its job has done so far
         super().__init__(credentials.api_url, _Bearer(self))
 
     @property
@@ -73,15 +75,18 @@ class GitHub(Api):
     ) -> tuple[dict[str, Any], Any]:
         url = path if path.startswith("http") else f"/repos/{self.name}{path}"
         try:
-            return super()._call(verb, url, query, body)
+            answer = super()._call(verb, url, query, body)
         except Unauthorized:  # a 401 did nothing, so even a write can be sent again
             self._credentials.forget(self._installed_on)
-            return super()._call(verb, url, query, body)
+            answer = super()._call(verb, url, query, body)
         except Refused as refusal:
             if not (refusal.lacks_permission and refusal.needs and self.has_workflow_token):
                 raise
             remedy = how_to_permit(*(_ALSO_WRITTEN.sub(r"\1: write", e) for e in refusal.needs))
             raise Refused(refusal.status, refusal.reason, refusal.needs, remedy) from refusal
+        if verb != "GET" and (effect := effect_of(verb, path, body, answer[1])):
+            self.effects.append(effect)
+        return answer
 
 
 class _Bearer(Auth.Auth):

@@ -12,6 +12,7 @@ from bot.errors import BadInput
 from bot.github import stand_ins
 from bot.github.client import GitHub
 from bot.github.credentials import Credentials
+from bot.github.effects import effect_of
 from bot.github.wording import Json, Wording
 from bot.store.stand_ins import FIRST_NUMBER, DryRunStore
 
@@ -40,7 +41,10 @@ class DryGitHub(GitHub):
     ) -> tuple[Json, Any]:
         if verb == "GET":
             return self._with_stand_ins(path, query or {})
-        return {}, self._withhold(verb, path, body or {})
+        answer = self._withhold(verb, path, body or {})
+        if effect := effect_of(verb, path, body, answer):
+            self.effects.append(effect.withheld)
+        return {}, answer
 
     def _with_stand_ins(self, path: str, query: Json) -> tuple[Json, Any]:
         if stand_in := self._dry_store.get(path):

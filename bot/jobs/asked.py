@@ -39,6 +39,7 @@ class Asked(BaseModel):
         writes.comment(context, self.number, self.purpose, text)
 
     def refuse(self, context: Context, reason: str) -> None:
+        context.note_refusal(reason)
         self.reply(context, render("commands/failed", reason=reason))
 
 

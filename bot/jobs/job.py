@@ -14,12 +14,14 @@ from bot.config.file import Config
 from bot.config.policy import Policy
 from bot.git.mirror import Mirror
 from bot.github.client import GitHub
+from bot.github.effects import Effect
 from bot.queue import Queue, Ticket
 from bot.store.database import Database
 from bot.store.pauses import ActivePause
 from bot.store.values import Cache, FlowState
 
 MAIN_LANE = "jobs"
+HANDED_ON = "Handed on"  # an effect, whose text is the name of the next job
 
 
 class Job(BaseModel):
@@ -126,6 +128,10 @@ class Context:
         """The job goes on, but is recorded as refused, since some of its work was not done."""
         self.refusals.append(str(reason))
 
+    def note_effect(self, what: str, text: str = "") -> None:
+        """For the dashboard to say what came of the job. Calls to the API note their own."""
+        self.github.effects.append(Effect(what, text=text))
+
     @cached_property
     def mirror(self) -> Mirror:
         folder = self.environment.data / "clones" / f"{self.github.name.lower()}.git"
@@ -143,3 +149,4 @@ class Context:
     def enqueue(self, job: Job, delay: float = 0) -> None:
         """A job that runs twice enqueues its follow-up once."""
         self.queue.put(job.ticket(self.cause), delay)
+        self.note_effect(HANDED_ON, job.name)

@@ -94,6 +94,7 @@ def _send(context: Context, commit: str, branch: str, replacing: str | None) -> 
     proposals.note_push(context.database, context.github.name, branch, commit, context.cause)
     context.database.flush()
     context.mirror.push(commit, branch, replacing)
+    context.note_effect("Would have pushed" if context.policy.dry_run else "Pushed", f"`{branch}`")
     return commit
 
 

@@ -1,13 +1,15 @@
 """One attempt at a job: waiting for its turn, and what follows if it fails."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 
+from bot.config.environment import Environment
 from bot.errors import BadInput, RateLimited, TryLater, Wait
 from bot.flows.catalogue import JOBS
 from bot.git.repository import GitFailed
+from bot.github.effects import Effect
 from bot.jobs import retries
 from bot.jobs.job import Context, Job
 from bot.queue import Queue, Ticket
@@ -23,6 +25,7 @@ _SECONDS_FOR_A_KEY = 10
 class AttemptOutcome:
     state: State
     reason: str = ""
+    effects: Sequence[Effect] | None = None  # None if it did not run to its end
 
     def __str__(self) -> str:
         return f"{self.state}: {self.reason}" if self.reason else self.state
@@ -74,10 +77,14 @@ def after_failure(queue: Queue, ticket: Ticket, error: Exception) -> AttemptOutc
             return AttemptOutcome("refused" if isinstance(error, BadInput) else "failed", reason)
 
 
+def account_of(environment: Environment, repo: str) -> str:
+    """Whose allowance of calls it is. An App has one for each owner, and a machine account one."""
+    return repo.partition("/")[0].lower() if environment.app_id else ""
+
+
 @contextmanager
 def _within_rate_limits(context: Context, can_wait: bool) -> Iterator[None]:
-    # An App has an allowance for each owner that installed it, and a machine account has one.
-    account = context.github.name.partition("/")[0].lower() if context.environment.app_id else ""
+    account = account_of(context.environment, context.github.name)
     until, budget = rate_limits.standing(context.database, account)
     if (now := time.time()) < until:
         raise Wait("GitHub's rate limit was reached.", until - now)

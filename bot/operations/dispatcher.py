@@ -127,7 +127,7 @@ def _run(context: Context, ticket: Ticket, job: Job) -> AttemptOutcome:
         else:
             job.run(context)
     reasons = " ".join(dict.fromkeys(context.refusals))
-    return AttemptOutcome("refused", reasons) if reasons else AttemptOutcome("done")
+    return AttemptOutcome("refused" if reasons else "done", reasons, context.github.effects)
 
 
 def _set_aside(database: Database, ticket: Ticket, job: Job, policy: Policy) -> AttemptOutcome:

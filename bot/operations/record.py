@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.config.environment import Environment
+from bot.github.effects import Effect
+from bot.jobs.job import HANDED_ON
 from bot.masking import masked
 from bot.operations import server_log
 from bot.operations.attempts import AttemptOutcome
@@ -17,6 +19,9 @@ from bot.store.job_runs import JobRun
 from bot.store.text import storable
 
 _LONGEST_TEXT = 2000
+_MOST_EFFECTS = 8
+# The fields by which a job of any kind says what it is about.
+_SUBJECTS = ("sha", "branch", "branches", "run_id", "breakage", "experiment", "runner")
 _TROUBLE = ("retrying", "refused", "failed")
 
 log = logging.getLogger(__name__)
@@ -36,8 +41,11 @@ def recorded(
             outcome = AttemptOutcome("failed", ticket.failure)
         reason = _storable(outcome.reason, environment)
         ended = replace(run, state=outcome.state, reason=reason, seconds=time.monotonic() - began)
+        effects = None if outcome.effects is None else _effects(outcome.effects, environment)
         if not only_telling:
-            job_runs.end(database, ended)
+            job_runs.end(database, replace(ended, effects=effects, idle=_is_idle(run, outcome)))
+        elif effects:
+            job_runs.note_effects(database, run.id, effects)
         return _logged(ended)
 
     with server_log.about(
@@ -50,17 +58,34 @@ def recorded(
 
 def record_done(database: Database, environment: Environment, tickets: Sequence[Ticket]) -> None:
     """For jobs that were done as their webhook arrived."""
-    runs = [replace(_run_of(each, environment), state="done", seconds=0) for each in tickets]
+    began = (_run_of(each, environment) for each in tickets)
+    runs = [replace(each, state="done", seconds=0, idle=True) for each in began]
     if runs:
         job_runs.add(database, runs)
 
 
 def _run_of(ticket: Ticket, environment: Environment) -> JobRun:
     payload = ticket.payload
-    number = (payload.get("asked") or payload).get("number")
+    told = payload.get("told") or payload.get("of_run") or payload.get("of_job") or {}
+    facts = {"run_id": told.get("id")} | told | payload | (payload.get("asked") or {})
+    number = facts.get("number")
+    subject = {name: facts[name] for name in _SUBJECTS if facts.get(name)} or None
     repo = payload["repo"].lower()
     run = JobRun(ticket.job_id, repo, ticket.name, number, ticket.attempt, time.time())
-    return replace(run, command=_storable(payload.get("line", ""), environment) or None)
+    command = _storable(payload.get("line", ""), environment) or None
+    return replace(run, command=command, subject=subject)
+
+
+def _effects(effects: Sequence[Effect], environment: Environment) -> list[dict[str, str]]:
+    kept = list(dict.fromkeys(effects))
+    if rest := kept[_MOST_EFFECTS:]:
+        kept[_MOST_EFFECTS:] = [Effect(f"and {len(rest)} more")]
+    return [{k: _storable(text, environment) for k, text in vars(each).items()} for each in kept]
+
+
+def _is_idle(run: JobRun, outcome: AttemptOutcome) -> bool:
+    acted = any(each.what != HANDED_ON for each in outcome.effects or ())
+    return outcome.state == "done" and not (acted or run.command)
 
 
 def _storable(text: str, environment: Environment) -> str:

@@ -46,6 +46,10 @@ class Database:
         with self._engine.begin() as connection:
             yield connection
 
+    @property
+    def is_sqlite(self) -> bool:
+        return self._sqlite
+
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say what to do `on_conflict`."""
         return sqlite.insert(table) if self._sqlite else postgresql.insert(table)

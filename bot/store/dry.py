@@ -17,7 +17,10 @@ from bot.store.tables import TABLES
 
 _SCHEMA = "dry_run"
 # Besides those that are about no repository: these hold what is true whether Sheriff writes or not.
-_SHARED = {"failures", "job_runs", "overrides", "parked_jobs", "stand_in_counts", "withheld_writes"}
+_SHARED = {
+    *("ci_jobs", "ci_runs", "failures", "pull_summaries", "watched_branches"),
+    *("job_runs", "overrides", "parked_jobs", "stand_in_counts", "withheld_writes"),
+}
 _SEARCH_FIRST = sa.text(
     f"SELECT set_config('search_path', '{_SCHEMA}, ' || current_setting('search_path'), true)"
 )

@@ -46,6 +46,16 @@ experiments_table = sa.Table(
     sa.Index("experiments_by_state", "repo", "state"),
     sa.Index("experiments_by_age", "repo", "kind", "created_at"),
     sa.Index("experiments_by_start", "repo", "started_at"),
+    sa.Index("experiments_by_time", "repo", "created_at", "kind"),
+)
+# The commits that an experiment speaks of: its head, and all that a bisection spans.
+commits_table = sa.Table(
+    "experiment_commits",
+    metadata,
+    sa.Column("repo", sa.Text, primary_key=True),
+    sa.Column("sha", sa.Text, primary_key=True),
+    sa.Column("experiment", sa.Text, primary_key=True),
+    sa.Index("experiment_commits_by_experiment", "repo", "experiment"),
 )
 _runs = sa.Table(
     "experiment_runs",
@@ -92,6 +102,12 @@ class Experiment:
         return datetime.fromtimestamp(self.deadline, UTC)
 
     @property
+    def commits(self) -> set[str]:
+        request = self.task.get("request") or {}
+        spanned = request.get("commits", ()) if request.get("bisect") else ()
+        return set(filter(None, (request.get("head"), *spanned)))
+
+    @property
     def confirmation(self) -> Confirmation | None:
         """The result of a finished confirmation."""
         if self.kind != "confirm" or self.result is None:
@@ -102,8 +118,12 @@ class Experiment:
 def add(database: Database, experiment: Experiment) -> Experiment:
     """Returns what is stored under its id, which may have been taken already."""
     insert = database.insert(experiments_table).values(asdict(experiment))
+    link = database.insert(commits_table).values(repo=experiment.repo, experiment=experiment.id)
     with database.transaction() as connection:
-        connection.execute(insert.on_conflict_do_nothing())
+        is_new = connection.scalar(insert.on_conflict_do_nothing().returning(_column.id))
+        if is_new is not None and experiment.commits:
+            shas = [{"sha": sha} for sha in experiment.commits]
+            connection.execute(link.on_conflict_do_nothing(), shas)
     return _select(database, _this(experiment))[0]
 
 
@@ -172,11 +192,9 @@ def runs(database: Database, experiment: Experiment) -> list[Observation]:
 def prune(database: Database, repo: str, before: float, keep: Collection[str]) -> None:
     ended = _column.state.not_in(ACTIVE), _column.created_at < before
     old = _on(repo, None), _column.id.not_in(keep), *ended
-    their_runs = (
-        _runs.c.repo == repo.lower(),
-        _runs.c.experiment.in_(sa.select(_column.id).where(*old)),
-    )
-    database.delete(_runs, *their_runs)
+    for table in (_runs, commits_table):
+        theirs = table.c.experiment.in_(sa.select(_column.id).where(*old))
+        database.delete(table, table.c.repo == repo.lower(), theirs)
     database.delete(experiments_table, *old)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -34,6 +34,11 @@ runs = sa.Table(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("seconds", sa.Float),
     sa.Column("command", sa.Text),
+    sa.Column("subject", sa.JSON(none_as_null=True)),
+    sa.Column("effects", sa.JSON(none_as_null=True)),
+    sa.Column("idle", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Index("job_runs_by_work", "idle", "started_at"),
+    sa.Index("job_runs_by_thread", "repo", "number", "started_at"),
     sa.Index("job_runs_by_time", "started_at"),
     sa.Index("job_runs_by_state", "state", "started_at"),
 )
@@ -70,6 +75,9 @@ class JobRun:
     reason: str = ""
     seconds: float | None = None  # None while it runs
     command: str | None = None  # the line that it answers
+    subject: dict[str, Any] | None = None  # what else it is about: `sha`, `branch`, `run_id`...
+    effects: list[dict[str, str]] | None = None  # each `Effect`; None if they were not recorded
+    idle: bool = False  # it only looked, or handed work on
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,12 @@ def end(database: Database, run: JobRun) -> None:
         connection.execute(_COUNT, tally)
 
 
+def note_effects(database: Database, id: str, effects: list[dict[str, str]]) -> None:
+    """Of telling someone that the job has failed."""
+    with database.transaction() as connection:
+        connection.execute(runs.update().filter_by(id=id).values(effects=effects))
+
+
 def state_of(database: Database, id: str) -> State | None:
     return next((row.state for row in database.select(runs, id=id)), None)
 
@@ -110,13 +124,20 @@ def recent(
     before: float | None = None,
     limit: int = 50,
     routine: Collection[str] = (),
+    number: int | None = None,
 ) -> list[JobRun]:
-    """Newest first. With no `states`, in any. Jobs with `routine` names are left out if done."""
+    """Newest first. With no `states`, in any.
+
+    Given `routine` names, it leaves out the idle jobs, and those that are routine and left no mark.
+    """
     query = runs.select().where(runs.c.repo.in_([repo.lower() for repo in repos]))
     if states:
         query = query.where(runs.c.state.in_(states))
     if routine:
-        query = query.where(runs.c.name.not_in(list(routine)) | (runs.c.state != "done"))
+        is_notable = runs.c.name.not_in(list(routine)) | (runs.c.state != "done")
+        query = query.where(runs.c.idle == sa.false(), is_notable | runs.c.effects.is_not(None))
+    if number is not None:
+        query = query.where(runs.c.number == number)
     if before is not None:
         query = query.where(runs.c.started_at < before)
     with database.transaction() as connection:

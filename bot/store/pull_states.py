@@ -21,6 +21,8 @@ _states = sa.Table(
     sa.Column("seen_at", sa.Float, nullable=False),
     sa.Column("markers", sa.JSON(none_as_null=True)),
     sa.Column("targets", sa.JSON, nullable=False),
+    sa.Column("markers_issue", sa.Integer),
+    sa.Column("undone_by", sa.Text),
 )
 
 
@@ -39,6 +41,8 @@ class PullState:
     markers: list[str] | None = None
     # The branches that each waiting request means, by the purpose of its reply.
     targets: dict[str, list[str]] = field(default_factory=dict)
+    markers_issue: int | None = None  # that Sheriff opened, if it was merged with some
+    undone_by: str | None = None  # the commit, if one can be named
 
 
 def save(database: Database, repo: str, pull: PullState) -> None:

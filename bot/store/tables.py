@@ -1,8 +1,10 @@
 """Every table. Each module declares its own, so the schema is whole only once all are imported."""
 
 from bot.store import (  # noqa: F401
+    branches,
     breakages,
     chores,
+    ci_results,
     experiments,
     failures,
     job_runs,
@@ -12,6 +14,7 @@ from bot.store import (  # noqa: F401
     pauses,
     proposals,
     pull_states,
+    pull_summaries,
     rate_limits,
     revert_cases,
     reviews,

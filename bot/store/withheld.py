@@ -47,9 +47,13 @@ def record(database: Database, subject: str, write: Withheld) -> bool:
         return connection.scalar(upsert.returning(_withheld.c.at)) is not None
 
 
-def recent(database: Database, repo: str | None = None, limit: int = 100) -> list[Withheld]:
+def recent(
+    database: Database, repo: str | None = None, limit: int = 100, before: float | None = None
+) -> list[Withheld]:
     """Newest first."""
     query = _SELECT.where(_withheld.c.repo == repo.lower()) if repo else _SELECT
+    if before is not None:
+        query = query.where(_withheld.c.at < before)
     with database.transaction() as connection:
         rows = connection.execute(query.order_by(_withheld.c.at.desc()).limit(limit))
         return [Withheld(*row) for row in rows]

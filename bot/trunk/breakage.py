@@ -8,6 +8,7 @@ from bot.ci.matching import cause_key
 from bot.ci.onset import SuspectRange
 from bot.ci.results import Status
 from bot.diagnosis.finding import Finding
+from bot.history.summary import CommitSummary
 from bot.trunk.results import FailedShard, Followed, Sample, TrunkCommits, TrunkFailure
 
 STEADY = 3  # failures in a row, after which a flake is a flake no longer
@@ -46,6 +47,11 @@ class Breakage:
     recovered: str | None = None  # the commit at which it passed again
     branch: str | None = None  # a release branch; None for trunk
     named_at: str | None = None  # the commit whose name for the test this uses, if not `first`'s
+    # For the dashboard:
+    suspects: tuple[CommitSummary, ...] = ()  # the oldest few; or the culprit alone
+    suspect_count: int = 0
+    refusal: str | None = None  # why Sheriff has gone no further, as a `Refusal`
+    comment: str | None = None  # the address of the one on the culprit's pull request
 
     @property
     def test(self) -> str | None:
@@ -87,6 +93,7 @@ class Breakage:
     def after_revert(self, revert: str, red: FailedShard) -> "Breakage":
         """The breakage with its search begun again, as it still fails with the culprit gone."""
         forgotten = replace(self, experiment=None, culprit=None, revert=None, obstacle=None)
+        forgotten = replace(forgotten, comment=None, suspects=(), suspect_count=0)
         return replace(forgotten, told=False, outlived=revert, onset=SuspectRange(red.sha, revert))
 
 

@@ -24,6 +24,10 @@ class TrunkCommits:
         """How far a commit is from the tip. Whatever is out of sight is older than all the rest."""
         return self._ages.get(sha or "", len(self._ages))
 
+    def between(self, oldest: str, newest: str) -> list[str]:
+        """Both ends included, as far as they are in sight."""
+        return list(self._ages)[self.age(newest) : self.age(oldest) + 1]
+
     def order(self, sha: str, run_id: int) -> tuple[int, int]:
         """Sorts runs newest first. A schedule may test one commit many times."""
         return self.age(sha), -run_id
@@ -49,6 +53,7 @@ class FailedShard:
     url: str
     machine: str | None = None  # the name of the Actions runner
     hardware: str | None = None  # None if it was not recorded
+    at: float | None = None  # when the job ended, likewise
 
     @property
     def key(self) -> JobKey:

@@ -5,6 +5,7 @@ from pydantic import AliasPath, Field
 
 from bot.config.policy import Policy
 from bot.flows.pull_checks.review import NoticePull, NoticeResult
+from bot.flows.pull_checks.summaries import NotePull, summary_of
 from bot.github.actions import CiJob, WorkflowRun
 from bot.github.checks import Check
 from bot.jobs.job import Job
@@ -94,8 +95,13 @@ def notice_status(event: StatusEvent, policy: Policy) -> Iterator[Job]:
         yield NoticeResult(repo=event.repo, sha=event.sha, failed=event.state in _FAILED)
 
 
-@on(PullChangedEvent, "opened", "reopened", "synchronize", "edited")
+@on(PullChangedEvent, "opened", "reopened", "synchronize", "edited", "closed")
 def follow_pull(event: PullChangedEvent, policy: Policy) -> Iterator[Job]:
-    if follows_ci(policy) and (event.action != "edited" or "base" in event.changes):
-        pull, is_new = event.pull, event.action == "opened"
-        yield NoticePull(repo=event.repo, number=pull.number, sha=pull.head.sha, is_new=is_new)
+    """The dashboard's summary rides with the job that follows CI, where there is one."""
+    pull, told = event.pull, summary_of(event.pull)
+    changes = event.changes.keys() if event.action == "edited" else {"base"}
+    if follows_ci(policy) and event.action != "closed" and "base" in changes:
+        is_new, sha = event.action == "opened", pull.head.sha
+        yield NoticePull(repo=event.repo, number=pull.number, sha=sha, is_new=is_new, told=told)
+    elif changes & {"base", "title"}:
+        yield NotePull(repo=event.repo, told=told)

@@ -53,6 +53,8 @@ class PullEvent(Event):
 class PushedCommit(Model):
     id: str
     message: str
+    author: Annotated[str, Inner] = Field("", validation_alias=AliasPath("author", "name"))
+    timestamp: datetime | None = None
     added: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()

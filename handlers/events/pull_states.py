@@ -4,10 +4,18 @@ from collections.abc import Iterator
 
 from bot.commands.lines import command_lines
 from bot.config.policy import Policy
-from bot.flows.backports.pull_states import NotePullState, as_it_says
+from bot.flows.backports.deleted import NoteDeletedBranches
+from bot.flows.backports.pull_states import NotePullState
+from bot.flows.backports.told_state import as_it_says
 from bot.jobs.job import Job
 from bot.picking.naming import target_of_label
-from handlers.events.payloads import CommentEvent, PullEvent, ReviewCommentEvent, ReviewEvent
+from handlers.events.payloads import (
+    CommentEvent,
+    PullEvent,
+    PushEvent,
+    ReviewCommentEvent,
+    ReviewEvent,
+)
 from handlers.events.router import on
 
 
@@ -39,3 +47,9 @@ def note_wait_by_comment(event: CommentEvent, policy: Policy) -> Iterator[Job]:
         lines = command_lines(event.comment.body, pytorchbot=policy.cherry_pick.pytorchbot)
         if any("pick" in line.lower() for line in lines):
             yield NotePullState(repo=event.repo, number=event.issue.number)
+
+
+@on(PushEvent)
+def note_deleted_branch(event: PushEvent, policy: Policy) -> Iterator[Job]:
+    if event.branch and (event.created or event.deleted):
+        yield NoteDeletedBranches(repo=event.repo, branch=event.branch)

@@ -1,8 +1,11 @@
 """The dashboard's queries, on each database. Few tests, as each makes a database."""
 
 from bot.ci.verdicts import Outcome
-from bot.store.reports import confirmations, failures
-from bot.store.reports.failures import DAY, NO_CAUSE, DailyCount, Filter, FlakyTest
+from bot.store import failures as stored_failures
+from bot.store.reports import confirmations, failures, search, trends
+from bot.store.reports.failures import DAY, NO_CAUSE, Filter
+from bot.store.reports.trends import FlakyTest, Totals
+from bot.store.values import Cache
 from tests.handlers.dashboard.sample import REPO, confirm, failure, insert, sha
 
 MIDNIGHT = 20_000 * DAY
@@ -29,16 +32,22 @@ def test_failures_are_counted_by_job_and_day_ranked_by_flakes_and_filtered(datab
     def ids(before=None, **only):
         return [each.id for each in failures.newest(database, REPO, Filter(**only), 4, before)]
 
-    assert set(failures.jobs_by_day(database, REPO, MIDNIGHT)) == {
-        DailyCount(20_000, "timeout", 2),
-        DailyCount(20_001, "timeout", 1),
-        DailyCount(20_001, "network", 1),
-        DailyCount(20_001, NO_CAUSE, 1),
+    totals = trends.totals(database, REPO, 2, MIDNIGHT + DAY)
+    assert totals.jobs == {
+        "timeout": {20_000: 2, 20_001: 1},
+        "network": {20_001: 1},
+        NO_CAUSE: {20_001: 1},
     }
-    assert failures.flakiest(database, REPO, MIDNIGHT, limit=5) == [
+    assert totals.flakiest(5) == [
         FlakyTest("t2", 2, MIDNIGHT + DAY),
         FlakyTest("t1", 1, MIDNIGHT + DAY + 5),
     ]
+    later = 7, MIDNIGHT + 2 * DAY  # so that the cache holds one of those days, and not the other
+    afresh, (key, past) = (
+        each(database, REPO, *later) for each in (trends.totals, trends.past_days)
+    )
+    Cache(database, REPO).put(key, Totals, past)
+    assert trends.totals(database, REPO, *later) == afresh != past
     assert ids() == [8, 7, 6, 5]
     assert ids(before=(MIDNIGHT + DAY, 6)) == [5, 4, 3, 2]
     assert ids(cause=NO_CAUSE) == [7]
@@ -59,3 +68,25 @@ def test_a_failure_finds_the_confirmations_that_ran_its_test_at_its_commit(datab
     confirm(database, stored, id="elsewhere", repo="acme/other")
     found = {each.id for each in confirmations.of_failure(database, REPO, stored)}
     assert found == {"same", "by a shorter name", "of the suite", "bisection"}
+
+
+def test_a_search_takes_its_text_literally_and_follows_what_is_stored(database):
+    texts = ["100% of a_b", "100 of axb", 'say "hi" OR bye*', "C:\\temp", "Größe 鍵盤です"]
+    records = [failure(slot=str(n), headline=text, test=None) for n, text in enumerate(texts)]
+    on_release = failure(execution="2", branch="rel", test="t.py::test_noncontiguous_CUDA")
+    for repo in (REPO, "acme/other"):
+        stored_failures.record(database, repo, on_release.sha, [*records, on_release])
+
+    def ids(text, branch=None, before=None):
+        return [each.id for each in search.failures_with(database, REPO, text, branch, 9, before)]
+
+    wanted = {"100": [2, 1], "0% o": [1], "a_b": [1], "%%%": [], '"hi" OR': [3], "hi OR bye": []}
+    wanted |= {"ye*": [3], ":\\t": [4], "ößE 鍵": [5], "contiguous_cuda": [6], "5 != 6": [6]}
+    assert {text: ids(text) for text in wanted} == wanted
+    assert (ids("100", before=2), ids("100", "rel"), ids("cuda", "rel")) == ([1], [], [6])
+
+    changed = failure(slot="0", headline="another error", test=None)
+    stored_failures.record(database, REPO, changed.sha, [changed])
+    assert (ids("100"), ids("another")) == ([], [1])
+    stored_failures.prune(database, REPO, before=2e10)
+    assert ids("another") == []

@@ -12,7 +12,7 @@ from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.repick import publish_and_watch
 from bot.flows.backports.source import PickSource, pull_source, source_at
 from bot.flows.backports.still_shipped import still_shipped, still_shipped_of_open
-from bot.flows.backports.unopened import note_unopened
+from bot.flows.backports.unopened import note_refused, note_unopened
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.history.branch import status_on
@@ -20,7 +20,7 @@ from bot.jobs import proposals, writes
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context
 from bot.picking.targets import Target, choose_targets
-from bot.store import waiting_picks
+from bot.store import unopened, waiting_picks
 
 BY_LABEL = "label/"  # how the purpose of a reply to a label starts
 
@@ -31,12 +31,19 @@ def cherry_pick(context: Context, asked: Asked, command: CherryPick) -> None:
     source = _source(context, asked, command)
     allowed = context.policy.cherry_pick.targets
     targets = choose_targets(command.onto, context.mirror.branches(), allowed, source.branch)
+    database, repo = context.database, context.github.name
+    unopened.forget_untried(database, repo, source.url)
+    for target in (each for each in targets if each.problem):
+        note_refused(context, source, target.name, target.problem, "not-tried")
     if source.commits:
         paragraphs = [_paragraph(context, asked, command, source, each) for each in targets]
-        asked.reply(context, render("picking/reply", paragraphs=paragraphs))
-        waiting_picks.forget(context.database, context.github.name, asked.number, asked.purpose)
     else:
-        _wait_for_merge(context, asked, command, source, targets)
+        paragraphs = _wait_for_merge(context, asked, command, source, targets)
+    text = render("picking/reply", paragraphs=paragraphs)
+    reply = writes.comment(context, asked.number, asked.purpose, text)
+    unopened.note_reply(database, repo, source.url, reply.html_url)
+    if source.commits:
+        waiting_picks.forget(database, repo, asked.number, asked.purpose)
 
 
 def _source(context: Context, asked: Asked, command: CherryPick) -> PickSource:
@@ -51,29 +58,30 @@ def _source(context: Context, asked: Asked, command: CherryPick) -> PickSource:
 
 def _wait_for_merge(
     context: Context, asked: Asked, command: CherryPick, source: PickSource, targets: list[Target]
-) -> None:
+) -> list[str]:
     assert source.pull
+    names = [target.name for target in targets if not target.problem]
     if source.pull.merged_at:
-        raise BadInput(
+        reason = (
             f"What `{source.name}` merged is no longer on `{source.pull.base.ref}` or on trunk. "
             "Pick the pull request that brought it to trunk."
         )
-    names = [target.name for target in targets if not target.problem]
+        for name in names:
+            note_refused(context, source, name, reason, "not-tried")
+        raise BadInput(reason)
     shipped = still_shipped_of_open(context, source, names)
     if source.name != f"#{asked.number}":
-        refusal = render(
-            "commands/failed",
-            reason=f"`{source.name}` has not landed. Please ask again once it has.",
-        )
-        return asked.reply(context, render("picking/reply", paragraphs=[refusal, *shipped]))
+        reason = f"`{source.name}` has not landed. Please ask again once it has."
+        for name in names:
+            note_refused(context, source, name, reason, "not-tried")
+        return [render("commands/failed", reason=reason), *shipped]
     if names:
         request = {"asked": asked.model_dump(), "command": command.model_dump()}
         waiting_picks.remember(
             context.database, context.github.name, asked.number, asked.purpose, request
         )
         context.database.flush()
-    waiting = render("picking/waiting", targets=targets, pull=source.pull)
-    return asked.reply(context, render("picking/reply", paragraphs=[*shipped, waiting]))
+    return [*shipped, render("picking/waiting", targets=targets, pull=source.pull)]
 
 
 def _paragraph(
@@ -96,9 +104,10 @@ def _paragraph(
             writes.on_branch(context, backport.branch_for(context, order)),
             writes.on_landing(context, source.landing.id, order.target),
         ):
+            unopened.forget(context.database, context.github.name, target.name, source.url)
             return _pick_onto(context, order, source, may_queue)
     except BadInput as problem:
-        context.note_refusal(problem)
+        note_refused(context, source, target.name, problem)
         return render("picking/failed", target=target.name, reason=problem)
 
 
@@ -112,6 +121,8 @@ def _pick_onto(context: Context, order: PickRequest, source: PickSource, may_que
         return _existing(order, open_pull, "superseded" if superseded else "")
     attempt = backport.try_pick(context, order, source)
     if missing := attempt.pick.missing_revert:
+        reason = f"Trunk reverted it in `{missing.revert[:7]}`, and this branch still has it."
+        note_refused(context, source, order.target, reason, "still-shipped")
         return still_shipped(context, source, order.target, missing)
     if context.policy.is_frozen(order.target) and not order.force:
         raise BadInput("The branch is frozen. To pick anyway, ask with `--force`.")

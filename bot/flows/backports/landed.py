@@ -7,6 +7,8 @@ from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.evidence.landings import fetch_trunk, landed_commits
 from bot.flows.backports.markers import drafts_of
+from bot.flows.backports.told_state import as_it_says
+from bot.flows.backports.unopened import forget_settled
 from bot.github import issues, pulls
 from bot.github.model import Pull
 from bot.github.refusals import Refused
@@ -66,6 +68,8 @@ class CheckMerged(_OnRelease):
         if left := [e for e in _markers(context, parents[0], tip, drafts) if e.path in paths]:
             found = MergedMarkers(parents[0], drafts, paths, _raise(context, pull, tip, left))
             self._keep(context, self._with_markers(context) | {self.number: found})
+            if record is None:  # a person's own backport, which nothing else follows
+                pull_states.save(context.database, self.repo, as_it_says(pull))
             context.enqueue(ReviewLanded(repo=self.repo, branch=self.branch))
 
 
@@ -80,6 +84,7 @@ class ReviewLanded(_OnRelease):
 
     def run(self, context: Context) -> None:
         states = pull_states.by_number(context.database, self.repo)
+        forget_settled(context, self.branch)
         landings = {
             record.number: record.landing
             for record in onto(context.database, self.repo, self.branch)
@@ -90,12 +95,15 @@ class ReviewLanded(_OnRelease):
         is_wanted = landings or self._with_markers(context)
         if not (tip := context.mirror.fetch_branch(self.branch) if is_wanted else None):
             return
+        raised = self._with_markers(context)
         markers, undone = self._markers_left(context, tip), _undone(context, landings, tip)
-        for number in landings:
+        for number in {*landings, *raised} & states.keys():
             state = replace(
                 states[number],
                 state="undone" if number in undone else "landed",
                 markers=markers.get(number),
+                markers_issue=raised[number].issue if number in markers else None,
+                undone_by=undone.get(number),
             )
             if state != states[number]:
                 pull_states.save(context.database, self.repo, state)
@@ -114,18 +122,20 @@ class ReviewLanded(_OnRelease):
         return left
 
 
-def _undone(context: Context, landings: dict[int, str], tip: str) -> set[int]:
+def _undone(context: Context, landings: dict[int, str], tip: str) -> dict[int, str | None]:
+    """Each with the commit that did it, if one can be named."""
     mirror, repository = context.mirror, context.mirror.repository
     known = {commit.sha: commit for commit in repository.commits(landings.values())}
     fetched = filter(None, map(mirror.fetch_commit, set(landings.values()) - known.keys()))
     known |= {commit.sha: commit for commit in repository.commits(fetched)}
     if not known:
-        return set()
+        return {}
     history = BranchHistory(repository, tip, list(known.values()))
+    found = {n: history.status(Landing((known[s],))) for n, s in landings.items() if s in known}
     return {
-        number
-        for number, sha in landings.items()
-        if sha in known and history.status(Landing((known[sha],))).presence is Presence.REVERTED
+        number: status.revert.sha if status.revert else None
+        for number, status in found.items()
+        if status.presence is Presence.REVERTED
     }
 
 

@@ -10,8 +10,10 @@ from dataclasses import replace
 
 from bot.config.file import Config
 from bot.evidence.landings import fetch_source
+from bot.flows.backports.deleted import NoteDeletedBranches
 from bot.flows.backports.landed import ReviewLanded
 from bot.flows.backports.markers import unresolved
+from bot.flows.backports.told_state import as_it_says
 from bot.flows.backports.unopened import forget_settled
 from bot.github import pulls
 from bot.github.model import Pull
@@ -79,20 +81,7 @@ class RefreshPullStates(Job):
         for branch in {each.base for each in backports if each.state in ("landed", "undone")}:
             context.enqueue(ReviewLanded(repo=self.repo, branch=branch))
         forget_settled(context)
-
-
-def as_it_says(pull: Pull) -> PullState:
-    """What needs no further look."""
-    return PullState(
-        number=pull.number,
-        title=pull.title.replace("\0", ""),
-        base=pull.base.ref,
-        branch=pull.head.ref,
-        head=pull.head.sha,
-        state="open" if pull.state == "open" else "landed" if pull.merged_at else "closed",
-        closed_at=pull.closed_at.timestamp() if pull.closed_at else None,
-        seen_at=0,
-    )
+        context.enqueue(NoteDeletedBranches(repo=self.repo))
 
 
 def _unchanged(context: Context, backports: Iterable[PullState]) -> set[int]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.comments.render import render
 from bot.flows.backports import backport
+from bot.flows.backports.deleted import is_release
 from bot.flows.backports.landed import ReviewLanded
 from bot.flows.backports.pick_request import PickRequest
 from bot.flows.backports.source import source_of
@@ -11,6 +12,7 @@ from bot.github import pulls
 from bot.github.model import Pull
 from bot.jobs import proposals, writes
 from bot.jobs.job import Context, Job, OnThread, Unasked
+from bot.store import unopened
 from bot.store.proposals import ProposalRecord, get, onto, save
 
 
@@ -32,14 +34,14 @@ class BranchMoved(Job):
         return f"moved {self.branch}"
 
     def try_at_once(self, context: Context) -> bool:
-        is_synced = self.branch in context.policy.sync
-        return not (is_synced or onto(context.database, self.repo, self.branch))
+        return not is_release(context, self.branch)
 
     def run(self, context: Context) -> None:
         records = onto(context.database, self.repo, self.branch)
         for record in (each for each in records if each.order):
             context.enqueue(PickAgain(repo=self.repo, number=record.number))
-        if self.branch in context.policy.sync or any(each.landing for each in records):
+        lacks = unopened.onto(context.database, self.repo, self.branch)
+        if lacks or self.branch in context.policy.sync or any(each.landing for each in records):
             context.enqueue(ReviewLanded(repo=self.repo, branch=self.branch))
 
 

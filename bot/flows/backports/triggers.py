@@ -4,6 +4,7 @@ from bot.commands.cherry_pick import CherryPick
 from bot.comments.render import render
 from bot.errors import BadInput
 from bot.flows.backports.command import BY_LABEL, cherry_pick
+from bot.flows.backports.unopened import note_unauthorised
 from bot.github import issues, pulls
 from bot.jobs.asked import Asked
 from bot.jobs.job import Context, Job, OnThread
@@ -49,6 +50,8 @@ class PickByLabel(Job):
         else:
             waiting_picks.forget(context.database, self.repo, self.number, asked.purpose)
             asked.reply(context, render("picking/label_ignored", label=self.label, login=login))
+            context.note_refusal(reason := f"`{login}` has no write access.")
+            note_unauthorised(context, asked, [self.target], reason)
 
     def give_up(self, context: Context, reason: str) -> None:
         self.asked.refuse(context, reason)
@@ -70,7 +73,6 @@ class PickWaiting(OnThread):
                 else:
                     cherry_pick(context, asked, command)
             except BadInput as problem:
-                context.note_refusal(problem)
                 self._refuse(context, asked, str(problem))
 
     def give_up(self, context: Context, reason: str) -> None:

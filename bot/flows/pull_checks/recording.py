@@ -10,18 +10,23 @@ from bot.ci.job_names import device_kind
 from bot.ci.verdicts import Outcome
 from bot.diagnosis.assessment import Assessment
 from bot.evidence.change import Change
+from bot.flows.pull_checks.summaries import summary_of
 from bot.github.actions import CiJob
-from bot.store import failures
+from bot.logs.failure import Failure
+from bot.store import failures, pull_summaries
 from bot.store.failures import FailureRecord
 
 _MOST_PER_JOB = 200
 _LONGEST_TEXT = 4000
+_LINES_BEFORE, _LINES_AFTER = 16, 8  # a headline, in an excerpt
 _LONGEST_NAME = 2000  # bytes: it is indexed, and PostgreSQL refuses an entry of about 2,700
 
 
 def record(change: Change, assessment: Assessment, jobs: Sequence[CiJob]) -> None:
     """`jobs` are the commit's latest. One that now passes shows that its failures were flaky."""
     database, repo = change.context.database, change.context.github.name
+    if change.pull:
+        pull_summaries.save(database, repo, summary_of(change.pull))
     blanks = {job.html_url: _blank(change, job) for job in jobs if job.conclusion != "success"}
     records, counts = {}, Counter[str]()
     for each in _records(assessment, blanks):
@@ -57,7 +62,7 @@ def _records(assessment: Assessment, blanks: dict[str, FailureRecord]) -> Iterat
                 test=failure.test and _test_name(failure.test),
                 title=judged.finding.title,
                 headline=_clean(failure.headline),
-                excerpt=_clean("\n".join(failure.evidence)),
+                excerpt=_excerpt(failure),
                 advice=advice,
                 detail=_clean("\n".join(failure.detail)),
             )
@@ -65,6 +70,19 @@ def _records(assessment: Assessment, blanks: dict[str, FailureRecord]) -> Iterat
         for test in job.flaky_tests:
             flake = replace(blanks[job.url], slot=_digest(test), test=_test_name(test))
             yield replace(flake, outcome=Outcome.FLAKY.value, title="Passed on a retry")
+
+
+def _excerpt(failure: Failure) -> str:
+    """With the code around the headline, where that leaves out none of the evidence."""
+    evidence, report = failure.evidence, failure.context
+    places = [at for at, line in enumerate(report) if line.strip() and line in evidence]
+    if places and set(evidence) <= set(report):
+        at = next((each for each in places if failure.headline in report[each]), places[0])
+        around = report[max(at - _LINES_BEFORE, 0) : at + _LINES_AFTER + 1]
+        text = "\n".join(around).strip("\n")
+        if set(evidence) <= set(around) and len(text) <= _LONGEST_TEXT:
+            return _clean(text)
+    return _clean("\n".join(evidence))
 
 
 def _blank(change: Change, job: CiJob) -> FailureRecord:

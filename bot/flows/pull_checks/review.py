@@ -42,8 +42,9 @@ from bot.github.responses import REUSE_SECONDS
 from bot.jobs import writes
 from bot.jobs.job import Context, Job
 from bot.jobs.throttle import schedule_once
-from bot.store import reviews
+from bot.store import pull_summaries, reviews
 from bot.store.pauses import ActivePause
+from bot.store.pull_summaries import PullSummary
 
 _RETRY_SECONDS, _POLL_SECONDS = 20, 600
 
@@ -107,6 +108,7 @@ class NoticePull(PullJob):
     name = "notice-pull"
     sha: str
     is_new: bool
+    told: PullSummary | None = None
 
     def try_at_once(self, context: Context) -> bool:
         """A review that is booked will report on it. A gate can't wait for that."""
@@ -115,6 +117,8 @@ class NoticePull(PullJob):
 
     def run(self, context: Context) -> None:
         github = context.github
+        if self.told:
+            pull_summaries.save(context.database, self.repo, self.told)
         watched = context.policy.gate.enabled or _is_watched(context, self.sha)
         if watched or (not self.is_new and comments.find(github, self.number, report.PURPOSE)):
             report_on(context, pulls.get(github, self.number))

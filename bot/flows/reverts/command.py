@@ -49,6 +49,8 @@ class RevertPull(Job):
                 "trunk/request", **facts, diagnosis=_diagnosis(context, revert_proposal)
             )
             pull = revert_proposal.publish(grounds)
+        elif revert_proposal.result.conflicts:
+            context.note_refusal("The revert conflicts with later changes.")
         reply = render(
             "trunk/reply", revert_proposal=revert_proposal, pull=pull, repo=context.github.repo
         )

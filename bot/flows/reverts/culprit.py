@@ -110,12 +110,14 @@ class Culprit:
         facts = {"breakage": told, "revert_proposal": revert_proposal, "grounds": grounds}
         confirmation = _confirmation(context, told)
         text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
+        number = revert_proposal.source.pull.number
+        told = replace(told, suspects=tuple(replace(each, pull=number) for each in told.suspects))
         try:
-            writes.comment(context, revert_proposal.source.pull.number, f"culprit/{landing}", text)
+            comment = writes.comment(context, number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say
             context.note_refusal(refusal)
             return replace(told, obstacle=f"Sheriff could not comment there. {refusal}")
-        return told
+        return replace(told, comment=comment.html_url)
 
     def _is_still_red(self) -> bool:
         timeline = Timeline(self.context, self.breakage.branch)

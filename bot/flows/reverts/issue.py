@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.comments.markdown import Markdown
 from bot.comments.render import render
 from bot.experiments import experiments
-from bot.git.repository import Commit
+from bot.flows.reverts.suspects import suspects_of
 from bot.github import issues, pulls
 from bot.github.refusals import Refused
 from bot.jobs import writes
@@ -28,7 +28,7 @@ def open_or_update(context: Context, breakage: Breakage, refusal: Refusal | None
         refusal=refusal,
         experiment=experiment,
         confirmation=confirmation,
-        suspects=_suspects(context, breakage, confirmation.suspects if confirmation else ()),
+        suspects=context.mirror.repository.commits(suspects_of(context, breakage)),
         on_call=Markdown(" ".join(f"@{handle}" for handle in policy.on_call)),
         policy=policy,
         repo=github.repo,
@@ -58,15 +58,6 @@ def close(context: Context, breakage: Breakage) -> None:
         text = render("trunk/needless", breakage=breakage, repo=github.repo)
         with suppress(Refused):
             writes.comment(context, breakage.revert, "recovered", text)
-
-
-def _suspects(context: Context, breakage: Breakage, narrowed: tuple[str, ...]) -> list[Commit]:
-    repository, onset = context.mirror.repository, breakage.onset
-    if breakage.culprit or narrowed:
-        return repository.commits([breakage.culprit] if breakage.culprit else narrowed)
-    if not (onset.green and len(repository.commits({onset.green, onset.red})) == 2):
-        return []
-    return repository.log("--first-parent", "--reverse", f"{onset.green}..{onset.red}", "--")
 
 
 def _purpose(breakage: Breakage) -> str:

@@ -47,13 +47,17 @@ class Timeline:
     ) -> list[tuple[JobResult | None, TrunkFailure]]:
         """Empty unless the run tested the branch. A failure of the run itself has no result."""
         found: list[tuple[JobResult | None, TrunkFailure]] = []
-        for listed in (self._listed(run) for run in self._runs(workflow) if run.id == run_id):
+        for listed in self.listed(workflow, run_id):
             keys = (key for key, jobs in listed.by_key.items() if any(job.failed for job in jobs))
             for result in (self.ci.result(listed, key) for key in keys):
                 found += ((result, each) for each in self._failures(listed, result))
             if failure := _of_run_itself(listed).failure:
                 found.append((None, failure))
         return found
+
+    def listed(self, workflow: int, run_id: int) -> list[RunJobs]:
+        """The run with its jobs, if it tested the branch."""
+        return [self._listed(run) for run in self._runs(workflow) if run.id == run_id]
 
     def since(self, shard: FailedShard, followed: Followed, named_at: str) -> list[Sample]:
         """That job's results, newest first, down to the one at `shard`."""
@@ -114,9 +118,11 @@ class Timeline:
                 continue
             self.late |= shard.provisional
             where = (result.sha, result.run.id, shard.title, shard.url, shard.machine)
+            ended = self.ci.jobs[shard.url].completed_at
+            at = ended.timestamp() if ended else None
             for seen in () if shard.provisional else _explained(shard):
                 failure = TrunkFailure(
-                    seen, FailedShard(key.workflow, key.name, *where, key.hardware)
+                    seen, FailedShard(key.workflow, key.name, *where, key.hardware, at)
                 )
                 if failure.followed.identity not in identities:
                     identities.add(failure.followed.identity)

@@ -11,6 +11,7 @@ from bot.experiments.from_ci import FailedTests
 from bot.experiments.runners import RERUNS, unasked_runner_of
 from bot.flows.reverts import issue
 from bot.flows.reverts.culprit import Culprit
+from bot.flows.reverts.suspects import with_suspects
 from bot.flows.reverts.timeline import Timeline
 from bot.github.actions import CiJob
 from bot.jobs.job import Context, Job
@@ -37,12 +38,16 @@ class BreakageTracker:
         elif now.red:
             self._pursue(now.red)
         after = self._breakage
+        self._note_commits()
         settled = after.recovered or (after.flaky, after.culprit) != (before.flaky, before.culprit)
         return self._latest_failures() if settled else set()
 
     def _pursue(self, red: FailedShard) -> None:
         self._start_again_if_reverted(red)
-        refusal = self._prove() or self._act()
+        refusal = self._prove()
+        self._store(with_suspects(self._context, self._breakage))
+        refusal = refusal or self._act()
+        self._update(refusal=refusal and refusal.value)
         # A backport's author is often Sheriff itself, so a comment there may reach nobody.
         on_release = self._breakage.branch and self._breakage.told
         stuck = refusal.needs_a_person if refusal else self._breakage.obstacle or on_release
@@ -125,6 +130,14 @@ class BreakageTracker:
         self._store(breakage)
         kept = context.policy.diagnosis.history_days * 86_400
         breakages.prune(context.database, context.github.name, time.time() - kept)
+
+    def _note_commits(self) -> None:
+        """Its suspects, and those from the first that has the failure to the last seen with it."""
+        context, breakage, line = self._context, self._breakage, self._timeline.line
+        last = min((spot.last.sha for spot in breakage.spots), key=line.age)
+        shas = {each.sha for each in breakage.suspects}
+        shas.update(line.between(breakage.culprit or breakage.onset.red, last))
+        breakages.note_commits(context.database, context.github.name, breakage.id, shas)
 
     def _latest_failures(self) -> set[int]:
         found = set()

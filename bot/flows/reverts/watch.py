@@ -7,6 +7,7 @@ import time
 
 from bot.experiments import experiments
 from bot.flows.reverts.discover import BreakageFinder
+from bot.flows.reverts.results import note_listed
 from bot.flows.reverts.timeline import Timeline
 from bot.flows.reverts.tracker import BreakageTracker
 from bot.github import actions
@@ -54,6 +55,8 @@ class LookAtRun(_Watching):
             return
         workflow = run.workflow_id
         timeline = Timeline(context, None if run.head_branch == trunk else run.head_branch)
+        for listed in timeline.listed(workflow, self.run_id):
+            note_listed(context, listed.run, (*listed.jobs, *listed.skipped))
         BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
             in_workflow = any(spot.last.workflow == workflow for spot in breakage.spots)

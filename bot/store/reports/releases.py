@@ -9,7 +9,10 @@ from bot.store.database import Database
 from bot.store.proposals import ProposalRecord, proposals_table
 from bot.store.syncs import syncs_table
 from bot.store.unopened import Unopened
+from bot.store.values import FlowState
 from bot.store.waiting_picks import waiting_table
+
+DELETED = "deleted-branches"  # a key into the flows' state
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class ReleaseRecords:
     waiting: list[tuple[int, str]]  # each request's pull request, and the purpose of its reply
     syncs: dict[str, SyncRecord]  # each branch's last
     unopened: list[Unopened] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)  # branches
+
+    @property
+    def branches(self) -> set[str]:
+        """Those that Sheriff has picked onto, or tried to."""
+        tried = (each.target for each in self.unopened if each.why != "not-tried")
+        return {*tried, *(each.target for each in self.proposals.values() if each.landing)}
 
     @property
     def numbers(self) -> set[int]:
@@ -47,7 +57,12 @@ def release_records(database: Database, repo: str) -> ReleaseRecords:
         [(row.number, row.purpose) for row in waiting],
         {sync.branch: SyncRecord(sync.issue, _rows(sync.rows)) for sync in syncs},
         unopened.of(database, repo),
+        deleted_branches(database, repo),
     )
+
+
+def deleted_branches(database: Database, repo: str) -> list[str]:
+    return FlowState(database, repo).get(DELETED, list[str]) or []
 
 
 def _rows(stored: list[dict[str, Any]]) -> list[SyncRow]:

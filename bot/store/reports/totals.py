@@ -1,10 +1,11 @@
-"""Figures for the metrics. None names a repository, and none reads the history."""
+"""Figures for the metrics, and for Sheriff's health. None names a repository."""
 
 from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store import job_runs
 from bot.store.database import Database
 from bot.store.experiments import ACTIVE, experiments_table
 from bot.store.missed import missed_table
@@ -38,6 +39,15 @@ def rate_limit_ends(database: Database) -> float:
 def missed_deliveries(database: Database) -> float:
     """Those that GitHub has yet to be asked for."""
     return _one(database, sa.select(sa.func.count(missed_table.c.due)))
+
+
+def troubled_jobs(database: Database, repos: Collection[str], since: float) -> dict[str, int]:
+    """By state: those that have failed or been refused since then."""
+    run = job_runs.runs.c
+    query = sa.select(run.state, sa.func.count()).group_by(run.state)
+    query = query.where(run.state.in_(("failed", "refused")), run.started_at >= since)
+    with database.transaction() as connection:
+        return dict(connection.execute(query.where(run.repo.concat("").in_(_lower(repos)))).all())
 
 
 def _by_runner(

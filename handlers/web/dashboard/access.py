@@ -18,9 +18,10 @@ def refusal(service: Service, guesses: Guesses) -> Response | None:
     """The answer for whoever may not. It says nothing of this installation."""
     password, given = service.environment.dashboard_password, request.authorization
     if not password:
-        return None if service.config.dashboard.public else render("closed", 403)
+        closed = "closed" if service.environment.has_credentials else "set_up"
+        return None if service.config.dashboard.public else render(closed, 403)
     if not (given and given.type == "basic"):
-        return _challenge("Give the password, with any user name.")
+        return _challenge("Password needed", "Give the password, with any user name.")
     is_right = _same(given.password or "", password)
     # A browser that has signed in before need not queue behind a guesser at its address.
     mark = _mark(password, service.environment.webhook_secret)
@@ -36,11 +37,12 @@ def refusal(service: Service, guesses: Guesses) -> Response | None:
         guesses.note_wrong(client, given.password or "")
     if guesses.is_slowed(client):
         return _too_many()
-    return _challenge("That password is wrong. Give the right one, with any user name.")
+    reason = "That password is wrong. Give the right one, with any user name."
+    return _challenge("Wrong password", reason)
 
 
-def _challenge(reason: str) -> Response:
-    page = render("error", 401, title="Password needed", reason=reason)
+def _challenge(title: str, reason: str) -> Response:
+    page = render("error", 401, title=title, reason=reason)
     page.headers["WWW-Authenticate"] = 'Basic realm="Sheriff", charset="UTF-8"'
     return page
 

@@ -2,11 +2,11 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from bot.store.reports.failures import NO_CAUSE, DailyCount
+from bot.store.reports.failures import NO_CAUSE
 
 _HEIGHT = 190  # pixels
 _COLOURS = 7  # as many as style.css has; more could not be told apart
@@ -78,9 +78,11 @@ class Chart:
         return -(-tallest // step) * step, step
 
 
-def chart(counts: Sequence[DailyCount], days: range, titles: Mapping[str, str]) -> Chart | None:
-    """None if nothing failed on these `days`, which are counted from 1970."""
-    jobs = Counter({(each.cause, each.day): each.jobs for each in counts if each.day in days})
+def chart(
+    counts: Mapping[str, Mapping[int, int]], days: range, titles: Mapping[str, str]
+) -> Chart | None:
+    """`counts` are jobs by cause and day, from 1970. None if nothing failed on these `days`."""
+    jobs = Counter({(cause, day): n for cause in counts for day, n in counts[cause].items()})
     totals = Counter[str]()
     for (cause, _), count in sorted(jobs.items()):
         totals[cause] += count

@@ -5,7 +5,7 @@ _WORK = {
     "audit-push": "Start an audit",
     "diagnose-revert": "Look into a revert",
     "follow-breakage": "Follow a breakage",
-    "look-at-trunk-run": "Examine a branch's CI run",
+    "look-at-trunk-run": "Examine a branch's CI",
     "pick-again": "Retry a conflicted pick",
     "pick-by-label": "Cherry-pick for a label",
     "report-on-pull": "Diagnose a pull request",
@@ -19,7 +19,7 @@ _WORK = {
     "take-runner-turn": "Run tests on a runner",
     "try-picked-tests": "Start a backport's tests",
 }
-# These mostly look, or hand work on. They outnumber the rest, so they are listed if they go wrong.
+# These mostly look, or hand work on. They are listed only if they change something or go wrong.
 ROUTINE = {
     "branch-moved": "Note a push",
     "cancel-outdated-experiments": "Cancel any outdated test runs",
@@ -33,6 +33,10 @@ ROUTINE = {
     "hear-of-dispatched-run": "Note a test run in Actions",
     "keep-experiment-deadline": "Check a test run's deadline",
     "mark-audits-outdated": "Mark any outdated audits",
+    "note-commits": "Note a branch's commits",
+    "note-deleted-branches": "Look for deleted release branches",
+    "note-pull": "Note a pull request's title and state",
+    "note-result": "Note a result on a watched branch",
     "note-pull-state": "Update the release page",
     "notice-ci-result": "Note a CI result",
     "notice-ci-start": "Note the start of CI",
@@ -48,9 +52,10 @@ ROUTINE = {
     "remove-twin-comments": "Remove any comment that appeared twice",
     "review-commit": "Gather a commit's CI results",
     "review-landed": "Check that merged picks still stand",
+    "total-failures": "Add up past days' failures",
 }
 
 
 def job_title(name: str) -> str:
-    """A newer worker may run jobs that this process has never heard of."""
-    return _WORK.get(name) or ROUTINE.get(name, name)
+    """One that has no words here is told by its name."""
+    return _WORK.get(name) or ROUTINE.get(name) or name.replace("-", " ").capitalize()

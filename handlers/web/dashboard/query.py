@@ -24,6 +24,13 @@ def choice(name: str, choices: Collection[str]) -> str | None:
     return value
 
 
+def number(name: str) -> int | None:
+    value = text(name)
+    if value and not re.fullmatch("[0-9]{1,18}", value):
+        abort(400, f"`{name}` must be a number.")
+    return int(value) if value else None
+
+
 def before() -> float | None:
     found = _cursor(f"({_TIME})")
     return float(found[1]) if found else None

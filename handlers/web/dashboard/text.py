@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup
 
+_KEPT_END = 22  # characters
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Controls, what reorders text, and the halves of characters that JSON lets through.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -39,6 +40,19 @@ def wrappable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=::)|(?<=[/_])", clean(name)))
 
 
+def keeping_end(name: str) -> Markup:
+    """On one line, which loses its middle if need be: a test's device and dtype come last."""
+    name = clean(name)
+    return Markup('<span class="ends" title="{}"><span>{}</span><span>{}</span></span>').format(
+        name, name[:-_KEPT_END], name[-_KEPT_END:]
+    )
+
+
+def without_middle(name: str, longest: int) -> str:
+    start = longest // 3
+    return name if len(name) <= longest else f"{name[:start]}…{name[start + 1 - longest :]}"
+
+
 def log_lines(excerpt: str, headline: str) -> list[tuple[str, bool]]:
     """Each line, and whether it is the headline. A secret may span lines, so it goes first."""
     lines, wanted = clean(excerpt or headline).split("\n"), clean(headline).strip()
@@ -64,6 +78,17 @@ def duration(seconds: float) -> str:
 def utc(moment: float) -> str:
     when = datetime.fromtimestamp(moment, UTC)
     return f"{when.day} {when:%b %Y, %H:%M:%S} UTC"
+
+
+def clock(moment: float) -> str:
+    when = datetime.fromtimestamp(moment, UTC)
+    return f"{when.day} {when:%b, %H:%M} UTC"
+
+
+def day(number: int) -> str:
+    """From its number since 1970."""
+    when = datetime.fromtimestamp(number * 86_400, UTC)
+    return f"{when.day} {when:%b}"
 
 
 def ago(moment: float) -> Markup:

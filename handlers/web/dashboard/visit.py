@@ -11,15 +11,19 @@ from flask import Response, request, url_for
 from bot.config.policy import Policy
 from bot.diagnosis.causes import built_in_causes
 from bot.github.app import web_url
+from bot.history.summary import CommitSummary
 from bot.service import Service
-from bot.store import pauses
+from bot.store import branches, pauses, withheld
+from bot.store.branches import WatchedBranch
 from bot.store.database import Database
 from bot.store.dry import dry_database
-from bot.store.reports.failures import NO_CAUSE
+from bot.store.pull_summaries import PullSummary
+from bot.store.reports.failures import NO_CAUSE, recent_branches
 from handlers.web.dashboard import query
 from handlers.web.dashboard.render import render
 
 PAGE = 50  # rows; a list asks for one more, to learn whether any are older
+LARGEST_NUMBER = 2**31 - 1  # of a pull request
 
 _Row = TypeVar("_Row")
 
@@ -60,6 +64,34 @@ class Visit:
         return pauses.get(self.database_in_force, self.repo)
 
     @cached_property
+    def has_dry_run_page(self) -> bool:
+        return self.policy.dry_run or bool(withheld.recent(self.database, self.repo, limit=1))
+
+    @cached_property
+    def branches(self) -> list[WatchedBranch]:
+        return branches.of(self.database, self.repo)
+
+    @cached_property
+    def commits(self) -> dict[str, CommitSummary]:
+        """The latest of every watched branch."""
+        return {commit.sha: commit for each in self.branches for commit in each.commits}
+
+    def branch_choices(self, chosen: str | None) -> list[str]:
+        """For a filter. ghstack makes up a base for each pull request."""
+        names = recent_branches(self.database, self.repo) | self.policy.sync.keys()
+        names.update(branches.names(self.database, self.repo))
+        return sorted({e for e in names if not e.startswith("gh/")} | set(filter(None, [chosen])))
+
+    def state_of(self, pull: PullSummary) -> str:
+        """A merge bot lands what GitHub calls closed."""
+        landed = (
+            (each.pull == pull.number for each in self.commits.values())
+            if pull.state == "closed"
+            else ()
+        )
+        return "merged" if any(landed) else pull.state
+
+    @cached_property
     def cause_titles(self) -> dict[str, str]:
         own = (rule.as_cause() for rule in self.service.config.rules)
         titles = {cause.id: cause.title for cause in (*own, *built_in_causes())}
@@ -68,6 +100,9 @@ class Visit:
     def link(self, page: str, **parameters: Any) -> str:
         parameters.setdefault("repo", self.repo if len(self.repos) > 1 else None)
         return url_for(f"dashboard.{page}", **parameters)
+
+    def spelling_of(self, repo: str) -> str:
+        return next((name for name in self.repos if name.lower() == repo.lower()), repo)
 
     def on_github(self, *path: object, repo: str | None = None) -> str:
         site = web_url(self.service.environment.api_url)

@@ -110,6 +110,8 @@ def _finish(service: Service, invitation: Invitation, plan: SetupPlan) -> Respon
         created=created,
         plan=plan,
         file=stored.file_in(service.environment.data),
+        is_open=bool(service.environment.dashboard_password or config.dashboard.public),
+        has_password=bool(service.environment.dashboard_password),
         dry_run=config.dry_run or any(each.dry_run for each in config.repositories.values()),
     )
 

@@ -25,10 +25,13 @@ def store(idle_service):
 
 @pytest.fixture
 def client_for(idle_service, store):
-    def client(config=site.CONFIG, password=None, **parts):
+    def client(config=site.CONFIG, password=None, token="made up", **parts):
         parts["config"] = Config.model_validate(yaml.safe_load(config))
         parts["environment"] = replace(
-            idle_service.environment, dashboard_password=password, webhook_secret="made up"
+            idle_service.environment,
+            dashboard_password=password,
+            webhook_secret="made up",
+            token=token,
         )
         return create_app(replace(idle_service, **parts)).test_client()
 
@@ -38,3 +41,17 @@ def client_for(idle_service, store):
 @pytest.fixture
 def client(client_for):
     return client_for()
+
+
+@pytest.fixture
+def look(sheriff):
+    """A page of a repository in a conversation, once Sheriff has done all there is to do."""
+    client = create_app(sheriff.service).test_client()
+
+    def look(repo, address="/"):
+        sheriff.settle()
+        page = client.get(f"{address}{'&' if '?' in address else '?'}repo={repo.full_name}")
+        assert page.status_code == 200
+        return page
+
+    return look

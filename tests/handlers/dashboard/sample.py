@@ -3,18 +3,41 @@
 import hashlib
 import random
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
+from bot.budget import Budget
+from bot.ci.job_keys import JobKey
+from bot.ci.onset import SuspectRange
 from bot.confirm.judge import Confirmation
 from bot.confirm.probe.model import Device, Observation, Request, Result, Run, Tally
 from bot.diagnosis.causes import cause_named
+from bot.diagnosis.finding import Finding
+from bot.history.summary import CommitSummary
+from bot.logs.failure import Failure
 from bot.picking.sync.rows import RowState, SyncRow
-from bot.store import experiments, job_runs, proposals, pull_states, syncs, waiting_picks, workers
+from bot.store import (
+    branches,
+    breakages,
+    experiments,
+    job_runs,
+    proposals,
+    pull_states,
+    rate_limits,
+    syncs,
+    waiting_picks,
+    withheld,
+    workers,
+)
+from bot.store.ci_results import JobRecord, RunRecord
 from bot.store.experiments import Experiment
 from bot.store.failures import FailureRecord
 from bot.store.job_runs import JobRun
 from bot.store.pull_states import PullState
+from bot.store.pull_summaries import PullSummary
 from bot.store.tables import TABLES
+from bot.trunk.breakage import AffectedJob, Breakage
+from bot.trunk.results import FailedShard
 
 REPO = "example/sample-data"
 URL = f"https://github.example/{REPO}"
@@ -142,15 +165,22 @@ def insert(database, table, rows, **shared):
         connection.execute(TABLES[table].insert(), [vars(row) | shared for row in rows])
 
 
-def fill(database, count, days=90):
-    """So many failures, as many job runs, and a confirmation for every fiftieth failure."""
+def fill(database, count, days=90, jobs=20):
+    """So many failures, as many job runs, and a confirmation for every fiftieth failure.
+
+    Trunk is red, and has so many `jobs` at each of its commits.
+    """
     chance, now = random.Random(7), time.time()
     records = list(_failures(chance, count, days, now))
     insert(database, "failures", records, repo=REPO)
     tested = [each for each in records[::-1] if each.cause == "assertion"][::10][: count // 50]
     made = [confirmation(each, f"reply/{each.execution}/0") for each in tested]
     insert(database, "experiments", [experiment for experiment, _ in made])
+    links = [SimpleNamespace(sha=e.pull_head, experiment=e.id) for e, _ in made]
+    insert(database, "experiment_commits", links, repo=REPO)
     experiments.keep_runs(database, *made[0])
+    _pulls(database, records)
+    _trunk(database, chance, min(count, branches.MOST_COMMITS), jobs, now)
     runs = [_job_run(chance, n, now - 20 - n * 14 * DAY / max(count, 20_000)) for n in range(count)]
     insert(database, "job_runs", runs)
     for run in runs[:200]:
@@ -158,6 +188,70 @@ def fill(database, count, days=90):
     for host, lane in (("web-1", "jobs"), ("web-2", "jobs"), ("lab-1", "runner-cpu")):
         workers.check_in(database, workers.LiveWorker(host, host, (lane,)), now + DAY)
     _releases(database, now)
+    rate_limits.note_budget(database, "", Budget(3712, 5000, now + 1500))
+    for number in range(min(count // 10, 1000)):
+        text = f"### 1 new failure\n\n<details><summary>Log</summary>\n\n```\n{_TRACEBACK}\n```\n</details>"
+        write = withheld.Withheld(
+            REPO, now - number, "job", f"Comment on #{number}", None, None, text
+        )
+        withheld.record(database, str(number), write)
+
+
+def _pulls(database, records):
+    latest = {each.pull: each for each in records}
+    pulls = [
+        PullSummary(n, _TITLES[n % 5], "author", e.branch, "topic", e.sha, "open", None, None, e.failed_at)
+        for n, e in latest.items()
+    ]  # fmt: skip
+    insert(database, "pull_summaries", pulls, repo=REPO)
+
+
+def _trunk(database, chance, commits, jobs, now):
+    """One job in a hundred fails, and one of them has failed at each of the last three commits."""
+    line = [
+        CommitSummary(sha(f"trunk {age}"), _TITLES[age % 5], "author", now - 900 * (age + 1), 180_000 - age)
+        for age in range(commits)
+    ]  # fmt: skip
+    branches.save(database, REPO, branches.WatchedBranch("main", True, line))
+    workflows = max(jobs // 17, 2)
+    names = [_JOBS[n % 4].partition(" / ")[2].format(n % 5 + 1).replace("test (", f"test (c{n // 5}_") for n in range(jobs)]  # fmt: skip
+    runs, results, failed = [], [], []
+    for age, commit in enumerate(line):
+        for workflow in range(1, workflows + 1):
+            run_id, title, at = (
+                10**6 - 100 * age + workflow,
+                f"workflow-{workflow}",
+                commit.at + 600,
+            )
+            own = range(workflow - 1, jobs, workflows)
+            red = [n for n in own if chance.random() < 0.01 or (n == 0 and age < 3)]
+            result = "failed" if red else "passed"
+            runs.append(
+                RunRecord(run_id, "main", commit.sha, workflow, title, "push", 1, result, at)
+            )
+            for n in own:
+                ending = "failed" if n in red else "passed"
+                results.append(
+                    JobRecord(commit.sha, names[n], run_id, n + 1, 1, ending, at, n in red)
+                )
+            where = {"sha": commit.sha, "pull": commit.pull, "run_id": run_id, "failed_at": at}
+            failed += [
+                failure(**where, execution=f"{run_id} {n}", job=f"{title} / {names[n]}", job_name=names[n], on_branch=True)
+                for n in red
+            ]  # fmt: skip
+    for table, rows in (("ci_runs", runs), ("ci_jobs", results), ("failures", failed)):
+        insert(database, table, rows, repo=REPO)
+    first, key = failed[0], JobKey.of(1, names[0])
+    shard = FailedShard(1, key.name, line[2].sha, 1, first.job, first.job_url, at=line[2].at)
+    finding = Finding("assertion", first.title, "", (Failure(first.headline, 1, (first.headline,), first.test),))  # fmt: skip
+    onset, named = SuspectRange(line[2].sha, line[5].sha), tuple(line[4:1:-1])
+    breakage = Breakage(
+        "red", "test", finding, False, shard, onset, (AffectedJob(shard),), issue=180_001
+    )
+    breakages.save(
+        database, REPO, replace(breakage, suspects=named, suspect_count=3, refusal="no-runner")
+    )
+    breakages.note_commits(database, REPO, "red", [each.sha for each in line[:5]])
 
 
 def _failures(chance, count, days, now):
@@ -173,13 +267,17 @@ def _failures(chance, count, days, now):
         cause = "driver-or-runner" if int(age) == 9 and chance.random() < 0.45 else cause
         cause = _LATEST[number - count] if count - number <= len(_LATEST) else cause
         (_, headline, outcomes), known = _CAUSES[cause], cause_named(cause)
-        rank = int(chance.paretovariate(0.5))
+        rank = int(chance.paretovariate(0.3))  # a few tests fail often, and thousands now and then
+        job = _JOBS[number % 3 if rank % 5 != 3 else 3].format(chance.randint(1, 5))
+        headline += f" (seed {chance.randrange(10**6)})" if number % 2 else ""
         test = _TESTS[rank % 5].format(_OPS[rank % 6] + (f"_{rank}" if rank > 30 else ""))
         yield failure(
             sha=sha(number // 2),
             execution=str(50_000_000_000 + number),
-            pull=160_000 + number // 2 * 37 % 4000,
-            job=_JOBS[number % 3 if "cpu" not in test else 3].format(chance.randint(1, 5)),
+            pull=160_000 + number // 10,
+            branch="main" if number % 20 else "release/2.10",
+            job=job,
+            job_name=job.partition(" / ")[2],
             runner="sample-runner-12",
             failed_at=int(now - age * DAY),
             outcome=chance.choice(outcomes.split()),

@@ -27,6 +27,7 @@ def open_service(folder, database_url=""):
     (folder / "config.yaml").write_text(CONFIG)
     variables = {
         "GITHUB_API_URL": "http://127.0.0.1:9/api/v3",  # nothing is ever sent there
+        "GITHUB_TOKEN": "made up",
         "DATABASE_URL": database_url,
         "SHERIFF_DATA": str(folder),
         "SHERIFF_CONFIG": str(folder / "config.yaml"),
@@ -37,7 +38,7 @@ def open_service(folder, database_url=""):
 def words(response):
     """What a page's reader sees, on one line."""
     main = response.text.partition("<main>")[2].partition("</main>")[0].replace("<wbr>", "")
-    inline = re.sub(r"</?(?:a|code|span|strong|time)\b[^>]*>", "", main)
+    inline = re.sub(r"</?(?:a|b|code|span|strong|time)\b[^>]*>", "", main)
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", inline)).split())
 
 
@@ -64,3 +65,11 @@ def chromium():
     flags = ["--no-first-run", *(f"--disable-{each}" for each in _QUIET.split())]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+def cells(response):
+    """The grid: each row's states, newest first."""
+    rows = (
+        response.text.partition('<div class="grid"')[2].partition("</table>")[0].split("<tr>")[2:]
+    )
+    return [re.findall(r'class="cell (\w+)"', row) for row in rows]

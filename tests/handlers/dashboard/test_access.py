@@ -4,7 +4,7 @@ import pytest
 
 from bot.store.database import Database
 from tests.handlers.dashboard.sample import REPO, failure, insert
-from tests.handlers.dashboard.site import CONFIG, words
+from tests.handlers.dashboard.site import CONFIG, links, words
 
 PRIVATE = f"repositories: [{REPO}]"
 
@@ -47,6 +47,19 @@ def test_only_the_password_opens_it(client_for):
     assert {login: client.get("/jobs", auth=login).status_code for login in logins} == logins
     for header in ("Basic", "Basic !!!", "Basic /w==", "Bearer x", 'Digest password="sé:same"'):
         assert client.get("/jobs", headers={"Authorization": header}).status_code == 401
+
+
+def test_a_wrong_password_is_told_from_none(client_for):
+    client = client_for(PRIVATE, password="open sesame")
+    assert words(client.get("/")).startswith("Password needed")
+    assert words(client.get("/", auth=("a", "b"))).startswith("Wrong password")
+
+
+@pytest.mark.parametrize("config", ["{}", "dashboard: {public: true}", CONFIG])
+def test_before_set_up_it_points_to_the_link_and_does_not_give_it(client_for, config):
+    page = client_for(config, token=None).get("/")
+    assert "Open the set-up link that it printed" in words(page)
+    assert not any("/setup" in each for each in links(page))
 
 
 def test_guesses_are_slowed_and_the_password_still_works(client_for, monkeypatch):
@@ -100,6 +113,13 @@ def test_pages_allow_no_script_and_take_no_writes(client):
         (f"/failures/{'9' * 30}", 404, "There is no such failure."),
         ("/confirmation", 404, "There is no such confirmation."),
         ("/releases?branch=%ff", 404, "Sheriff has picked nothing onto"),
+        ("/nowhere", 404, "Sheriff has no page at this address. Go to the overview"),
+        ("/branch?name=odd", 404, "Sheriff does not watch odd."),
+        ("/branch?workflow=x", 400, "workflow must be a number."),
+        ("/breakage?id=odd", 404, "There is no such breakage."),
+        (f"/pull/{'9' * 30}", 404, "No pull request has that number."),
+        ("/commit?sha=abcdef1", 404, "Sheriff knows of no one commit"),
+        ("/test", 404, "No test is named."),
     ],
 )
 def test_a_bad_address_is_explained(client, address, status, reason):

@@ -1,12 +1,14 @@
 """The dashboard in a real Chromium."""
 
+import re
 from dataclasses import replace
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 
 from tests.flows.diagnosis.ci import failing, on_pull, project, propose
 from tests.handlers.dashboard import sample, site
+from tests.handlers.dashboard.story import POLICY, Story
 
 pytestmark = [
     pytest.mark.slow,
@@ -87,10 +89,67 @@ def test_it_works_on_a_phone_behind_a_password_with_no_script_or_other_request(
         page.goto(f"{url}/failures")
         page.select_option("[name=cause]", label="Test failure")
         with page.expect_navigation():
-            page.press("button", "Enter")
+            page.press("main button", "Enter")
         assert set(page.locator(".lead").all_inner_texts()) == {"Test failure"}
 
-        page.goto(url + page.get_attribute(".lead", "href"))
+        page.goto(url + page.get_attribute("tr:has-text('Confirmed') .lead", "href"))
         assert "4/4 fail" in page.inner_text(".figures")
         assert fits()
     assert set(requests) == {"document"}
+
+
+@pytest.fixture
+def story(sheriff):
+    told = Story(sheriff).tell()
+    sheriff.set_policy(told.repo, f"{POLICY}dry_run: true")
+    sheriff.ask(told.innocent, "!diagnose")
+    sheriff.set_policy(told.repo, POLICY)
+    return told
+
+
+def test_the_on_call_finds_the_culprit_by_keyboard_and_every_page_fits_a_phone(story, browser):
+    home = f"{story.sheriff.url}/?repo={story.repo.full_name}"
+    page = browser.new_page(viewport={"width": 360, "height": 700}, java_script_enabled=False)
+
+    def tab_to(selector):
+        for _ in range(80):
+            page.keyboard.press("Tab")
+            if page.evaluate("css => document.activeElement.matches(css)", selector):
+                assert (
+                    page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+                )
+                return
+        raise AssertionError(f"No Tab reaches {selector}")
+
+    def enter():
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    page.goto(home)
+    assert page.inner_text(".status h2") == "main is red"
+    assert story.culprit.title in page.inner_text(".culprit")
+    assert f"Revert #{story.revert.number} is open" in page.inner_text(".breakage")
+    start, end = page.locator(".breakage a.mono .ends > span").all()
+    assert start.evaluate("e => e.scrollWidth > e.clientWidth")
+    assert end.inner_text().endswith("_cuda_float16")
+    assert end.evaluate("e => e.getBoundingClientRect().right") < 360
+
+    tab_to(".cell.failed")
+    enter()
+    assert f"Broken earlier by #{story.culprit.number}" in page.inner_text("dl")
+    assert "result = layer_norm(row)" in page.locator(".log").first.inner_text()
+    tab_to("[type=search]")
+    page.keyboard.type(f"#{story.innocent.number}")
+    enter()
+    assert "Not reproduced" in page.inner_text(".failures")
+
+    seen, ahead = set(), [home, home.replace("/?", "/search?q=norm&")]
+    for address in ahead:
+        if (kind := re.sub(r"\d+$", "", urlsplit(address).path)) not in seen:
+            seen.add(kind)
+            assert page.goto(address).status == 200, address
+            assert page.evaluate("document.documentElement.scrollWidth") == 360, address
+            ahead += page.evaluate(
+                "[...document.querySelectorAll('a[href^=\"/\"]')].map(a => a.href)"
+            )
+    assert len(seen) == 14  # every route

@@ -2,14 +2,19 @@ import re
 import time
 from dataclasses import replace
 
+import pytest
+
+from bot.budget import Budget
 from bot.confirm.probe.model import Device
 from bot.flows.catalogue import JOBS
-from bot.store import experiments, job_runs, pauses, withheld
+from bot.store import experiments, job_runs, pauses, pull_summaries, rate_limits, withheld
 from bot.store.dry import dry_database
 from bot.store.job_runs import JobRun
+from bot.store.pull_summaries import PullSummary
 from bot.store.withheld import Withheld
 from handlers.web import create_app
-from handlers.web.dashboard.job_titles import ROUTINE, job_title
+from handlers.web.dashboard.job_titles import ROUTINE
+from handlers.web.dashboard.markdown import rendered
 from tests.handlers.dashboard import sample, site
 from tests.handlers.dashboard.sample import DAY, REPO, confirm, failure, insert, sha
 from tests.handlers.dashboard.site import links, words
@@ -32,6 +37,7 @@ def test_every_kind_of_link_leads_to_a_page_on_either_database(database_url, tmp
             assert answer.status_code == 200, address
             ahead += links(answer)
     assert {"/failures/", "/failures?before", "/jobs?before", "/confirmation?id"} <= seen
+    assert {"/branch?name", "/pull/", "/commit?sha", "/test?name", "/dry-run"} <= seen
     assert "sheriff_database_up 1.0" in client.get("/metrics").text
 
 
@@ -51,7 +57,7 @@ def test_a_new_install_says_what_to_do_next(client, client_for):
 def test_jobs_show_their_state_time_and_reason_and_can_be_narrowed_to_failures(client, store):
     job_runs.begin(store, job("sync", age=90))
     job_runs.begin(store, job("answer-command", "refused", "No branch `x`"))
-    refused = "Refused Answer a command #12 1.5 s just now No branch x guid/answer-command"
+    refused = "Refused Answer a command #12 No branch x 1.5 s just now"
     assert words(client.get("/jobs")).endswith(
         f"{refused} Done Sync release branches #12 1.5 s 1 min ago"
     )
@@ -66,10 +72,27 @@ def test_routine_jobs_are_listed_only_on_request_or_if_they_go_wrong(client, sto
         assert ("Done Note a push" in words(client.get(page))) == listed
 
 
-def test_every_job_has_a_title(idle_service):
-    ours = {name for name, kind in JOBS.items() if kind.__module__.startswith("bot.")}
-    assert [name for name in ours if job_title(name) == name] == []
-    assert ROUTINE.keys() <= ours
+def test_a_job_or_test_runs_of_an_unknown_kind_are_told_by_their_own_fields(client, store):
+    assert ROUTINE.keys() <= JOBS.keys()
+    about, did = (
+        {"sha": sha(1), "experiment": "novel"},
+        [{"what": "Merged it", "url": "", "text": ""}],
+    )
+    job_runs.begin(store, replace(job("polish-pull"), subject=about, effects=did))
+    listed = client.get("/jobs")
+    assert f"Done Polish pull #12 {sha(1)[:7]} its test runs Merged it 1.5 s" in words(listed)
+
+    usual, runs = sample.confirmation(failure(), id="novel")
+    result = {"patch": "-a\n+<b>\n", "source": "revert", "runs": 4}
+    novel = experiments.add(store, replace(usual, kind="polish", result=result))
+    experiments.keep_runs(
+        store, novel, [replace(runs[1], run=replace(runs[1].run, purpose="buff"))]
+    )
+    page = words(client.get(next(each for each in links(listed) if "novel" in each)))
+    assert page.startswith("Polish of #12 test/test_nn.py::TestNN::test_linear Finished Runner cpu")
+    assert "Patch -a +<b> Source revert Runs 4 Run Commit Result Time 1. Buff" in page
+    assert "Polish" in words(client.get("/confirmations?kind=other"))
+    assert "Polish" not in words(client.get("/confirmations"))
 
 
 def test_a_pause_has_a_banner(client, store):
@@ -107,7 +130,8 @@ def test_a_diagnosis_shows_its_excerpt_and_each_run_of_its_confirmation(client, 
     assert f'<a href="{stored.job_url}">pull / test</a>' in page.text
     for part in (
         "Next: Fix scale.",
-        "Attribution New Likely this change's doing. Cause Test failure",
+        "Verdict Confirmed on CPU Sheriff's own runs show that this change makes the test fail.",
+        "The logs alone suggested: new. Cause Test failure",
         "Confirmation Regression",
         f"Device CPU Base {base} 4/4 pass Head {head} 4/4 fail Culprit {head}",
         f"8. Compare {head} head Failed AssertionError: 5 != 6",
@@ -152,8 +176,14 @@ def test_only_listed_repositories_are_shown_each_on_its_own_pages(client_for, st
     assert re.findall(r"in (\S+/\S+)", words(client.get("/failures"))) == [REPO]
     assert "in acme/second" in words(client.get("/failures?repo=ACME/second"))
     assert "/releases?repo=Acme/Second" in links(client.get("/failures/2"))
+    for page in ("/failures/2", "/failures/9?repo=Acme/Second", "/odd?repo=Acme/Second"):
+        assert links(client.get(page))[0] == "/?repo=Acme/Second"  # the logo
+    assert set(links(client.get("/?repo=acme/unlisted"))) == {"/"}
     assert client.get("/failures/3").status_code == 404
-    assert re.findall(r" of (\S+) \1", words(client.get("/jobs"))) == ["acme/second", REPO]
+    assert re.findall(r" Of \S+ ?\S* (\S+/\S+) #12", words(client.get("/jobs"))) == [
+        "acme/second",
+        REPO,
+    ]
 
 
 def test_the_chart_has_a_legend_and_says_in_words_what_it_shows(client, store):
@@ -184,7 +214,100 @@ def test_a_dry_run_shows_the_confirmations_that_it_really_ran(client, client_for
 def test_a_dry_run_has_a_banner_and_a_page(client, client_for, store):
     write = Withheld(REPO, time.time(), "guid/x", "Comment on #12", 12, None, "**Hello** <b>")
     withheld.record(store, "comment", write)
-    assert "Dry run" not in client.get("/jobs").text
+    assert not words(client.get("/jobs")).startswith("Dry run")
+    assert "/dry-run" in links(client.get("/jobs"))
+    assert "The dry run has ended" in words(client.get("/dry-run"))
     dry = client_for(f"{site.CONFIG}dry_run: true")
-    assert words(dry.get("/jobs")).startswith(f"Dry run. Sheriff writes nothing to {REPO}.")
-    assert words(dry.get("/dry-run")).endswith("#12 just now Its text, in Markdown **Hello** <b>")
+    assert words(dry.get("/jobs")).startswith(f"Dry run. Sheriff writes nothing to {REPO},")
+    assert "<strong>Hello</strong> &lt;b&gt;" in dry.get("/dry-run").text
+
+
+@pytest.mark.parametrize(
+    ("markdown", "html"),
+    [
+        ("### A `b`", "<h3>A <code>b</code></h3>"),
+        ("<details open><summary>a \\<b\\></summary>", "<details open><summary>a &lt;b&gt;</summary>"),
+        ("<details ontoggle=x>", "&lt;details ontoggle=x&gt;"),
+        ("<script>a</script>", "&lt;script&gt;a&lt;/script&gt;"),
+        ("[a](javascript:b) [c](/jobs)", "<p>[a](javascript:b) [c](/jobs)</p>"),
+        ("![a](https://b.example/c)", '<p>!<a href="https://b.example/c">a</a></p>'),
+        ('```"><i>\n<i>\n```', '<pre><code class="language-&quot;&gt;&lt;i&gt;">&lt;i&gt;\n</code></pre>'),
+    ],
+)  # fmt: skip
+def test_markdown_brings_no_html_but_sheriffs_own(markdown, html):
+    assert rendered(markdown).strip() == html
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ({"verdict": "not-reproduced"}, "Not reproduced on CPU"),
+        ({"verdict": "not-reproduced", "differences": ["no GPU"]}, "Not reproduced unlike the job"),
+        ({"verdict": "pre-existing"}, "Already broken on CPU"),
+        ({"verdict": "regression"}, "Confirmed on CPU"),
+        ({"verdict": "inconclusive"}, "New"),
+        ({"verdict": "regression", "tests": ["test_another"]}, "New"),
+    ],
+)
+def test_a_failure_shows_the_latest_verdict_on_every_page(client, store, result, verdict):
+    stored = failure()
+    insert(store, "failures", [stored], repo=REPO)
+    experiment, _ = sample.confirmation(stored)
+    experiments.add(store, replace(experiment, result=experiment.result | result))
+    lookups = (
+        "/pull/12",
+        f"/commit?sha={stored.sha}",
+        f"/test?name={stored.test}",
+        "/search?q=linear",
+    )
+    for page in ("/", "/failures", *lookups):
+        assert re.search(f"pull / test {verdict} (#12|just now)", words(client.get(page))), page
+
+
+def test_one_box_finds_a_pull_request_a_commit_a_test_and_an_error(client, store):
+    stored = failure(test="t.py::test_conv_cuda_bfloat16")
+    insert(
+        store, "failures", [stored, failure(slot="b", headline="50% <i>", branch="rel")], repo=REPO
+    )
+    pull = PullSummary(
+        12, "Fuse the bias", "author", "main", "b", stored.sha, "open", None, None, 0
+    )
+    pull_summaries.save(store, REPO, pull)
+
+    def search(text, **more):
+        return client.get("/search", query_string={"q": text, **more})
+
+    home, commit = f"http://127.0.0.1:9/{REPO}", f"/commit?sha={stored.sha}"
+    exact = {
+        " #12 ": "/pull/12",
+        f"{home}/pull/12/files": "/pull/12",
+        stored.sha[:9].upper(): commit,
+    }
+    assert {text: search(text).location for text in exact} == exact
+    for text in ("12", "THE BIAS"):
+        assert "#12 Fuse the bias by author" in words(search(text))
+    assert f"/test?name={stored.test}" in links(search("v_cuda_bf"))
+    assert [each for each in links(search("0% <")) if "/failures/" in each] == ["/failures/2"]
+    assert "No failure has that" in words(search("0% <", branch="main"))
+    assert "at least three characters" in words(search("%"))
+    assert "/failures/1" not in links(client.get("/failures?branch=rel"))
+
+
+def test_a_tests_history_is_told_by_hardware(client, store):
+    jobs = ["test (cuda, h100)"] * 2 + ["test (rocm, mi300)", "test"]
+    outcomes = ("flaky", "new", "new", "new")
+    rows = [failure(slot=str(n), job_name=e, outcome=outcomes[n]) for n, e in enumerate(jobs)]
+    insert(store, "failures", rows, repo=REPO)
+    assert (
+        "CUDA h100 2 1 just now Not named by the job 1 0 just now ROCm mi300 1 0 just now"
+    ) in words(client.get(f"/test?name={rows[0].test}"))
+
+
+def test_what_is_left_of_both_budgets_is_shown(client, store):
+    assert "GitHub has named no limit yet" in words(client.get("/jobs"))
+    rate_limits.note_budget(store, "", Budget(400, 5000, time.time() + 590))
+    experiment, _ = sample.confirmation(failure())
+    experiments.add(store, replace(experiment, seconds=10 * 3600))
+    for page in (words(client.get(each)) for each in ("/", "/jobs")):
+        assert "this hour 400 of 5,000 Kept for commands. Renewed in 10 min" in page
+        assert "Runner hours left today 2.0 of 12 0.0 for pull requests" in page

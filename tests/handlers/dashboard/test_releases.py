@@ -1,5 +1,7 @@
 """The pages, as the real flows and webhooks leave it."""
 
+import re
+
 import pytest
 
 from bot.flows.backports.pull_states import RefreshPullStates
@@ -7,7 +9,7 @@ from handlers.web import create_app
 from tests.flows.diagnosis.ci import failing, on_base, project
 from tests.flows.lab import RELEASE, merged, propose, with_release
 from tests.handlers.dashboard.site import words
-from tests.harness import MAINTAINER
+from tests.harness import AUTHOR, MAINTAINER, STRANGER
 
 
 @pytest.fixture
@@ -38,7 +40,7 @@ def reads(sheriff, pull, since=0):
 def test_a_conflict_is_shown_until_it_is_resolved_however_the_webhooks_come(sheriff, repo, page):
     repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
     sheriff.ask(merged(repo, "Triple", {"ops.py": "SCALE = 3\n"}), f"!cherry-pick --onto {RELEASE}")
-    conflicted, draft = f"{RELEASE} Conflicted 1 Triple #2 In ops.py.", repo.pull(2)
+    conflicted, draft = f"{RELEASE} Conflicted 1 Triple #2 In ops.py. Resolve it", repo.pull(2)
     assert page() == conflicted
     opened = next(d for d in reversed(sheriff.github.deliveries) if d.action == "opened")
 
@@ -70,7 +72,7 @@ def test_a_conflict_with_only_a_reply_is_shown_until_it_is_picked_by_hand(sherif
     pull = merged(repo, "Triple", {"ops.py": "SCALE = 3\n"})
     sheriff.ask(pull, f"!cherry-pick --onto {RELEASE}")
     sheriff.service.accept(f"before-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
-    assert page().startswith(f"{RELEASE} Conflicted 1 Triple In ops.py. It has no pull request")
+    assert page().startswith(f"{RELEASE} Conflicted 1 Triple #1 In ops.py. It has no pull request")
 
     message = f"Triple\n\n(cherry picked from commit {pull.landed_sha})"
     repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, message)
@@ -90,11 +92,11 @@ def test_a_failure_on_trunk_is_told_from_one_in_its_pull_request(sheriff):
 
 def test_a_pick_waits_only_while_its_pull_request_may_land(sheriff, repo, page):
     pull = propose(repo, "Add a", {"a": "a\n"})
-    sheriff.ask(pull, "!cherry-pick --onto release/* relaese/2.6")
+    sheriff.ask(pull, "!cherry-pick --onto release/*")
     waiting = f"{RELEASE} Waiting 1 Add a #1 It is picked once it lands."
     assert page() == waiting
     jobs = words(create_app(sheriff.service).test_client().get("/jobs"))
-    assert "Done Answer !cherry-pick --onto release/* relaese/2.6 " in jobs
+    assert "Done Answer !cherry-pick --onto release/* " in jobs
     pull.close()
     assert page().startswith("Nothing has been picked yet.")
     pull.reopen()
@@ -115,4 +117,74 @@ def test_a_requested_pick_is_no_longer_picked_once_it_is_undone(sheriff, repo, p
     repo.pull(2).merge()
     assert page() == f"{RELEASE} Picked 1 Double #2"
     repo.commit(RELEASE, {"ops.py": "SCALE = 1\n"}, "Too risky")
-    assert page() == f"{RELEASE} Reverted 1 Double #2 Reverted on this branch."
+    assert page().startswith(f"{RELEASE} Reverted 1 Double #2 Reverted on this branch.")
+    assert f"To have it again, post !cherry-pick --onto {RELEASE} --force on #1." in page()
+    sheriff.ask(repo.pull(1), f"!cherry-pick --onto {RELEASE} --force")
+    assert page().endswith("In review 1 Double #3")
+
+
+def test_a_refused_pick_is_shown_with_its_reply_until_the_branch_has_it(sheriff, repo, page, look):
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{frozen: true}}}}")
+    pull = merged(repo, "Double", {"ops.py": "SCALE = 2\n"})
+    sheriff.ask(pull, f"!cherry-pick --onto {RELEASE} relaese/2.6")
+    frozen = (
+        "Refused 1 Double #1 The branch is frozen. To pick anyway, ask with --force. See what to do"
+    )
+    assert page().startswith(f"{RELEASE} Frozen {frozen} just now Other branches")
+    assert "Double #1 For relaese/2.6: There is no branch relaese/2.6." in page()
+    assert f'<a href="{pull.comments[-1].html_url}">See what to do' in look(repo, "/releases").text
+    assert frozen.replace("1 Double", f"{RELEASE} Double") in words(look(repo, "/pull/1"))
+
+    sheriff.ask(pull, f"!cherry-pick --onto {RELEASE} --force")
+    assert page() == f"{RELEASE} Frozen In review 1 Double #2"
+
+    other = merged(repo, "Add a", {"a": "a\n"})
+    sheriff.ask(other, f"!cherry-pick --onto {RELEASE}", by=AUTHOR)
+    assert "Refused 1 Add a #3 author has no write access." in page()
+    repo.commit(RELEASE, {"a": "a\n"}, f"Add a\n\n(cherry picked from commit {other.landed_sha})")
+    assert "Refused" not in page()
+
+
+def test_a_pick_that_is_merged_with_its_markers_leads_to_their_issue(sheriff, repo, page):
+    repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
+    sheriff.ask(merged(repo, "Triple", {"ops.py": "SCALE = 3\n"}), f"!cherry-pick --onto {RELEASE}")
+    repo.pull(2).set_draft(False)
+    repo.pull(2).merge()
+    assert page() == (
+        f"{RELEASE} Merged with markers 1 Triple #2 In ops.py. "
+        "The branch still has them. Remove them: issue #3"
+    )
+    repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, "Resolve it")
+    assert page() == f"{RELEASE} Picked 1 Triple #2"
+
+
+def test_a_deleted_branch_loses_its_card_even_if_no_webhook_says_so(sheriff, repo, page):
+    sheriff.ask(merged(repo, "Add a", {"a": "a\n"}), f"!cherry-pick --onto {RELEASE}")
+    tip = repo.pull(2).merge()
+    repo.delete_branch(RELEASE)
+    assert page().startswith("Nothing has been picked")
+    repo.create_branch(RELEASE, tip)
+    assert page() == f"{RELEASE} Picked 1 Add a #2"
+
+    lost = sheriff.github.drop_webhooks("push", repo=repo)
+    repo.delete_branch(RELEASE)
+    lost.cancel()
+    sheriff.service.accept(f"hour-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    assert page().startswith("Nothing has been picked")
+
+
+def test_a_job_says_what_came_of_it_and_refused_work_is_not_done(sheriff, repo, look):
+    pull = merged(repo, "Add a", {"a": "a\n"})
+    sheriff.ask(pull, f"!cherry-pick --onto {RELEASE}")
+    sheriff.ask(pull, "!cherry-pick --onto nowhere")
+    sheriff.ask(pull, "!sync", by=STRANGER)
+    sheriff.ask(pull, "!cherypick")
+    page = look(repo, "/pull/1")
+    jobs = re.sub(r" [\d.]+ m?s just now", "", words(page).partition("Took Started ")[2])
+    assert re.findall(r"(\w+) Answer", jobs) == ["Refused"] * 3 + ["Done"]
+    assert (
+        "!sync #1 stranger has no write access. Commented on #1: !sync needs write access" in jobs
+    )
+    assert "Did you mean !cherry-pick? Commented on #1" in jobs
+    assert f"Opened pull request #2: {repo.pull(2).title}" in jobs
+    assert f'<a href="{repo.pull(2).html_url}">Opened pull request' in page.text

@@ -1,0 +1,48 @@
+"""A commit in one line, as a list of a branch's commits shows it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from bot.git.repository import Repository
+from bot.history import messages
+from bot.history.messages import PullRef
+from bot.masking import masked
+
+_LONGEST = 256
+
+
+@dataclass(frozen=True)
+class CommitSummary:
+    """It is stored as JSON, so a new field needs a default."""
+
+    sha: str
+    title: str
+    author: str
+    at: float  # when it was committed
+    pull: int | None = None  # that landed it
+
+    @classmethod
+    def of(cls, home: str, sha: str, message: str, author: str, at: float) -> Self:
+        """`home` is the repository, since a message may name another's pull request."""
+        pull = messages.own_pull(message)
+        number = pull.number if pull and pull.may_be(PullRef(home, pull.number)) else None
+        subject = messages.merged_title(message) or message.partition("\n")[0]
+        return cls(
+            sha, one_line(subject.removesuffix(f" (#{number})")), one_line(author), at, number
+        )
+
+
+def summaries(repository: Repository, home: str, *selection: str) -> list[CommitSummary]:
+    """Of the commits that `git rev-list` selects, in its order."""
+    shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%H%n%an%n%ct%n%B%x00")
+    records = repository.run("rev-list", *shape, *selection, "--").data.decode(errors="replace")
+    fields = (each.split("\n", 3) for each in records.split("\0\n")[:-1])
+    return [
+        CommitSummary.of(home, sha, message, author, float(at or 0))
+        for sha, author, at, message in fields
+    ]
+
+
+def one_line(text: str) -> str:
+    """A title or a name, fit to store."""
+    return masked(text.replace("\0", ""))[:_LONGEST].encode(errors="replace").decode()

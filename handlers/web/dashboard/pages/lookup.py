@@ -1,0 +1,145 @@
+"""The search, and the pages of a pull request, a commit and a test."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection
+
+from flask import abort, redirect
+from werkzeug import Response
+
+from bot.store import breakages, job_runs, pull_summaries
+from bot.store.experiments import Experiment
+from bot.store.reports import ci, confirmations, trends
+from bot.store.reports import failures as history
+from handlers.web.dashboard import query
+from handlers.web.dashboard.boards import boards_of
+from handlers.web.dashboard.breakages import BreakageView, views_of, with_pulls
+from handlers.web.dashboard.hardware import by_hardware
+from handlers.web.dashboard.job_titles import ROUTINE
+from handlers.web.dashboard.knowledge import with_knowledge
+from handlers.web.dashboard.search import commits_starting, find, page_meant_by
+from handlers.web.dashboard.visit import LARGEST_NUMBER, Visit
+
+_ROWS = 20  # of each list on a page that has several
+_MOST_COUNTED = 500  # of a test's failures
+_DAYS = 30
+
+
+def search(visit: Visit) -> Response:
+    text, branch = (query.text("q") or "").strip(), query.text("branch")
+    if address := page_meant_by(visit, text):
+        return redirect(address)
+    found = find(visit, text, branch, query.number("before"))
+    known = with_knowledge(visit, found.failures)
+    return visit.show_list("search", known, lambda e: e.id, found=found, q=text, branch=branch)
+
+
+def pull(visit: Visit, id: int) -> Response:
+    if not 0 < id <= LARGEST_NUMBER:
+        abort(404, "No pull request has that number.")
+    database, repo = visit.database, visit.repo
+    summary = pull_summaries.by_number(database, repo, [id]).get(id)
+    rows = history.newest(database, repo, history.Filter(pull=id), _ROWS + 1)
+    by_commit = defaultdict(list)
+    for each in with_knowledge(visit, rows[:_ROWS]):
+        by_commit[each.record.sha].append(each)
+    landed = {sha for sha, each in visit.commits.items() if each.pull == id}
+    landed |= {each.record.sha for each in rows if each.record.on_branch}
+    landed |= {summary.merged_as} if summary and summary.merged_as else set()
+    return visit.show(
+        "pull",
+        number=id,
+        pull=summary,
+        reverts=pull_summaries.reverting(database, repo, [id]),
+        landed=[each for sha, each in visit.commits.items() if sha in landed],
+        breakages=_suspected_in(visit, landed),
+        by_commit=by_commit,
+        has_more=bool(rows[_ROWS:]),
+        experiments=_experiments(
+            visit, {*by_commit, *landed, *([summary.head] if summary else [])}
+        ),
+        picks=[
+            (e.branch, item)
+            for e in boards_of(visit)
+            for item in e.items
+            if id in (item.pull, item.source)
+        ],
+        runs=job_runs.recent(database, [repo], limit=_ROWS // 2, routine=ROUTINE, number=id),
+    )
+
+
+def commit(visit: Visit) -> Response:
+    database, repo, sha = visit.database, visit.repo, (query.text("sha") or "").lower()
+    if len(known := commits_starting(visit, sha)) == 1:
+        sha = known[0]
+    if not re.fullmatch("[0-9a-f]{40}", sha):
+        abort(404, "Sheriff knows of no one commit with that id.")
+    rows = history.newest(database, repo, history.Filter(sha=sha), _ROWS + 1)
+    summary = next(
+        iter(with_pulls(visit, [visit.commits[sha]] if sha in visit.commits else [])), None
+    )
+    runs, at_commit = (
+        ci.runs_at(database, repo, [sha]),
+        breakages.at_commits(visit.database_in_force, repo, [sha]),
+    )
+    ids = {run.id for run in runs}
+    return visit.show(
+        "commit",
+        sha=sha,
+        summary=summary,
+        number=(summary and summary.pull) or next((each.record.pull for each in rows), None),
+        breakages=views_of(visit, at_commit.get(sha, [])),
+        ci_runs=sorted(runs, key=lambda run: (run.result != "failed", run.workflow)),
+        failed_jobs=[
+            job
+            for job in ci.failed_jobs(database, repo, [sha])
+            if job.result == "failed" and job.run_id in ids
+        ],
+        failures=with_knowledge(visit, rows[:_ROWS]),
+        has_more=bool(rows[_ROWS:]),
+        experiments=_experiments(visit, [sha]),
+    )
+
+
+def test(visit: Visit) -> Response:
+    database, repo = visit.database, visit.repo
+    only = history.Filter(test=query.text("name"), branch=query.text("branch"))
+    if not only.test:
+        abort(404, "No test is named. Search for a part of its name.")
+    seen = history.occurrences(database, repo, only, _MOST_COUNTED)
+    known = with_knowledge(visit, history.newest(database, repo, only, _ROWS))
+    days = trends.days_of(_DAYS, time.time())
+    is_cut = len(seen) == _MOST_COUNTED
+    if is_cut:  # the oldest of its days may be counted only in part
+        days = range(
+            min(max(int(seen[-1].failed_at) // history.DAY + 1, days.start), days[-1]), days.stop
+        )
+    current = {e.breakage.id: e.breakage for e in known if e.breakage and not e.breakage.recovered}
+    return visit.show(
+        "test",
+        only=only,
+        hardware=by_hardware(seen, days),
+        days=days,
+        seen=seen,
+        is_cut=is_cut,
+        breakages=views_of(visit, list(current.values())),
+        failures=known,
+    )
+
+
+def _suspected_in(visit: Visit, shas: Collection[str]) -> list[BreakageView]:
+    found = breakages.at_commits(visit.database_in_force, visit.repo, shas).values()
+    named = {
+        each.id: each
+        for at_commit in found
+        for each in at_commit
+        if each.culprit in shas or any(suspect.sha in shas for suspect in each.suspects)
+    }
+    return views_of(visit, sorted(named.values(), key=lambda each: bool(each.recovered)))
+
+
+def _experiments(visit: Visit, shas: Collection[str]) -> list[Experiment]:
+    found = confirmations.at_commits(visit.database_in_force, visit.repo, shas).values()
+    unique = {each.id: each for at_commit in found for each in at_commit}
+    return sorted(unique.values(), key=lambda each: -each.created_at)[:_ROWS]
