@@ -47,6 +47,7 @@ def pages(client):
         "search: a common error": "/search?q=out of memory",
         "search: a rare error": "/search?q=cannot import name",
         "search: on a branch": "/search?q=AssertionError&branch=release/2.10",
+        "search: on a quiet branch": "/search?q=AssertionError&branch=release/2.8",
         "search: no match": "/search?q=test_noncontiguous_samples_layer_norm_cpu",
         "failures": "/failures",
         "failures on a branch": "/failures?branch=release/2.10",

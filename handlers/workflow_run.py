@@ -115,9 +115,10 @@ def _accept(invocation: Invocation, deliveries: list[Delivery]) -> None:
 
 def _jobs_for(delivery: Delivery, config: Config) -> list[Job]:
     try:
-        return jobs_for(delivery.event, json.dumps(delivery.payload).encode(), config)
+        jobs = jobs_for(delivery.event, json.dumps(delivery.payload).encode(), config)
     except ValidationError as error:
         raise BadInput(what_is_wrong(error)) from error
+    return [job for job in jobs if not job.only_for_dashboard]
 
 
 def _work(invocation: Invocation) -> Iterator[Said]:

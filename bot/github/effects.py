@@ -51,9 +51,12 @@ def effect_of(verb: str, path: str, body: Any, answer: Any) -> Effect | None:
             return Effect(f"Labelled #{number}", "", ", ".join(body["labels"]))
         case "POST" | "PUT", *_, last if last in _BY_ENDING:
             return Effect(_BY_ENDING[last], url)
+        case *_, "graphql":
+            is_ready = "markPullRequestReadyForReview" in body["query"]
+            return Effect("Marked a draft as ready" if is_ready else "Called GraphQL")
         case (_, "git", *_) | (*_, "reactions" | "assignees" | "requested_reviewers"):
             return None
-    return Effect(f"Called {verb} {'GraphQL' if path.endswith('graphql') else path}", url)
+    return Effect(f"Called {verb} {path}", url)
 
 
 def _opening(markdown: str, url: str) -> str:

@@ -33,6 +33,7 @@ class Job(BaseModel):
 
     model_config = ConfigDict(frozen=True)
     name: ClassVar[str]
+    only_for_dashboard: ClassVar[bool] = False  # and so of no use where there is no server
     repo: str
 
     @classmethod

@@ -64,6 +64,7 @@ class Dispatcher:
         return [
             Schedule(cron, dry_run.ticket_for(job, "schedule", config.policy(job.repo)))
             for kind in JOBS.values()
+            if not (kind.only_for_dashboard and self.environment.is_serverless)
             for cron, job in kind.schedules(config)
         ]
 

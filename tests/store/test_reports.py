@@ -70,7 +70,8 @@ def test_a_failure_finds_the_confirmations_that_ran_its_test_at_its_commit(datab
     assert found == {"same", "by a shorter name", "of the suite", "bisection"}
 
 
-def test_a_search_takes_its_text_literally_and_follows_what_is_stored(database):
+def test_a_search_takes_its_text_literally_and_follows_what_is_stored(database, monkeypatch):
+    monkeypatch.setattr(search, "_FEW", 1)  # so that the branch is read, and the rest is indexed
     texts = ["100% of a_b", "100 of axb", 'say "hi" OR bye*', "C:\\temp", "Größe 鍵盤です"]
     records = [failure(slot=str(n), headline=text, test=None) for n, text in enumerate(texts)]
     on_release = failure(execution="2", branch="rel", test="t.py::test_noncontiguous_CUDA")

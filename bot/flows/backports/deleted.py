@@ -1,5 +1,8 @@
 """Which release branches have been deleted, so that the release page can drop them."""
 
+from collections.abc import Iterable
+
+from bot.config.file import Config
 from bot.jobs.job import Context, Job
 from bot.store import proposals, unopened
 from bot.store.reports.releases import DELETED, release_records
@@ -9,7 +12,12 @@ class NoteDeletedBranches(Job):
     """A branch has been made or deleted. Events come in any order, so git is asked."""
 
     name = "note-deleted-branches"
+    only_for_dashboard = True
     branch: str | None = None  # none in the hourly round
+
+    @classmethod
+    def schedules(cls, config: Config) -> Iterable[tuple[str, Job]]:
+        return [("43 * * * *", cls(repo=repo)) for repo in config.repositories]
 
     @property
     def key(self) -> str:

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from bot.config.file import Config
 from bot.evidence.landings import fetch_source
-from bot.flows.backports.deleted import NoteDeletedBranches
 from bot.flows.backports.landed import ReviewLanded
 from bot.flows.backports.markers import unresolved
 from bot.flows.backports.told_state import as_it_says
@@ -81,7 +80,6 @@ class RefreshPullStates(Job):
         for branch in {each.base for each in backports if each.state in ("landed", "undone")}:
             context.enqueue(ReviewLanded(repo=self.repo, branch=branch))
         forget_settled(context)
-        context.enqueue(NoteDeletedBranches(repo=self.repo))
 
 
 def _unchanged(context: Context, backports: Iterable[PullState]) -> set[int]:

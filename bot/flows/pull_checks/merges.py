@@ -76,6 +76,7 @@ def save(context: Context, request: MergeRequest) -> None:
 
 
 def end(context: Context, request: MergeRequest, reason: str) -> None:
+    context.note_refusal(reason)
     _finish(context, request, render("merges/refused", reason=reason))
 
 

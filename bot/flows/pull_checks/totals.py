@@ -11,6 +11,7 @@ from bot.store.reports import trends
 
 class TotalFailures(InEitherRun):
     name = "total-failures"
+    only_for_dashboard = True
 
     @classmethod
     def schedules(cls, config: Config) -> Iterable[tuple[str, Job]]:

@@ -31,6 +31,7 @@ class NoteCommits(InEitherRun):
     """The branch has moved, or CI has ended at a commit whose push may have gone unheard."""
 
     name = "note-commits"
+    only_for_dashboard = True
     branch: str
     is_trunk: bool
     sha: str | None = None  # there is nothing to do if this commit is on record
@@ -68,6 +69,7 @@ class NoteResult(InEitherRun):
     """A run has been requested or has ended, or one of its jobs has."""
 
     name = "note-result"
+    only_for_dashboard = True
     of_run: RunRecord | None = None
     of_job: JobRecord | None = None
 

@@ -9,6 +9,7 @@ from bot.store.failures import failures_table
 from bot.store.reports.failures import Stored, select
 
 SHORTEST = 3  # characters: the index holds no less
+_FEW = 1000  # failures
 
 _row = failures_table.c
 _index = sa.table("failure_text", sa.column("rowid"), sa.column("failure_text"))
@@ -19,19 +20,28 @@ def failures_with(
     database: Database, repo: str, text: str, branch: str | None, limit: int, before: int | None
 ) -> list[Stored]:
     """The last to be stored first, and only those whose ids are `before` that one."""
+    part = "%{}%".format(re.sub(r"[%_\\]", r"\\\g<0>", text))
+    has_it = _row.test.ilike(part, escape="\\") | _row.headline.ilike(part, escape="\\")
+    scope = {_row.repo: repo.lower()} | ({_row.branch: branch} if branch else {})
+    id = _row.id
+    ids = sa.select(id).where(*(column == value for column, value in scope.items()))
     with database.transaction() as connection:
-        if database.is_sqlite and connection.scalar(_HAS_INDEX):
-            id, phrase = _index.c.rowid, '"{}"'.format(text.replace('"', '""'))
+        # PostgreSQL chooses for itself. A small branch or repository is quicker read than sifted.
+        if (
+            database.is_sqlite
+            and connection.scalar(_HAS_INDEX)
+            and connection.scalar(ids.offset(_FEW).limit(1))
+        ):
+            id = _index.c.rowid
             ids = sa.select(id).join(failures_table, _row.id == id)
-            ids = ids.where(_index.c.failure_text.match(phrase))
-        else:  # PostgreSQL uses its index by itself
-            id, part = _row.id, "%{}%".format(re.sub(r"[%_\\]", r"\\\g<0>", text))
-            ids = sa.select(id).where(
-                _row.test.ilike(part, escape="\\") | _row.headline.ilike(part, escape="\\")
-            )
-        # Written so that no other index is tried in its place.
-        ids = ids.where(_row.repo.concat("") == repo.lower())
-        ids = ids.where(_row.branch.concat("") == branch) if branch else ids
-        ids = ids.where(id < before) if before else ids
+            ids = ids.where(_index.c.failure_text.match(_trigrams(text)))
+            ids = ids.where(*(column.concat("") == value for column, value in scope.items()))
+        ids = ids.where(has_it, *([id < before] if before else []))
         found = list(connection.scalars(ids.order_by(id.desc()).limit(limit)))
     return sorted(select(database, _row.id.in_(found)), key=lambda each: -each.id)
+
+
+def _trigrams(text: str) -> str:
+    """Just enough to cover the text: to ask for it as a phrase costs three times as much."""
+    parts = (text[at : at + SHORTEST] for at in {*range(0, len(text) - 2, 3), len(text) - 3})
+    return " ".join('"{}"'.format(part.replace('"', '""')) for part in parts)

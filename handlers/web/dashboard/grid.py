@@ -13,7 +13,7 @@ from handlers.web.dashboard.text import without_middle
 
 MOST_COLUMNS = 32
 _MOST_FAILED = 12  # columns, where the rest are workflows
-_LONGEST_LABEL = 36
+_LONGEST_LABEL = 46
 _WORST_FIRST = ("failed", "running", "passed", "cancelled", "skipped")
 
 
@@ -29,7 +29,8 @@ class Column:
 
     def label(self, with_workflow: bool = True) -> str:
         """Less the runner, which would crowd out the shard."""
-        name = self.title if with_workflow else self.job or self.workflow
+        is_telling = self.job and (" / " in self.job or not with_workflow)
+        name = (self.job or "") if is_telling else self.title
         runner = runner_in(self.job or "")
         return without_middle(name.replace(f", {runner}", "") if runner else name, _LONGEST_LABEL)
 

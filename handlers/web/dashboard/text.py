@@ -49,7 +49,7 @@ def keeping_end(name: str) -> Markup:
 
 
 def without_middle(name: str, longest: int) -> str:
-    start = longest // 3
+    start = longest // 2
     return name if len(name) <= longest else f"{name[:start]}…{name[start + 1 - longest :]}"
 
 

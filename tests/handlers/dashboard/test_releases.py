@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bot.flows.backports.deleted import NoteDeletedBranches
 from bot.flows.backports.pull_states import RefreshPullStates
 from handlers.web import create_app
 from tests.flows.diagnosis.ci import failing, on_base, project
@@ -169,7 +170,7 @@ def test_a_deleted_branch_loses_its_card_even_if_no_webhook_says_so(sheriff, rep
     lost = sheriff.github.drop_webhooks("push", repo=repo)
     repo.delete_branch(RELEASE)
     lost.cancel()
-    sheriff.service.accept(f"hour-{repo.name}", [RefreshPullStates(repo=repo.full_name)])
+    sheriff.service.accept(f"hour-{repo.name}", [NoteDeletedBranches(repo=repo.full_name)])
     assert page().startswith("Nothing has been picked")
 
 

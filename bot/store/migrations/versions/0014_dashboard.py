@@ -14,7 +14,8 @@ _REMOVE = """INSERT INTO failure_text (failure_text, rowid, test, headline)
     VALUES ('delete', old.id, old.test, old.headline);"""
 _SQLITE_SEARCH = (
     """CREATE VIRTUAL TABLE failure_text USING fts5 (
-        test, headline, content='failures', content_rowid='id', tokenize='trigram', columnsize=0
+        test, headline, content='failures', content_rowid='id', tokenize='trigram',
+        detail=none, columnsize=0
     )""",
     "INSERT INTO failure_text (failure_text) VALUES ('rebuild')",
     f"CREATE TRIGGER failure_text_insert AFTER INSERT ON failures BEGIN {_ADD} END",
