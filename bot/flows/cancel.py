@@ -38,6 +38,7 @@ def _end_all(context: Context, asked: Asked) -> None:
     context.state.put(key, list[str], ended := list(dict.fromkeys(ended)))
     for _, end in waiting:
         end()
+    context.refusals.clear()  # those are the other commands', and this one did as it was asked
     asked.reply(context, render("commands/cancelled", ended=ended))
 
 

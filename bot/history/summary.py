@@ -8,6 +8,7 @@ from bot.history import messages
 from bot.history.messages import PullRef
 from bot.masking import masked
 
+LARGEST_NUMBER = 2**31 - 1  # that a pull request can have in the database
 _LONGEST = 256
 
 
@@ -25,7 +26,8 @@ class CommitSummary:
     def of(cls, home: str, sha: str, message: str, author: str, at: float) -> Self:
         """`home` is the repository, since a message may name another's pull request."""
         pull = messages.own_pull(message)
-        number = pull.number if pull and pull.may_be(PullRef(home, pull.number)) else None
+        is_ours = pull and pull.may_be(PullRef(home, pull.number)) and pull.number <= LARGEST_NUMBER
+        number = pull.number if pull and is_ours else None
         subject = messages.merged_title(message) or message.partition("\n")[0]
         return cls(
             sha, one_line(subject.removesuffix(f" (#{number})")), one_line(author), at, number

@@ -66,8 +66,9 @@ def record_done(database: Database, environment: Environment, tickets: Sequence[
 
 def _run_of(ticket: Ticket, environment: Environment) -> JobRun:
     payload = ticket.payload
-    told = payload.get("told") or payload.get("of_run") or payload.get("of_job") or {}
-    facts = {"run_id": told.get("id")} | told | payload | (payload.get("asked") or {})
+    parts = (each for each in payload.values() if isinstance(each, dict))  # `asked`, say
+    facts = {name: each[name] for each in parts for name in ("number", "sha") if name in each}
+    facts |= {name: value for name, value in payload.items() if value is not None}
     number = facts.get("number")
     subject = {name: facts[name] for name in _SUBJECTS if facts.get(name)} or None
     repo = payload["repo"].lower()

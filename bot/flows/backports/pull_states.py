@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from bot.config.file import Config
 from bot.evidence.landings import fetch_source
-from bot.flows.backports.landed import ReviewLanded
+from bot.flows.backports.landed import CheckMerged, ReviewLanded
 from bot.flows.backports.markers import unresolved
 from bot.flows.backports.told_state import as_it_says
 from bot.flows.backports.unopened import forget_settled
@@ -51,6 +51,8 @@ class NotePullState(OnThread):
         if state.state == "landed" or not (is_told and last):
             pull_states.save(database, repo, state)
         if state.state == "landed" and number in records.proposals:
+            if records.proposals[number].conflicts and not is_told:  # as a merge bot lands it
+                context.enqueue(CheckMerged(repo=repo, branch=state.base, number=number))
             context.enqueue(ReviewLanded(repo=repo, branch=state.base))
 
 

@@ -76,7 +76,6 @@ def save(context: Context, request: MergeRequest) -> None:
 
 
 def end(context: Context, request: MergeRequest, reason: str) -> None:
-    context.note_refusal(reason)
     _finish(context, request, render("merges/refused", reason=reason))
 
 
@@ -118,8 +117,10 @@ def advance(change: Change, assessment: Assessment) -> float | None:
             text = render("merges/merged", **facts, sha=_merge(context, request, decision))
         else:
             title = f"{gate_check.title_of(change, assessment, decision.gate)}"  # to be escaped
+            context.note_refusal(f"Not merged: {title}")
             text = render("merges/blocked", **facts, title=title, checks=decision.gate.checks)
     except BadInput as obstacle:
+        context.note_refusal(obstacle)
         text = render("merges/refused", reason=obstacle)
     _finish(context, request, text)
     return None
@@ -139,7 +140,6 @@ def _merge(context: Context, request: MergeRequest, decision: MergeDecision) -> 
     except Refused as refusal:
         if "Base branch was modified" in refusal.reason:
             raise TryLater("The base branch moved during the merge.") from refusal
-        context.note_refusal(refusal)
         if refusal.status == 409:
             raise BadInput(_pushed(pulls.get(github, number).head.sha)) from refusal
         holds = " `-i` does not lift a branch's rules." if decision.passed_over else ""

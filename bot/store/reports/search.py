@@ -23,7 +23,7 @@ def failures_with(
     part = "%{}%".format(re.sub(r"[%_\\]", r"\\\g<0>", text))
     has_it = _row.test.ilike(part, escape="\\") | _row.headline.ilike(part, escape="\\")
     scope = {_row.repo: repo.lower()} | ({_row.branch: branch} if branch else {})
-    id = _row.id
+    id: sa.ColumnElement[int] = _row.id
     ids = sa.select(id).where(*(column == value for column, value in scope.items()))
     with database.transaction() as connection:
         # PostgreSQL chooses for itself. A small branch or repository is quicker read than sifted.

@@ -1,8 +1,8 @@
 """Recent commits against jobs. Where there are too many jobs, each workflow gets one column."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from bot.ci.job_names import runner_in
 from bot.history.summary import CommitSummary
@@ -47,75 +47,80 @@ class Cell:
 class Grid:
     columns: list[Column]
     rows: list[tuple[CommitSummary, list[Cell]]]
+    workflows: dict[int, str]
     is_folded: bool = False  # only the jobs that failed have columns of their own
     left_out: int = 0  # columns
-    workflows: dict[int, str] = field(default_factory=dict)
 
 
 def grid(results: BranchResults, rows: int, workflow: int | None = None, skip: int = 0) -> Grid:
     """Of the newest `rows` commits. Given a `workflow`, of its jobs after the first `skip`."""
-    oldest = max((results.ages[run.sha] for run in results.runs.values()), default=rows)
-    commits = results.commits[: min(rows, oldest + 1)]  # before that, Sheriff was not watching
-    shas = {each.sha for each in commits}
-    runs = {id: run for id, run in results.runs.items() if run.sha in shas}
-    names = {run.workflow_id: run.workflow for run in reversed(runs.values())}
-    failed = [job for job in results.failed_jobs if job.run_id in runs]
-
-    def columns_of(jobs: Iterable[JobRecord]) -> list[Column]:
-        found = dict.fromkeys(
-            (runs[e.run_id].workflow_id, e.name) for e in jobs if e.run_id in runs
-        )
-        return [Column(id, names[id], name) for id, name in found]
-
-    database, repo, is_folded = results.database, results.repo, False
-    jobs = None if workflow else ci.all_jobs(database, repo, shas, MOST_COLUMNS * len(shas))
+    window = _Window(results, rows)
     if workflow:
-        own = [id for id, run in runs.items() if run.workflow_id == workflow]
-        troubled = {job.name for job in failed if job.run_id in own}
-        listed = sorted(
-            ci.job_names(database, repo, shas, own), key=lambda e: (e not in troubled, e)
-        )
-        columns = [Column(workflow, names[workflow], name) for name in listed[skip:]]
-        left_out = max(len(columns) - MOST_COLUMNS, 0)
-    elif (
-        jobs is not None
-        and len(columns := _every_job(runs, columns_of(jobs), failed)) <= MOST_COLUMNS
-    ):
-        left_out = 0
-    else:
-        failing, wholes = columns_of(failed), _workflows(runs)
-        columns = [*sorted(failing[:_MOST_FAILED], key=_by_title), *wholes]
-        left_out = len(failing[_MOST_FAILED:]) + len(columns[MOST_COLUMNS:])
-        is_folded = True
-    columns = columns[:MOST_COLUMNS]
-    shown = {each.job for each in columns if each.job}
-    jobs = ci.jobs_named(database, repo, shas, shown) if jobs is None else jobs
-    diagnosed = failures.first_of_jobs(database, repo, {job.sha for job in failed}, shown)
-    cells = _Cells(runs.values(), jobs, failed, diagnosed)
-    filled = [(commit, [cells.at(commit.sha, each) for each in columns]) for commit in commits]
-    workflows = dict(sorted(names.items(), key=lambda each: each[1]))
-    return Grid(columns, filled, is_folded, left_out, workflows)
+        return window.fill(window.jobs_of(workflow)[skip:])
+    if (columns := window.every_job()) is not None:
+        return window.fill(columns)
+    failing = window.columns_of(window.failed)
+    shown = window.fill([*sorted(failing[:_MOST_FAILED], key=_by_title), *window.workflows()])
+    return replace(shown, is_folded=True, left_out=shown.left_out + len(failing[_MOST_FAILED:]))
 
 
-def _every_job(
-    runs: dict[int, RunRecord], jobs: list[Column], failed: Sequence[JobRecord]
-) -> list[Column]:
-    """A workflow has a column too if no job speaks for it, as when it could not start."""
-    has_jobs, explained = {each.workflow_id for each in jobs}, {job.run_id for job in failed}
-    wholes = {
-        run.workflow_id: Column(run.workflow_id, run.workflow)
-        for run in runs.values()
-        if run.workflow_id not in has_jobs or (run.result == "failed" and run.id not in explained)
-    }
-    return sorted([*jobs, *wholes.values()], key=_by_title)
+class _Window:
+    """The commits on show, and the ways to choose their columns."""
 
+    def __init__(self, results: BranchResults, rows: int) -> None:
+        oldest = max((results.ages[run.sha] for run in results.runs.values()), default=rows)
+        self._commits = results.commits[: min(rows, oldest + 1)]  # no result is on record before
+        self._shas = {each.sha for each in self._commits}
+        self._database, self._repo = results.database, results.repo
+        self._runs = {id: run for id, run in results.runs.items() if run.sha in self._shas}
+        self._names = {run.workflow_id: run.workflow for run in reversed(self._runs.values())}
+        self._all_jobs: list[JobRecord] | None = None
+        self.failed = [job for job in results.failed_jobs if job.run_id in self._runs]
 
-def _workflows(runs: dict[int, RunRecord]) -> list[Column]:
-    """Those that have failed come first."""
-    red = {run.workflow_id for run in runs.values() if run.result == "failed"}
-    names = {run.workflow_id: run.workflow for run in reversed(runs.values())}
-    columns = (Column(*each) for each in names.items())
-    return sorted(columns, key=lambda each: (each.workflow_id not in red, each.workflow))
+    def columns_of(self, jobs: Iterable[JobRecord]) -> list[Column]:
+        ours = (job for job in jobs if job.run_id in self._runs)
+        found = dict.fromkeys((self._runs[job.run_id].workflow_id, job.name) for job in ours)
+        return [Column(id, self._names[id], name) for id, name in found]
+
+    def every_job(self) -> list[Column] | None:
+        """None if they don't fit. A workflow has a column too where no job speaks for it."""
+        most = MOST_COLUMNS * len(self._shas)
+        self._all_jobs = ci.all_jobs(self._database, self._repo, self._shas, most)
+        if self._all_jobs is None:
+            return None
+        jobs, explained = self.columns_of(self._all_jobs), {job.run_id for job in self.failed}
+        bare = self._names.keys() - {each.workflow_id for each in jobs}
+        bare |= {e.workflow_id for e in self._failed_runs if e.id not in explained}
+        columns = [*jobs, *(Column(id, self._names[id]) for id in bare)]
+        return sorted(columns, key=_by_title) if len(columns) <= MOST_COLUMNS else None
+
+    def jobs_of(self, workflow: int) -> list[Column]:
+        """Those that have failed come first."""
+        own = {id for id, run in self._runs.items() if run.workflow_id == workflow}
+        red = {job.name for job in self.failed if job.run_id in own}
+        names = ci.job_names(self._database, self._repo, self._shas, own)
+        ordered = sorted(names, key=lambda name: (name not in red, name))
+        return [Column(workflow, self._names[workflow], name) for name in ordered]
+
+    def workflows(self) -> list[Column]:
+        """Those that have failed come first."""
+        red = {run.workflow_id for run in self._failed_runs}
+        columns = (Column(*each) for each in self._names.items())
+        return sorted(columns, key=lambda each: (each.workflow_id not in red, each.workflow))
+
+    def fill(self, wanted: list[Column]) -> Grid:
+        database, repo, columns = self._database, self._repo, wanted[:MOST_COLUMNS]
+        names = {each.job for each in columns if each.job}
+        jobs = self._all_jobs or ci.jobs_named(database, repo, self._shas, names)
+        diagnosed = failures.first_of_jobs(database, repo, {e.sha for e in self.failed}, names)
+        cells = _Cells(self._runs.values(), jobs, self.failed, diagnosed)
+        rows = [(e, [cells.at(e.sha, column) for column in columns]) for e in self._commits]
+        workflows = dict(sorted(self._names.items(), key=lambda each: each[1]))
+        return Grid(columns, rows, workflows, left_out=len(wanted) - len(columns))
+
+    @property
+    def _failed_runs(self) -> list[RunRecord]:
+        return [run for run in self._runs.values() if run.result == "failed"]
 
 
 def _by_title(column: Column) -> str:

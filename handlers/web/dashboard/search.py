@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 
 from bot.github import links
+from bot.history.summary import LARGEST_NUMBER
 from bot.store import pull_summaries
 from bot.store.pull_summaries import PullSummary
 from bot.store.reports import failures, search
 from bot.store.reports.failures import Stored
-from handlers.web.dashboard.visit import LARGEST_NUMBER, PAGE, Visit
+from handlers.web.dashboard.visit import PAGE, Visit
 
 _MOST = 8  # of each kind, but failures
 _COMMIT = re.compile("[0-9a-f]{6,40}")

@@ -23,7 +23,6 @@ from handlers.web.dashboard import query
 from handlers.web.dashboard.render import render
 
 PAGE = 50  # rows; a list asks for one more, to learn whether any are older
-LARGEST_NUMBER = 2**31 - 1  # of a pull request
 
 _Row = TypeVar("_Row")
 

@@ -28,6 +28,7 @@ def state(page):
     return re.sub(r"\d+ \w{3}, \d\d:\d\d UTC", "TIME", said)
 
 
+@pytest.mark.slow
 def test_a_breakage_is_told_from_its_suspects_to_its_recovery(sheriff, look):
     trunk = Trunk(sheriff, "action: revert", OPEN + IDLE, diagnosis="")
     repo = trunk.repo
@@ -136,7 +137,7 @@ def test_only_runs_that_test_the_branch_count_and_the_newest_commit_decides(trun
     trunk.red(newer, event="issue_comment")
     assert state(look(repo)).startswith(f"is green at {newer[:7]}")
     assert cells(look(repo)) == [["passed"], ["failed"]]
-    trunk.commit()
+    trunk.commit(f"Name no pull request (#{'9' * 30})")
     assert "1 newer commit with no result" in state(look(repo))
 
 
@@ -188,3 +189,35 @@ def test_many_jobs_fold_into_their_workflow_which_opens_on_request(trunk, look):
     assert cells(opened) == [["failed"] + ["passed"] * 31]
     rest = look(trunk.repo, next(each for each in links(opened) if "skip=" in each))
     assert cells(rest) == [["passed"] * 8]
+
+
+def test_a_watched_release_branch_has_a_state_of_its_own_until_it_is_deleted(trunk, sheriff, look):
+    repo = trunk.repo
+    sheriff.set_policy(repo, "{trunk: {}, sync: {rel: {}}, diagnosis: {update_seconds: 0}}")
+    repo.create_branch("rel")
+    trunk.green(trunk.start)
+    assert "rel has no results yet" in words(look(repo))
+    trunk.red(trunk.start, branch="rel")
+    assert re.findall(r"(\w+) is (red|green)", words(look(repo))) == [
+        ("main", "green"),
+        ("rel", "red"),
+    ]
+    assert [cells(look(repo, f"/branch?name={e}")) for e in ("main", "rel")] == [
+        [["passed"]],
+        [["failed"]],
+    ]
+    repo.delete_branch("rel")
+    assert "rel is" not in words(look(repo))
+
+
+def test_a_dry_run_shows_the_breakage_and_links_to_no_imagined_issue(sheriff, look):
+    trunk = Trunk(sheriff, runners=OPEN)
+    sheriff.settle()
+    sheriff.set_policy(trunk.repo, "{dry_run: true, trunk: {}, diagnosis: {update_seconds: 0}}")
+    trunk.green(trunk.start)
+    trunk.broken()
+    page = look(trunk.repo)
+    assert "1 suspect #1 Speed up double" in state(page)
+    assert cells(page) == [["failed"], ["passed"]]
+    assert re.search(r'Issue <a href="/dry-run[^"]*">#9000001', page.text)
+    assert "<h3>" in look(trunk.repo, "/dry-run").text

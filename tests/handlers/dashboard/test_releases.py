@@ -146,11 +146,12 @@ def test_a_refused_pick_is_shown_with_its_reply_until_the_branch_has_it(sheriff,
     assert "Refused" not in page()
 
 
-def test_a_pick_that_is_merged_with_its_markers_leads_to_their_issue(sheriff, repo, page):
+@pytest.mark.parametrize("way", ["merge", "land"])
+def test_a_pick_that_is_merged_with_its_markers_leads_to_their_issue(sheriff, repo, page, way):
     repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
     sheriff.ask(merged(repo, "Triple", {"ops.py": "SCALE = 3\n"}), f"!cherry-pick --onto {RELEASE}")
     repo.pull(2).set_draft(False)
-    repo.pull(2).merge()
+    getattr(repo.pull(2), way)()
     assert page() == (
         f"{RELEASE} Merged with markers 1 Triple #2 In ops.py. "
         "The branch still has them. Remove them: issue #3"
@@ -189,3 +190,20 @@ def test_a_job_says_what_came_of_it_and_refused_work_is_not_done(sheriff, repo, 
     assert "Did you mean !cherry-pick? Commented on #1" in jobs
     assert f"Opened pull request #2: {repo.pull(2).title}" in jobs
     assert f'<a href="{repo.pull(2).html_url}">Opened pull request' in page.text
+
+
+def test_cancelling_a_pick_is_no_refusal(sheriff, repo, page, look):
+    pull = propose(repo, "Add a", {"a": "a\n"})
+    sheriff.ask(pull, f"!cherry-pick --onto {RELEASE}")
+    sheriff.ask(pull, "!cancel")
+    assert page().startswith("Nothing has been picked")
+    assert "Done Answer !cancel #1" in words(look(repo, "/pull/1"))
+
+
+def test_a_persons_own_backport_is_shown_while_its_markers_remain(sheriff, repo, page):
+    sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{}}}}")
+    marked = "<<<<<<< HEAD\nSCALE = 1\n=======\nSCALE = 3\n>>>>>>> abc1234 (Triple)\n"
+    merged(repo, "Triple", {"ops.py": marked}, base=RELEASE)
+    assert page().startswith(f"{RELEASE} Merged with markers 1 Triple #1 In ops.py.")
+    repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, "Resolve it")
+    assert "markers" not in page()

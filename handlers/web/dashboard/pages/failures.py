@@ -3,13 +3,14 @@
 from flask import Response, abort
 
 from bot.ci.verdicts import Outcome
+from bot.history.summary import LARGEST_NUMBER
 from bot.store import experiments
 from bot.store.reports import confirmations as confirmed
 from bot.store.reports import failures as history
 from handlers.web.dashboard import query
 from handlers.web.dashboard.breakages import views_of
 from handlers.web.dashboard.knowledge import with_knowledge
-from handlers.web.dashboard.visit import LARGEST_NUMBER, PAGE, Visit
+from handlers.web.dashboard.visit import PAGE, Visit
 
 _LARGEST_ID = 2**63 - 1
 

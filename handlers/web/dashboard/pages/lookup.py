@@ -8,6 +8,7 @@ from collections.abc import Collection
 from flask import abort, redirect
 from werkzeug import Response
 
+from bot.history.summary import LARGEST_NUMBER
 from bot.store import breakages, job_runs, pull_summaries
 from bot.store.experiments import Experiment
 from bot.store.reports import ci, confirmations, trends
@@ -19,7 +20,7 @@ from handlers.web.dashboard.hardware import by_hardware
 from handlers.web.dashboard.job_titles import ROUTINE
 from handlers.web.dashboard.knowledge import with_knowledge
 from handlers.web.dashboard.search import commits_starting, find, page_meant_by
-from handlers.web.dashboard.visit import LARGEST_NUMBER, Visit
+from handlers.web.dashboard.visit import Visit
 
 _ROWS = 20  # of each list on a page that has several
 _MOST_COUNTED = 500  # of a test's failures
@@ -76,14 +77,9 @@ def commit(visit: Visit) -> Response:
     if not re.fullmatch("[0-9a-f]{40}", sha):
         abort(404, "Sheriff knows of no one commit with that id.")
     rows = history.newest(database, repo, history.Filter(sha=sha), _ROWS + 1)
-    summary = next(
-        iter(with_pulls(visit, [visit.commits[sha]] if sha in visit.commits else [])), None
-    )
-    runs, at_commit = (
-        ci.runs_at(database, repo, [sha]),
-        breakages.at_commits(visit.database_in_force, repo, [sha]),
-    )
-    ids = {run.id for run in runs}
+    summary = with_pulls(visit, [visit.commits[sha]])[0] if sha in visit.commits else None
+    runs = ci.runs_at(database, repo, [sha])
+    at_commit = breakages.at_commits(visit.database_in_force, repo, [sha])
     return visit.show(
         "commit",
         sha=sha,
@@ -91,11 +87,7 @@ def commit(visit: Visit) -> Response:
         number=(summary and summary.pull) or next((each.record.pull for each in rows), None),
         breakages=views_of(visit, at_commit.get(sha, [])),
         ci_runs=sorted(runs, key=lambda run: (run.result != "failed", run.workflow)),
-        failed_jobs=[
-            job
-            for job in ci.failed_jobs(database, repo, [sha])
-            if job.result == "failed" and job.run_id in ids
-        ],
+        failed_jobs=[e for e in ci.failed_jobs(database, repo, [sha]) if e.result == "failed"],
         failures=with_knowledge(visit, rows[:_ROWS]),
         has_more=bool(rows[_ROWS:]),
         experiments=_experiments(visit, [sha]),
@@ -112,9 +104,8 @@ def test(visit: Visit) -> Response:
     days = trends.days_of(_DAYS, time.time())
     is_cut = len(seen) == _MOST_COUNTED
     if is_cut:  # the oldest of its days may be counted only in part
-        days = range(
-            min(max(int(seen[-1].failed_at) // history.DAY + 1, days.start), days[-1]), days.stop
-        )
+        first_whole = int(seen[-1].failed_at) // history.DAY + 1
+        days = range(max(first_whole, days.start), days.stop) or days[-1:]
     current = {e.breakage.id: e.breakage for e in known if e.breakage and not e.breakage.recovered}
     return visit.show(
         "test",
