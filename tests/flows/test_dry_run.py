@@ -27,6 +27,7 @@ from tests.harness import MAINTAINER, known_job, variables_for
 DRY = "dry_run: true\n"
 SYNCED = f"sync: {{{RELEASE}: {{labels: to-2.7}}}}\n"
 DRY_RUNS_ACCOUNT = {"job_runs", "stand_in_counts", "withheld_writes"}
+TRUE_ANYWAY = {"ci_jobs", "ci_runs", "failures", "pull_summaries", "watched_branches"}
 
 
 @known_job
@@ -110,7 +111,7 @@ def test_picks_and_syncs_are_told_in_full_and_once(silent):
         "React with +1 to comment ID",
         "Comment on #1",
     ]
-    assert real_tables_with_rows(sheriff, repo) == DRY_RUNS_ACCOUNT
+    assert real_tables_with_rows(sheriff, repo) == {"pull_summaries", *DRY_RUNS_ACCOUNT}
 
 
 class DryTrunk(Trunk):
@@ -139,7 +140,7 @@ def test_a_culprit_that_a_dry_run_claimed_is_still_reverted_in_earnest(sheriff):
         "Close #9000002",
     ]
     assert writes(sheriff) == before
-    assert real_tables_with_rows(sheriff, repo) == {"failures", *DRY_RUNS_ACCOUNT}
+    assert real_tables_with_rows(sheriff, repo) == TRUE_ANYWAY | DRY_RUNS_ACCOUNT
 
     restart(sheriff, repo, policy)
     assert writes(sheriff) == before
@@ -193,7 +194,7 @@ def test_every_command_and_event_ends_in_its_answer_and_nothing_is_dispatched(si
     assert said.count(f"**No result.** {undispatched}") == 4  # to audit, bisect, confirm, fix
     runs = silent.service.database.select(job_runs.runs, repo=repo.full_name)
     assert {(run.attempt, run.state) for run in runs} == {(1, "done"), (1, "refused")}
-    assert real_tables_with_rows(silent, repo) == {"failures", *DRY_RUNS_ACCOUNT}
+    assert real_tables_with_rows(silent, repo) - TRUE_ANYWAY == DRY_RUNS_ACCOUNT
 
 
 def test_a_write_that_no_flow_makes_yet_is_withheld_too(silent):

@@ -112,6 +112,7 @@ def test_answers_can_wait_and_the_last_page_says_what_is_left(start, tmp_path):
     }
     done = process.client.get(process.create(first))
     assert ("List your repository" in done.text, "<i>Active</i>" in done.text) == (True, False)
+    assert "the dashboard</a>, set <code>SHERIFF_DASHBOARD_PASSWORD</code>" in done.text
     assert stat.S_IMODE(stored.file_in(tmp_path).stat().st_mode) == 0o600
     assert process.client.get("/setup").status_code == 404
 

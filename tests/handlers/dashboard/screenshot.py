@@ -25,7 +25,7 @@ def main():
             size = {"width": 1240, "height": 800}
             page = browser.new_page(viewport=size, device_scale_factor=1.5)
             page.goto(sheriff.url)
-            end = page.locator("#causes").bounding_box()["y"]
+            end = page.locator("section:has(.failures)").bounding_box()["y"]
             page.screenshot(
                 path=PICTURE, full_page=True, clip=size | {"x": 0, "y": 0, "height": end}
             )
