@@ -21,6 +21,7 @@ def cancel(context: Context, asked: Asked, command: Cancel) -> None:
     if not (last and last.follows(asked)):
         context.state.put(f"last-cancel/{asked.number}", Asked, asked)
     _end_all(context, asked)
+    context.refusals.clear()  # those are the other commands', and this one did as it was asked
 
 
 def apply_later_cancel(context: Context, asked: Asked) -> None:
@@ -38,7 +39,6 @@ def _end_all(context: Context, asked: Asked) -> None:
     context.state.put(key, list[str], ended := list(dict.fromkeys(ended)))
     for _, end in waiting:
         end()
-    context.refusals.clear()  # those are the other commands', and this one did as it was asked
     asked.reply(context, render("commands/cancelled", ended=ended))
 
 

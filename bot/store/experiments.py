@@ -103,7 +103,7 @@ class Experiment:
 
     @property
     def commits(self) -> set[str]:
-        request = self.task.get("request") or {}
+        request = self.task.get("request") or self.task.get("plan") or {}
         spanned = request.get("commits", ()) if request.get("bisect") else ()
         return set(filter(None, (request.get("head"), *spanned)))
 

@@ -106,7 +106,7 @@ def _add_commit_links() -> None:
     stored = sa.table("experiments", sa.column("repo"), sa.column("id"), sa.column("task", sa.JSON))
     rows = []
     for repo, id, task in op.get_bind().execute(stored.select()):
-        request = task.get("request") or {}
+        request = task.get("request") or task.get("plan") or {}
         spanned = request.get("commits", ()) if request.get("bisect") else ()
         shas = filter(None, {request.get("head"), *spanned})
         rows += [{"repo": repo, "sha": sha, "experiment": id} for sha in shas]
