@@ -38,7 +38,7 @@ runs = sa.Table(
     sa.Column("effects", sa.JSON(none_as_null=True)),
     sa.Column("idle", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("job_runs_by_work", "idle", "started_at"),
-    sa.Index("job_runs_by_thread", "repo", "number", "started_at"),
+    sa.Index("job_runs_by_thread", "number", "repo", "started_at"),
     sa.Index("job_runs_by_time", "started_at"),
     sa.Index("job_runs_by_state", "state", "started_at"),
 )

@@ -47,7 +47,7 @@ def troubled_jobs(database: Database, repos: Collection[str], since: float) -> d
     query = sa.select(run.state, sa.func.count()).group_by(run.state)
     query = query.where(run.state.in_(("failed", "refused")), run.started_at >= since)
     with database.transaction() as connection:
-        return dict(connection.execute(query.where(run.repo.concat("").in_(_lower(repos)))).all())
+        return dict(connection.execute(query.where(run.repo.in_(_lower(repos)))).all())
 
 
 def _by_runner(

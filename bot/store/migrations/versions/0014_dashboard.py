@@ -136,7 +136,7 @@ def _add_indexes() -> None:
     op.create_index("failures_by_pull", "failures", ["repo", "pull", "failed_at"])
     op.create_index("failures_by_test", "failures", ["repo", "test", "failed_at"])
     op.create_index("job_runs_by_work", "job_runs", ["idle", "started_at"])
-    op.create_index("job_runs_by_thread", "job_runs", ["repo", "number", "started_at"])
+    op.create_index("job_runs_by_thread", "job_runs", ["number", "repo", "started_at"])
     op.create_index("experiments_by_time", "experiments", ["repo", "created_at", "kind"])
     op.create_index("breakages_by_recovery", "breakages", ["repo", "recovered_at"])
 
