@@ -12,6 +12,7 @@ _BY_ENDING = {
     "cancel": "Cancelled a run",
     "dispatches": "Dispatched a test run",
     "merge": "Merged it",
+    "reviews": "Posted a review",
     "rerun": "Asked for a re-run",
     "rerun-failed-jobs": "Asked for a re-run of the failed jobs",
 }
