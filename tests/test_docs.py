@@ -38,9 +38,8 @@ def test_the_reference_is_what_help_says():
 
 
 def test_the_manual_lists_the_servers_keys_and_no_others():
-    assert documented("Keys of the server").keys() == {*Config.model_fields, "dashboard.public"} - {
-        "dashboard"
-    }
+    expected = Config.model_fields.keys() ^ {"dashboard", "dashboard.public"}
+    assert documented("Keys of the server").keys() == expected
     for section, page in {"runners": "runners", "rules": "logs", "model": "fixes"}.items():
         text = (ROOT / f"docs/{page}.md").read_text()
         keys = (key.partition(".")[2] for key in keys_of(Config) if key.startswith(f"{section}."))

@@ -72,6 +72,15 @@ def is_named(names: Collection[str], globs: Iterable[str]) -> bool:
     return any(name == glob or fnmatchcase(name, glob) for glob in globs for name in names)
 
 
+def may_stand_for(names: Iterable[str], job: str) -> bool:
+    """Whether jobs that never began include this one: a whole matrix or call has one name."""
+    stems = (name.partition("${{") for name in map(base_name, names))
+    return any(
+        job.startswith(stem if is_cut else (f"{stem} (", f"{stem} / ")) or base_name(job) == stem
+        for stem, is_cut, _ in stems
+    )
+
+
 def is_chore(name: str) -> bool:
     """Whether a step or a job only handles results, so that skipping it leaves nothing untested."""
     is_tidying = _TIDIES.match(name) and not _BUILDS.search(name)

@@ -10,6 +10,7 @@ from bot.masking import masked
 
 LARGEST_NUMBER = 2**31 - 1  # that a pull request can have in the database
 _LONGEST = 256
+_MOST_REVERTED = 20
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,25 @@ class CommitSummary:
     author: str
     at: float  # when it was committed
     pull: int | None = None  # that landed it
+    is_pull_certain: bool = False  # a number in a subject may be another's, or only a reference
+    reverts: tuple[str, ...] = ()  # by its message, so perhaps abbreviated
 
     @classmethod
     def of(cls, home: str, sha: str, message: str, author: str, at: float) -> Self:
         """`home` is the repository, since a message may name another's pull request."""
-        pull = messages.own_pull(message)
+        pull = None if messages.origins(message) else messages.own_pull(message)
         is_ours = pull and pull.may_be(PullRef(home, pull.number)) and pull.number <= LARGEST_NUMBER
         number = pull.number if pull and is_ours else None
         subject = messages.merged_title(message) or message.partition("\n")[0]
+        reversal = messages.reversal(message)
         return cls(
-            sha, one_line(subject.removesuffix(f" (#{number})")), one_line(author), at, number
+            sha,
+            one_line(subject.removesuffix(f" (#{number})")),
+            one_line(author),
+            at,
+            number,
+            is_pull_certain=bool(number and pull and pull.repository),
+            reverts=reversal.commits[:_MOST_REVERTED] if reversal else (),
         )
 
 

@@ -37,7 +37,8 @@ def without_prefixes(title: str, branch: str) -> str:
     name = re.escape(branch)
     tags = rf"\[(?:(?:backport|cherry-pick)\W+(?:to )?)?(?:{_RELEASE_TAG}|{name}{short})\]:?"
     bare = rf"|^{name}:|\({name}\)" if version else ""
-    return " ".join(re.sub(tags + bare, " ", title, flags=re.IGNORECASE).split())
+    words = re.sub(tags + bare, " ", title, flags=re.IGNORECASE).split()
+    return " ".join(words).replace('Revert " ', 'Revert "')
 
 
 def target_of_label(template: str, label: str) -> str | None:

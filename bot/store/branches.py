@@ -27,6 +27,11 @@ class WatchedBranch:
     is_trunk: bool
     commits: list[CommitSummary]  # its first-parent line, newest first; none once it is deleted
 
+    @property
+    def release(self) -> str | None:
+        """Its name, unless it is trunk."""
+        return None if self.is_trunk else self.name
+
 
 def save(database: Database, repo: str, branch: WatchedBranch) -> None:
     """There is one trunk, so one that has been renamed or replaced is forgotten."""

@@ -23,6 +23,7 @@ _states = sa.Table(
     sa.Column("targets", sa.JSON, nullable=False),
     sa.Column("markers_issue", sa.Integer),
     sa.Column("undone_by", sa.Text),
+    sa.Column("is_needless", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 
@@ -43,10 +44,22 @@ class PullState:
     targets: dict[str, list[str]] = field(default_factory=dict)
     markers_issue: int | None = None  # that Sheriff opened, if it was merged with some
     undone_by: str | None = None  # the commit, if one can be named
+    is_needless: bool = False  # it has not landed, but its branch has the change all the same
+
+    @property
+    def has_merged(self) -> bool:
+        return self.state in ("landed", "undone")
 
 
 def save(database: Database, repo: str, pull: PullState) -> None:
     database.put(_states, repo=repo.lower(), **asdict(pull))
+
+
+def mark_needless(database: Database, repo: str, number: int, is_needless: bool) -> None:
+    """It leaves the rest alone, since the pull request may have merged meanwhile."""
+    update = _states.update().filter_by(repo=repo.lower(), number=number)
+    with database.transaction() as connection:
+        connection.execute(update.values(is_needless=is_needless))
 
 
 def get(database: Database, repo: str, number: int) -> PullState | None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from bot.history.summary import CommitSummary
 from bot.store.database import Database, metadata
 
 _SEARCHED = 500  # the newest
@@ -43,6 +44,12 @@ class PullSummary:
     reverts: int | None  # the pull request that it was opened to revert
     updated_at: float  # by GitHub's clock
 
+    def landed_as(self, commit: CommitSummary) -> bool:
+        """A merge bot leaves it unmerged, but gives the commit its title."""
+        is_bots = self.state != "merged" and commit.title == self.title
+        is_named = commit.pull == self.number and (commit.is_pull_certain or is_bots)
+        return is_named or commit.sha == self.merged_as
+
 
 _SELECT = sa.select(*(_row[each.name] for each in fields(PullSummary)))
 
@@ -78,8 +85,15 @@ def reverting(database: Database, repo: str, numbers: Collection[int]) -> list[P
 
 def titled(database: Database, repo: str, part: str, limit: int) -> list[PullSummary]:
     """Among the newest few hundred."""
-    newest = _of(repo).order_by(_row.number.desc()).limit(_SEARCHED).subquery()
+    newest = _newest(repo)
     query = sa.select(newest).where(newest.c.title.icontains(part, autoescape=True))
+    return _select(database, query.order_by(newest.c.number.desc()).limit(limit))
+
+
+def at_head(database: Database, repo: str, prefix: str, limit: int) -> list[PullSummary]:
+    """Those whose latest commit's id starts so, among the newest few hundred."""
+    newest = _newest(repo)
+    query = sa.select(newest).where(newest.c.head.startswith(prefix, autoescape=True))
     return _select(database, query.order_by(newest.c.number.desc()).limit(limit))
 
 
@@ -89,6 +103,10 @@ def prune(database: Database, repo: str, before: float) -> None:
 
 def _of(repo: str) -> sa.Select[*tuple[Any, ...]]:
     return _SELECT.where(_row.repo == repo.lower())
+
+
+def _newest(repo: str) -> sa.Subquery:
+    return _of(repo).order_by(_row.number.desc()).limit(_SEARCHED).subquery()
 
 
 def _select(database: Database, query: sa.Select[*tuple[Any, ...]]) -> list[PullSummary]:

@@ -45,6 +45,7 @@ class Breakage:
     issue: int | None = None  # `_OPENING` until it has a number
     former_issue: int | None = None  # from when it last came and went; it is reopened
     recovered: str | None = None  # the commit at which it passed again
+    is_job_gone: bool = False  # it did not pass there: CI no longer has its job
     branch: str | None = None  # a release branch; None for trunk
     named_at: str | None = None  # the commit whose name for the test this uses, if not `first`'s
     # For the dashboard:
@@ -110,6 +111,7 @@ class JobHealth:
     red: bool  # false once it is cleared, and while the failed job is being run again
     cleared: str | None = None  # the commit
     awaited: bool = False  # whether a result is on its way
+    gone: str | None = None  # a commit at which CI no longer has the job
 
 
 def job_health(spot: AffectedJob, since: Sequence[Sample]) -> JobHealth:
@@ -130,11 +132,14 @@ class TrunkHealth:
 
     red: FailedShard | None = None  # the newest failure, if no job has passed since
     recovered: str | None = None
+    is_job_gone: bool = False
 
 
 def health(jobs: Sequence[JobHealth], line: TrunkCommits) -> TrunkHealth:
     """From all its jobs. One that runs rarely, or has been removed, need not be waited for."""
-    reds = (each.spot.last for each in jobs if each.red)
+    if jobs and all(each.gone for each in jobs):
+        return TrunkHealth(recovered=jobs[0].gone, is_job_gone=True)
+    reds = (each.spot.last for each in jobs if each.red and not each.gone)
     red = min(reds, key=lambda place: line.age(place.sha), default=None)
     cleared = min((each.cleared for each in jobs if each.cleared), key=line.age, default=None)
     if red and not (cleared and line.age(cleared) < line.age(red.sha)):

@@ -54,6 +54,7 @@ class FailedShard:
     machine: str | None = None  # the name of the Actions runner
     hardware: str | None = None  # None if it was not recorded
     at: float | None = None  # when the job ended, likewise
+    file: str | None = None  # the path of its workflow, likewise
 
     @property
     def key(self) -> JobKey:

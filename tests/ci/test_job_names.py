@@ -6,6 +6,7 @@ from bot.ci.job_names import (
     family,
     is_chore,
     is_unstable,
+    may_stand_for,
     sounds_like_summary,
 )
 
@@ -77,3 +78,18 @@ def test_a_chore_only_handles_results():
 def test_summary_jobs():
     assert all(map(sounds_like_summary, ["all-green", "CI status", "ci-ok", "ci_success", "check"]))
     assert not any(map(sounds_like_summary, ["test", "type check", "compass", "greenlet"]))
+
+
+@pytest.mark.parametrize(
+    ("skipped", "job", "expected"),
+    [
+        ("test", "test", True),
+        ("test", "test (3.12, cuda)", True),
+        ("linux", "linux / test (default, 1, 5, gpu)", True),
+        ("Test on ${{ matrix.gpu }}", "Test on h100", True),
+        ("test", "tests", False),
+        ("test (cpu)", "test (cuda)", False),
+    ],
+)
+def test_a_job_that_never_began_stands_for_all_that_it_would_have_been(skipped, job, expected):
+    assert may_stand_for([skipped], job) is expected

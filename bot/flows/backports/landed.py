@@ -13,7 +13,8 @@ from bot.github import issues, pulls
 from bot.github.model import Pull
 from bot.github.refusals import Refused
 from bot.history.branch import BranchHistory
-from bot.history.landing import Landing, Presence
+from bot.history.landing import Landing, LandingStatus, Presence
+from bot.history.messages import own_pull
 from bot.jobs import proposals, writes
 from bot.jobs.job import Context, Job
 from bot.picking.markers import Marker, leftover_markers
@@ -74,7 +75,7 @@ class CheckMerged(_OnRelease):
 
 
 class ReviewLanded(_OnRelease):
-    """The branch has moved: which of Sheriff's merged picks it has undone, and which mended."""
+    """The branch has moved: which of Sheriff's picks it has undone, mended or got otherwise."""
 
     name = "review-landed"
 
@@ -88,25 +89,30 @@ class ReviewLanded(_OnRelease):
         landings = {
             record.number: record.landing
             for record in onto(context.database, self.repo, self.branch)
-            if record.landing
-            and record.number in states
-            and states[record.number].state in ("landed", "undone")
+            if record.landing and record.number in states
         }
-        is_wanted = landings or self._with_markers(context)
-        if not (tip := context.mirror.fetch_branch(self.branch) if is_wanted else None):
-            return
         raised = self._with_markers(context)
-        markers, undone = self._markers_left(context, tip), _undone(context, landings, tip)
-        for number in {*landings, *raised} & states.keys():
+        if not (tip := context.mirror.fetch_branch(self.branch) if landings or raised else None):
+            return
+        markers, found = self._markers_left(context, tip), _statuses(context, landings, tip)
+        merged = {n for n in {*landings, *raised} & states.keys() if states[n].has_merged}
+        for number in merged:
+            status = found.get(number)
+            is_undone = status and _is_undone(context, number, status, tip)
             state = replace(
                 states[number],
-                state="undone" if number in undone else "landed",
+                state="undone" if is_undone else "landed",
                 markers=markers.get(number),
                 markers_issue=raised[number].issue if number in markers else None,
-                undone_by=undone.get(number),
+                undone_by=status.revert.sha if is_undone and status and status.revert else None,
             )
             if state != states[number]:
                 pull_states.save(context.database, self.repo, state)
+        ours = {landings.get(number) for number in merged}
+        for number in found.keys() - merged:
+            is_needless = _is_held_otherwise(number, found[number]) and landings[number] not in ours
+            if is_needless != states[number].is_needless:
+                pull_states.mark_needless(context.database, self.repo, number, is_needless)
 
     def _markers_left(self, context: Context, tip: str) -> dict[int, list[str]]:
         """Closes the issue of each pull request that has none."""
@@ -122,8 +128,7 @@ class ReviewLanded(_OnRelease):
         return left
 
 
-def _undone(context: Context, landings: dict[int, str], tip: str) -> dict[int, str | None]:
-    """Each with the commit that did it, if one can be named."""
+def _statuses(context: Context, landings: dict[int, str], tip: str) -> dict[int, LandingStatus]:
     mirror, repository = context.mirror, context.mirror.repository
     known = {commit.sha: commit for commit in repository.commits(landings.values())}
     fetched = filter(None, map(mirror.fetch_commit, set(landings.values()) - known.keys()))
@@ -131,12 +136,20 @@ def _undone(context: Context, landings: dict[int, str], tip: str) -> dict[int, s
     if not known:
         return {}
     history = BranchHistory(repository, tip, list(known.values()))
-    found = {n: history.status(Landing((known[s],))) for n, s in landings.items() if s in known}
-    return {
-        number: status.revert.sha if status.revert else None
-        for number, status in found.items()
-        if status.presence is Presence.REVERTED
-    }
+    return {n: history.status(Landing((known[s],))) for n, s in landings.items() if s in known}
+
+
+def _is_undone(context: Context, number: int, status: LandingStatus, tip: str) -> bool:
+    """A force push may have dropped it, or it may only look absent, as it was edited."""
+    if status.presence is Presence.ABSENT:
+        return not landed_commits(context, context.github, pulls.get(context.github, number), tip)
+    return status.presence is Presence.REVERTED
+
+
+def _is_held_otherwise(number: int, status: LandingStatus) -> bool:
+    """The push of its own merge may come before the news of that merge."""
+    pull = own_pull(status.holder.message) if status.holder else None
+    return status.is_held and not (pull and pull.number == number)
 
 
 def _markers(context: Context, base: str, head: str, drafts: tuple[str, ...]) -> tuple[Marker, ...]:

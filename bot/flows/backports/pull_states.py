@@ -44,12 +44,13 @@ class NotePullState(OnThread):
         if not (is_ours or number in records.numbers):
             return
         last = pull_states.get(database, repo, number)
-        if last and last.state in ("landed", "undone") and number in records.proposals:
+        if last and last.has_merged and number in records.proposals:
             return  # only its branch has more to tell
         is_told = self.told and not waiting_picks.on(database, repo, number)
         state = self.told if self.told and is_told else _state_of(context, number)
         if state.state == "landed" or not (is_told and last):
-            pull_states.save(database, repo, state)
+            is_needless = bool(last and last.is_needless)
+            pull_states.save(database, repo, replace(state, is_needless=is_needless))
         if state.state == "landed" and number in records.proposals:
             if records.proposals[number].conflicts and not is_told:  # as a merge bot lands it
                 context.enqueue(CheckMerged(repo=repo, branch=state.base, number=number))
@@ -79,7 +80,7 @@ class RefreshPullStates(Job):
         due.sort(key=lambda number: (known[number].seen_at if number in known else 0, -number))
         for number in due[:_MOST_IN_A_ROUND]:
             context.enqueue(NotePullState(repo=self.repo, number=number))
-        for branch in {each.base for each in backports if each.state in ("landed", "undone")}:
+        for branch in {each.base for each in backports}:
             context.enqueue(ReviewLanded(repo=self.repo, branch=branch))
         forget_settled(context)
 
@@ -93,7 +94,7 @@ def _unchanged(context: Context, backports: Iterable[PullState]) -> set[int]:
         for base in bases and bases - {context.github.repo.default_branch}
         for pull in pulls.into(context.github, base, state="open")
         if (last := were_open.get(pull.number))
-        and as_it_says(pull) == replace(last, seen_at=0, markers=None)
+        and as_it_says(pull) == replace(last, seen_at=0, markers=None, is_needless=False)
     }
 
 

@@ -111,7 +111,8 @@ class Culprit:
         confirmation = _confirmation(context, told)
         text = render("trunk/culprit", **facts, confirmation=confirmation, repo=context.github.repo)
         number = revert_proposal.source.pull.number
-        told = replace(told, suspects=tuple(replace(each, pull=number) for each in told.suspects))
+        named = (replace(each, pull=number, is_pull_certain=True) for each in told.suspects)
+        told = replace(told, suspects=tuple(named))
         try:
             comment = writes.comment(context, number, f"culprit/{landing}", text)
         except BadInput as refusal:  # a locked thread, say

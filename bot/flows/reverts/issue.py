@@ -54,10 +54,11 @@ def close(context: Context, breakage: Breakage) -> None:
         issues.close(github, issue)
     others = breakages.unrecovered(context.database, github.name)
     needed = any(each.culprit == breakage.culprit and each.id != breakage.id for each in others)
-    if breakage.revert and not needed and pulls.get(github, breakage.revert).state == "open":
+    revert = None if needed or breakage.is_job_gone else breakage.revert
+    if revert and pulls.get(github, revert).state == "open":
         text = render("trunk/needless", breakage=breakage, repo=github.repo)
         with suppress(Refused):
-            writes.comment(context, breakage.revert, "recovered", text)
+            writes.comment(context, revert, "recovered", text)
 
 
 def _purpose(breakage: Breakage) -> str:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from bot.ci.job_keys import JobKey
+from bot.ci.job_names import may_stand_for
 from bot.ci.results import CheckResult, JobFailure, JobResult, State, Status
 from bot.evidence.ci_history import CiHistory
 from bot.evidence.landings import fetch_tip
@@ -13,6 +14,7 @@ from bot.evidence.latest import RunJobs
 from bot.github.actions import WorkflowRun
 from bot.github.heads import branch_tested_by
 from bot.history.renames import renames_between
+from bot.history.revisions import changed_files
 from bot.jobs.job import Context
 from bot.logs.failure import Failure
 from bot.trunk.breakage import Breakage, JobHealth, job_health
@@ -67,7 +69,33 @@ class Timeline:
         return self._samples(shard, followed, named_at, earlier=True)
 
     def health_of_jobs(self, breakage: Breakage) -> list[JobHealth]:
-        return [job_health(e, self.since(e.last, *breakage.followed)) for e in breakage.spots]
+        jobs = (job_health(e, self.since(e.last, *breakage.followed)) for e in breakage.spots)
+        return [e if e.cleared else replace(e, gone=self._gone_at(e.spot.last)) for e in jobs]
+
+    def has_lost_workflow(self, shard: FailedShard) -> bool:
+        """Some workflows, such as that of GitHub Pages, never had a file."""
+        read, file = self._context.mirror.repository.read, shard.file
+        return bool(file and read(self.tip, file) is None and read(shard.sha, file))
+
+    def _gone_at(self, shard: FailedShard) -> str | None:
+        """A commit at which the job has been renamed or removed.
+
+        A computed matrix may leave it out just once, so CI's own files must have changed too.
+        """
+        if self.has_lost_workflow(shard):
+            return self.tip
+        runs, mark = self._runs(shard.workflow), self.line.order(shard.sha, shard.run_id)
+        event = next((run.event for run in runs if run.id == shard.run_id), None)
+        later = (run for run in runs if self._order(run) < mark and event in (None, run.event))
+        run = next((each for each in later if each.conclusion in ("success", "failure")), None)
+        if not (run and run.conclusion == "success" and shard.sha in self.line):
+            return None
+        listed = self._listed(run)
+        is_listed = any(map(shard.is_of, listed.by_key))
+        if is_listed or may_stand_for((job.name for job in listed.skipped), shard.job):
+            return None
+        changed = changed_files(self._context.mirror.repository, shard.sha, run.head_sha)
+        return run.head_sha if any(path.startswith(".github/") for path in changed) else None
 
     def _renamed(self, followed: Followed, named_at: str, sha: str) -> Followed:
         """As another commit names it. A force push may have taken either away."""
@@ -112,7 +140,7 @@ class Timeline:
 
     def _failures(self, listed: RunJobs, result: JobResult) -> Iterator[TrunkFailure]:
         """One for each thing to follow. A failure that can't be read yet gives none."""
-        key, identities = result.key, set()
+        key, identities, file = result.key, set(), listed.run.path
         for shard in (each for each in result.shards if each.state is State.FAILED):
             if self._may_fail(listed, shard) or self.ci.is_echo(shard, listed):
                 continue
@@ -122,7 +150,7 @@ class Timeline:
             at = ended.timestamp() if ended else None
             for seen in () if shard.provisional else _explained(shard):
                 failure = TrunkFailure(
-                    seen, FailedShard(key.workflow, key.name, *where, key.hardware, at)
+                    seen, FailedShard(key.workflow, key.name, *where, key.hardware, at, file)
                 )
                 if failure.followed.identity not in identities:
                     identities.add(failure.followed.identity)
@@ -156,7 +184,7 @@ def _of_run_itself(listed: RunJobs) -> Sample:
         return Sample(run.head_sha, run.id, status)
     where = (run.head_sha, run.id, run.name or run.path, run.html_url)
     failure = TrunkFailure(
-        _unexplained(_RUN_FAILED), FailedShard(run.workflow_id, _RUN_ITSELF, *where)
+        _unexplained(_RUN_FAILED), FailedShard(run.workflow_id, _RUN_ITSELF, *where, file=run.path)
     )
     return Sample(run.head_sha, run.id, Status.FAILED, failure, job_failed=True)
 

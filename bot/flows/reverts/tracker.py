@@ -34,7 +34,9 @@ class BreakageTracker:
         self._update(spots=tuple(each.spot for each in jobs))
         now = health(jobs, self._timeline.line)
         if now.recovered:
-            self._close(now.recovered)
+            self._close(
+                replace(self._breakage, recovered=now.recovered, is_job_gone=now.is_job_gone)
+            )
         elif now.red:
             self._pursue(now.red)
         after = self._breakage
@@ -121,8 +123,8 @@ class BreakageTracker:
         id = f"trunk/{breakage.id}/{question}"
         return experiments.start(self._context, id, task, runner, self._notify)
 
-    def _close(self, sha: str) -> None:
-        context, breakage = self._context, replace(self._breakage, recovered=sha)
+    def _close(self, breakage: Breakage) -> None:
+        context = self._context
         experiment = experiments.read(context, breakage.experiment or "")
         if experiment and experiment.active:
             experiments.cancel(context, experiment, "The branch has recovered.")

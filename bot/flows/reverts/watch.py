@@ -59,8 +59,8 @@ class LookAtRun(_Watching):
             note_listed(context, listed.run, (*listed.jobs, *listed.skipped))
         BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
-            in_workflow = any(spot.last.workflow == workflow for spot in breakage.spots)
-            if in_workflow and breakage.branch == timeline.release:
+            shards = (spot.last for spot in breakage.spots if breakage.branch == timeline.release)
+            if any(e.workflow == workflow or timeline.has_lost_workflow(e) for e in shards):
                 context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
         if timeline.late:
             _schedule_look(context, self.run_id, after=_RETRY_SECONDS)

@@ -33,6 +33,11 @@ def jobs_named(
     return _jobs(database, _at(repo, shas).where(_job.name.in_(names))) if names else []
 
 
+def skipped_in(database: Database, repo: str, run: RunRecord) -> list[str]:
+    query = _at(repo, [run.sha]).where(_job.run_id == run.id, _job.result == "skipped")
+    return [job.name for job in _jobs(database, query)]
+
+
 def job_names(
     database: Database, repo: str, shas: Collection[str], run_ids: Collection[int]
 ) -> set[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from bot.config.policy import Policy
 from bot.github import links
+from bot.history.messages import is_revert
 from bot.picking.naming import as_version, branch_name, without_prefixes
 from bot.picking.sync.rows import RowState, SyncRow
 from bot.store import pull_states
@@ -84,6 +85,9 @@ def boards(ledger: ReleaseRecords, pulls: Mapping[int, PullState], policy: Polic
     for number, record in ledger.proposals.items():
         pull = pulls.get(number)
         branch = pull.base if pull else record.target
+        is_merged_revert = pull and pull.state == "landed" and is_revert(pull.title)
+        if is_merged_revert and not record.landing:  # what it took out is listed as reverted
+            continue
         if branch in found and (branch, number) not in listed:
             found[branch].append(_of_pull(pull, record) if pull else Item(UNREAD, "", number))
     for number, pull in pulls.items():  # a person's own backport
@@ -109,13 +113,16 @@ def _of_pull(pull: PullState, record: ProposalRecord | None) -> Item:
     title = without_prefixes(pull.title, pull.base)
     item = Item(RowState.OPEN, title, pull.number, closed_at=pull.closed_at, branch=pull.branch)
     if pull.state == "undone":
-        return replace(
-            item, state=RowState.REVERTED, why="reverted-on-branch", undone_by=pull.undone_by
-        )
+        why = "reverted-on-branch" if pull.undone_by else "lost"
+        return replace(item, state=RowState.REVERTED, why=why, undone_by=pull.undone_by)
     if pull.state == "landed" and pull.markers:
         return replace(item, state=MARKERS, details=tuple(pull.markers), issue=pull.markers_issue)
     if pull.state == "landed":
         return replace(item, state=RowState.PICKED)
+    if pull.is_needless and pull.state == "closed":
+        return replace(item, state=RowState.PICKED, why="otherwise")
+    if pull.is_needless:
+        return replace(item, state=RowState.DOUBTFUL, why="needless")
     if pull.state == "closed":
         return replace(item, state=RowState.DECLINED, why="closed")
     files = (record.conflicts if record else []) if pull.markers is None else pull.markers

@@ -1,11 +1,12 @@
 """CI's results over a stretch of one branch, and whether the latest of them pass."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 
+from bot.ci.job_names import may_stand_for
 from bot.history.summary import CommitSummary
 from bot.store.ci_results import DECIDED, JobRecord, RunRecord
 from bot.store.database import Database
@@ -14,7 +15,7 @@ from bot.store.reports import ci
 
 @dataclass(frozen=True)
 class Failing:
-    """A workflow whose latest result is a failure."""
+    """A workflow with a failure that no later result has made good."""
 
     run: RunRecord
     jobs: list[JobRecord]  # none if it failed with no job to show
@@ -27,6 +28,7 @@ class BranchResults:
     repo: str
     branch: str
     commits: Sequence[CommitSummary]  # newest first
+    settled: Collection[int] = ()  # failed runs whose jobs the watch has seen removed
 
     @cached_property
     def ages(self) -> dict[str, int]:
@@ -50,9 +52,17 @@ class BranchResults:
     def failing(self) -> list[Failing]:
         return sorted(self._failing(), key=lambda each: each.first.at)
 
-    @property
+    @cached_property
     def last_pass(self) -> RunRecord | None:
-        return next((run for run in self.runs.values() if run.result == "passed"), None)
+        """The last run to end, at the newest commit where every workflow that began has passed."""
+        latest: dict[str, dict[int, RunRecord]] = defaultdict(dict)
+        begun = [run for run in self.runs.values() if run.result != "skipped"]
+        for run in sorted(begun, key=lambda run: run.result not in DECIDED):
+            latest[run.sha].setdefault(run.workflow_id, run)
+        for sha in sorted(latest, key=self.ages.__getitem__):
+            if all(run.result == "passed" for run in latest[sha].values()):
+                return max(latest[sha].values(), key=lambda run: run.at)
+        return None
 
     @property
     def is_running(self) -> bool:
@@ -62,17 +72,39 @@ class BranchResults:
         return any(self.ages[run.sha] <= oldest for run in running)
 
     def _failing(self) -> Iterator[Failing]:
-        series = defaultdict(list)
-        for run in (each for each in self.runs.values() if each.result in DECIDED):
+        series, own = defaultdict(list), defaultdict(list)
+        for run in self.runs.values():
             series[run.workflow_id, run.event].append(run)
-        latest = {runs[0].id: runs for runs in series.values() if runs[0].result == "failed"}
-        failed = [e for e in self.failed_jobs if e.run_id in latest and e.result == "failed"]
+        # A run passes despite a job that may fail.
+        failed = [
+            job
+            for job in self.failed_jobs
+            if job.result == "failed" and self.runs[job.run_id].result != "passed"
+        ]
         cured = self._passed_since(failed)
-        for run_id, runs in latest.items():
-            own = [job for job in failed if job.run_id == run_id]
-            if (jobs := [job for job in own if job not in cured]) or not own:
-                *_, first = takewhile(lambda run: run.result == "failed", runs)
-                yield Failing(runs[0], jobs, first)
+        for job in failed:
+            own[job.run_id].append(job)
+        for runs in series.values():
+            if failing := self._failing_in(runs, own, cured):
+                yield failing
+
+    def _failing_in(
+        self, runs: list[RunRecord], failed: dict[int, list[JobRecord]], cured: set[JobRecord]
+    ) -> Failing | None:
+        """A later run that passed makes good every failure, but those of the jobs it skipped."""
+        decided = [run for run in runs if run.result in DECIDED]
+        passed = next((run for run in decided if run.result == "passed"), None)
+        skipped = cache(lambda run: ci.skipped_in(self.database, self.repo, run))
+        for at, run in enumerate(runs):
+            jobs = [job for job in failed[run.id] if job not in cured]
+            if passed and runs.index(passed) < at:
+                jobs = [job for job in jobs if may_stand_for(skipped(passed), job.name)]
+            has_no_job = run.result == "failed" and not failed[run.id] and run is decided[0]
+            if (jobs or has_no_job) and run.id not in self.settled:
+                in_a_row = takewhile(lambda each: each.result != "passed", runs[at:])
+                *_, first = (each for each in in_a_row if each is run or each.result == "failed")
+                return Failing(run, jobs, first)
+        return None
 
     def _passed_since(self, failed: Sequence[JobRecord]) -> set[JobRecord]:
         """In a run that is still going, or one for another event: a push's, after a schedule's."""

@@ -6,7 +6,6 @@ from bot.picking.naming import as_version
 from bot.store import breakages
 from bot.store.branches import WatchedBranch
 from bot.store.reports.releases import deleted_branches
-from bot.trunk.breakage import Breakage
 from handlers.web.dashboard.branch_results import BranchResults, Failing
 from handlers.web.dashboard.breakages import BreakageView, views_of
 from handlers.web.dashboard.visit import Visit
@@ -62,18 +61,18 @@ def states_of(visit: Visit, branches: list[WatchedBranch], most: int) -> list[Br
     if not branches:
         return []
     database = visit.database_in_force
-    current = sorted(breakages.unrecovered(database, visit.repo), key=lambda e: e.first.at or 0)
+    current = filter(visit.is_current, breakages.unrecovered(database, visit.repo))
+    oldest_first = sorted(current, key=lambda each: each.first.at or 0)
     past = breakages.last_recovered(database, visit.repo, _MOST_RECOVERED)
+    removed = {e.last.run_id for each, _ in past if each.is_job_gone for e in each.spots}
     states = []
     for branch in branches:
-        own = [each for each in current if _is_on(each, branch)]
-        ended = [] if own else [each for each in past if _is_on(each[0], branch)][:1]
+        own = [each for each in oldest_first if each.branch == branch.release]
+        ended = [] if own else [each for each in past if each[0].branch == branch.release][:1]
         views = views_of(visit, own[:most] or [each for each, _ in ended])
-        results = BranchResults(visit.database, visit.repo, branch.name, branch.commits[:COMMITS])
+        results = BranchResults(
+            visit.database, visit.repo, branch.name, branch.commits[:COMMITS], removed
+        )
         recovered = [(view, at) for view, (_, at) in zip(views, ended, strict=False)]
         states.append(BranchState(branch, results, views if own else [], len(own), recovered))
     return states
-
-
-def _is_on(breakage: Breakage, branch: WatchedBranch) -> bool:
-    return breakage.branch == (None if branch.is_trunk else branch.name)

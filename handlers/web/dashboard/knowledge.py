@@ -9,6 +9,7 @@ from bot.ci.verdicts import Outcome
 from bot.confirm.judge import Confirmation
 from bot.confirm.naming import same_test
 from bot.history.summary import CommitSummary
+from bot.logs.failure import Failure
 from bot.store import breakages
 from bot.store.experiments import Experiment
 from bot.store.failures import FailureRecord
@@ -19,13 +20,14 @@ from handlers.web.dashboard.breakages import with_pulls
 from handlers.web.dashboard.visit import Visit
 
 _NO_VERDICT = ("needs-device", "inconclusive")
+_OLDER = ("broken-by", "alike", "pre-existing", Outcome.BROKEN_ON_TRUNK)
 
 
 @dataclass(frozen=True)
 class KnownFailure:
     id: int
     record: FailureRecord
-    verdict: str  # an outcome, a confirmation's verdict, "confirmed", "broken-by" or "suspect"
+    verdict: str  # an outcome, a confirmation's verdict, or a key of the template's `PROVEN`
     confirmation: Confirmation | None = None  # that says so
     breakage: Breakage | None = None  # that it is part of
     culprit: CommitSummary | None = None  # if that is another commit
@@ -33,12 +35,17 @@ class KnownFailure:
     @property
     def is_inherited(self) -> bool:
         """It failed at a landed commit that is not to blame, whose author should be left alone."""
-        cleared = ("broken-by", "pre-existing", Outcome.BROKEN_ON_TRUNK)
-        return self.record.on_branch and self.verdict in cleared
+        return self.record.on_branch and self.is_older
+
+    @property
+    def is_older(self) -> bool:
+        """Whether the failure was there before this change."""
+        return self.verdict in _OLDER
 
 
 def with_knowledge(visit: Visit, rows: Sequence[Stored]) -> list[KnownFailure]:
     database, repo = visit.database_in_force, visit.repo
+    rows = _with_true_pulls(visit, rows)
     tested = confirmations.at_commits(database, repo, {e.record.sha for e in rows if e.record.test})
     broken = breakages.at_commits(
         database, repo, {e.record.sha for e in rows if e.record.on_branch}
@@ -51,21 +58,42 @@ def with_knowledge(visit: Visit, rows: Sequence[Stored]) -> list[KnownFailure]:
     return [replace(e, culprit=named[e.culprit.sha]) if e.culprit else e for e in known]
 
 
+def _with_true_pulls(visit: Visit, rows: Sequence[Stored]) -> list[Stored]:
+    """A failure on a branch was stored with whatever number its commit's subject had."""
+    shas = {each.record.sha for each in rows if each.record.on_branch}
+    commits = with_pulls(visit, [visit.commits[sha] for sha in shas if sha in visit.commits])
+    pulls = {each.sha: each.pull for each in commits}
+    return [
+        replace(row, record=replace(row.record, pull=pulls[row.record.sha]))
+        if row.record.on_branch and row.record.sha in pulls
+        else row
+        for row in rows
+    ]
+
+
 def _known(
     row: Stored, experiments: Sequence[Experiment], at_commit: Sequence[Breakage]
 ) -> KnownFailure:
     failure = row.record
-    breakage = next((each for each in at_commit if _is_part_of(failure, each)), None)
+    in_job = [each for each in at_commit if _is_in_job_of(failure, each)]
+    followed = next((e for e in in_job if _is_same(failure, e.finding.failures[0])), None)
+    alike = (e for e in in_job if any(_is_same(failure, other) for other in e.finding.failures))
+    breakage = followed or next(alike, None)
     known = KnownFailure(row.id, failure, failure.outcome, breakage=breakage)
     if failure.cured or (failure.outcome == Outcome.FLAKY and not failure.fingerprint):
         return replace(known, breakage=None)  # it passed at this very commit
-    if breakage and breakage.culprit:
-        culprit = next(iter(breakage.suspects), None) or CommitSummary(breakage.culprit, "", "", 0)
-        return _blamed(known, culprit)
+    if followed and followed.culprit:
+        return _blamed(known, _culprit_of(followed))
     for result in _verdicts(failure, experiments):
         if found := _in_the_light_of(replace(known, confirmation=result), result):
             return found
-    return replace(known, verdict="flaky") if breakage and breakage.flaky else known
+    if breakage and breakage.culprit and not _is_its_own(failure, _culprit_of(breakage)):
+        return replace(known, verdict="alike", culprit=_culprit_of(breakage))
+    return replace(known, verdict="flaky") if followed and followed.flaky else known
+
+
+def _culprit_of(breakage: Breakage) -> CommitSummary:
+    return next(iter(breakage.suspects), None) or CommitSummary(breakage.culprit or "", "", "", 0)
 
 
 def _verdicts(failure: FailureRecord, experiments: Sequence[Experiment]) -> list[Confirmation]:
@@ -98,18 +126,22 @@ def _in_the_light_of(known: KnownFailure, result: Confirmation) -> KnownFailure 
 
 
 def _blamed(known: KnownFailure, culprit: CommitSummary) -> KnownFailure:
-    if culprit.sha == known.record.sha:
+    if _is_its_own(known.record, culprit):
         return replace(known, verdict="confirmed")
     return replace(known, verdict="broken-by", culprit=culprit)
 
 
-def _is_part_of(failure: FailureRecord, breakage: Breakage) -> bool:
-    """Only the failure that is followed, and in its jobs: the proof says nothing of any other."""
-    lead = breakage.finding.failures[0]
+def _is_its_own(failure: FailureRecord, culprit: CommitSummary) -> bool:
+    return culprit.sha == failure.sha or (culprit.is_pull_certain and culprit.pull == failure.pull)
+
+
+def _is_in_job_of(failure: FailureRecord, breakage: Breakage) -> bool:
     key = JobKey.of(0, failure.job_name, failure.labels.split("\n"))
     spots = (spot.last for spot in breakage.spots)
-    if not (failure.on_branch and any(e.is_of(replace(key, workflow=e.workflow)) for e in spots)):
-        return False
-    if lead.test and failure.test:
-        return stable_id(lead.test) == stable_id(failure.test)
-    return not (lead.test or failure.test) and lead.headline == failure.headline
+    return failure.on_branch and any(e.is_of(replace(key, workflow=e.workflow)) for e in spots)
+
+
+def _is_same(failure: FailureRecord, other: Failure) -> bool:
+    if other.test and failure.test:
+        return stable_id(other.test) == stable_id(failure.test)
+    return not (other.test or failure.test) and other.headline == failure.headline

@@ -19,6 +19,7 @@ from bot.store.database import Database
 from bot.store.dry import dry_database
 from bot.store.pull_summaries import PullSummary
 from bot.store.reports.failures import NO_CAUSE, recent_branches
+from bot.trunk.breakage import Breakage
 from handlers.web.dashboard import query
 from handlers.web.dashboard.render import render
 
@@ -83,12 +84,15 @@ class Visit:
 
     def state_of(self, pull: PullSummary) -> str:
         """A merge bot lands what GitHub calls closed."""
-        landed = (
-            (each.pull == pull.number for each in self.commits.values())
-            if pull.state == "closed"
-            else ()
-        )
-        return "merged" if any(landed) else pull.state
+        is_landed = pull.state == "closed" and any(map(pull.landed_as, self.commits.values()))
+        return "merged" if is_landed else pull.state
+
+    def is_current(self, breakage: Breakage) -> bool:
+        """Whether it lasts: its branch may be deleted, rewound, or far past its last failure."""
+        own = [each for each in self.branches if each.release == breakage.branch]
+        shas = {commit.sha for each in own for commit in each.commits}
+        is_in_sight = not own or any(spot.last.sha in shas for spot in breakage.spots)
+        return is_in_sight and not breakage.recovered
 
     @cached_property
     def cause_titles(self) -> dict[str, str]:

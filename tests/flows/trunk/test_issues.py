@@ -1,5 +1,7 @@
 """A red trunk with no proven culprit."""
 
+import pytest
+
 from bot.experiments import lifecycle
 from tests.flows.confirmation.lab import BAD, GOOD, LOG
 from tests.flows.diagnosis.ci import time_out
@@ -162,3 +164,25 @@ def test_a_hang_gets_its_issue_though_only_a_summary_job_is_marked_failed(sherif
         trunk.ci(sha, {"all-green": f"a needed job did not succeed\n{EXIT}"}, run)
     assert "trunk / live" in trunk.issue
     assert "all-green" not in trunk.issue
+
+
+@pytest.mark.parametrize(
+    ("changed", "skipped", "state"),
+    [
+        (".github/workflows/trunk.yml", "deploy", "closed"),
+        (".github/workflows/trunk.yml", "build", "open"),
+        ("docs.md", "deploy", "open"),  # a computed matrix left it out
+    ],
+)
+def test_an_issue_closes_once_ci_no_longer_has_its_job(sheriff, changed, skipped, state):
+    trunk = Trunk(sheriff)
+    trunk.ci(trunk.start, {"build (gcc)": BUILD_LOG})
+    run = trunk.repo.add_run(sha := trunk.commit(files={changed: "new\n"}))
+    run.add_job(skipped, "skipped")
+    trunk.ci(None, {"compile": None}, run=run)
+    [issue] = trunk.issues
+    said = (
+        f"CI no longer has this job at [{sha[:7]}]: it was renamed or removed. "
+        "Sheriff can't tell whether the cause was fixed."
+    )
+    assert (issue.state, trunk.told(issue)) == (state, [said] if state == "closed" else [])

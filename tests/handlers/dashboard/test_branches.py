@@ -9,8 +9,9 @@ from bot.evidence.own_reruns import OwnReruns
 from bot.operations.pruning import prune_history
 from bot.store import branches
 from bot.store.tables import TABLES
-from tests.flows.confirmation.lab import LOG, TEST
+from tests.flows.confirmation.lab import BAD, GOOD, LOG, TEST
 from tests.flows.diagnosis.ci import DRIVER
+from tests.flows.lab import propose
 from tests.flows.trunk.lab import IDLE, Trunk
 from tests.handlers.dashboard.site import cells, links, words
 
@@ -138,7 +139,7 @@ def test_only_runs_that_test_the_branch_count_and_the_newest_commit_decides(trun
     assert state(look(repo)).startswith(f"is green at {newer[:7]}")
     assert cells(look(repo)) == [["passed"], ["failed"]]
     trunk.commit(f"Name no pull request (#{'9' * 30})")
-    assert "1 newer commit with no result" in state(look(repo))
+    assert "1 newer commit with no full result" in state(look(repo))
 
 
 def test_a_failure_that_the_watch_does_not_follow_is_red_until_that_job_passes(trunk, look):
@@ -221,3 +222,87 @@ def test_a_dry_run_shows_the_breakage_and_links_to_no_imagined_issue(sheriff, lo
     assert cells(page) == [["failed"], ["passed"]]
     assert re.search(r'Issue <a href="/dry-run[^"]*">#9000001', page.text)
     assert "<h3>" in look(trunk.repo, "/dry-run").text
+
+
+def test_a_job_that_is_skipped_has_not_passed_but_one_that_is_gone_is_not_waited_for(trunk, look):
+    job = "test (cuda, unstable)"  # which the watch does not follow
+    trunk.ci(trunk.start, {"lint": None, job: LOG})
+    run = trunk.repo.add_run(trunk.commit())
+    run.add_job("test", "skipped")  # as GitHub names a matrix that never began
+    trunk.ci(None, {"lint": None}, run=run)
+    assert f"trunk failed at {trunk.start[:7]}, in {job}." in state(look(trunk.repo))
+    trunk.ci(trunk.commit(), {"lint": None})
+    assert state(look(trunk.repo)).startswith("is green")
+
+
+def test_a_commit_is_green_only_if_every_workflow_that_began_there_passed(trunk, look):
+    def lint_alone():
+        run = trunk.repo.add_run(sha := trunk.commit())
+        run.add_job("test", None)
+        run.complete("cancelled")
+        trunk.ci(sha, {"lint": None}, workflow="lint")
+
+    lint_alone()
+    assert state(look(trunk.repo)).startswith("has no full result yet")
+    trunk.green(passed := trunk.commit())
+    lint_alone()
+    assert state(look(trunk.repo)).startswith(
+        f"is green at {passed[:7]}, just now · 1 newer commit with no full result"
+    )
+
+
+def test_a_number_in_a_subject_does_not_make_that_pull_request_the_culprit(sheriff, look):
+    trunk = Trunk(sheriff, runners=OPEN + IDLE, diagnosis="")
+    trunk.green(trunk.land("Mend the docs", {"docs": "x\n"}).landed_sha)
+    trunk.red(sha := trunk.repo.commit("main", BAD, "Follow up (#1)", "pusher"))
+    assert f"1 suspect {sha[:7]} Follow up (#1) by pusher" in state(look(trunk.repo))
+    trunk.run_experiments()
+    assert f"Culprit {sha[:7]} Follow up by pusher" in state(look(trunk.repo))
+    assert not re.search(f"broke|{sha[:7]}|test_double", words(look(trunk.repo, "/pull/1")))
+
+
+def test_a_culprit_amid_a_rebase_is_on_its_pull_requests_page_until_it_is_reverted(sheriff, look):
+    trunk = Trunk(sheriff, runners=OPEN + IDLE, diagnosis="")
+    trunk.green(trunk.start)
+    pull = propose(trunk.repo, "Three steps", {"a": "a\n"}, BAD, {"b": "b\n"})
+    trunk.red(pull.merge("rebase"))
+    trunk.run_experiments()
+    page = words(look(trunk.repo, "/pull/1"))
+    assert re.findall("It broke trunk|Confirmed on|Broken earlier", page)[0] == "It broke trunk"
+    assert "Broken earlier" not in page
+
+    culprit = trunk.repo.git("rev-parse", "main^")
+    revert = trunk.commit(f"Take it out\n\nThis reverts commit {culprit}.", GOOD)
+    assert f"Revert {revert[:7]} is merged. CI has yet" in state(look(trunk.repo))
+    trunk.green(revert)
+    assert state(look(trunk.repo)).endswith(f"Three steps by author, reverted in {revert[:7]}.")
+
+
+def test_other_tests_that_fail_alike_lead_to_the_breakage_and_not_to_a_bystander(sheriff, look):
+    trunk, other = Trunk(sheriff, runners=OPEN + IDLE, diagnosis=""), f"{TEST}_half"
+    trunk.green(trunk.start)
+    trunk.land()
+    log = f"{LOG}FAILED {other} - AssertionError: 5 != 6\n"
+    trunk.red(trunk.land("Add a", {"a": "a\n"}).landed_sha, log)
+    trunk.run_experiments()
+    assert "test_double and 1 more test" in state(look(trunk.repo))
+    page = look(trunk.repo, f"/test?name={other}")
+    assert re.search("It is broken on trunk .* Likely broken earlier by #1", words(page))
+    diagnosis = look(trunk.repo, next(each for each in links(page) if "/failures/" in each))
+    assert not re.search("!confirm|Next:", words(diagnosis))
+
+
+def test_a_breakage_whose_commit_has_left_the_branch_is_over(trunk, look):
+    trunk.green(trunk.start)
+    trunk.broken()
+    trunk.repo.move_ref("refs/heads/main", trunk.start, "maintainer")
+    assert state(look(trunk.repo)).startswith(f"is green at {trunk.start[:7]}")
+    assert "It was a suspect" in words(look(trunk.repo, "/pull/1"))
+
+
+def test_trunk_is_green_once_the_workflow_that_failed_is_deleted(trunk, look):
+    file = ".github/workflows/trunk.yml"
+    trunk.green(trunk.commit(files={file: "jobs: {}\n"}))
+    trunk.broken()
+    trunk.ci(trunk.commit(files={file: None}), {"lint": None}, workflow="lint")
+    assert re.match("is green .* as CI no longer has its job", state(look(trunk.repo)))

@@ -265,13 +265,11 @@ def test_a_failure_shows_the_latest_verdict_on_every_page(client, store, result,
 
 
 def test_one_box_finds_a_pull_request_a_commit_a_test_and_an_error(client, store):
-    stored = failure(test="t.py::test_conv_cuda_bfloat16")
+    stored = failure(test="t.py::Conv::test_conv_cuda_bfloat16")
     insert(
         store, "failures", [stored, failure(slot="b", headline="50% <i>", branch="rel")], repo=REPO
     )
-    pull = PullSummary(
-        12, "Fuse the bias", "author", "main", "b", stored.sha, "open", None, None, 0
-    )
+    pull = PullSummary(12, "Fuse the bias", "author", "main", "b", "c" * 40, "open", None, None, 0)
     pull_summaries.save(store, REPO, pull)
 
     def search(text, **more):
@@ -279,14 +277,18 @@ def test_one_box_finds_a_pull_request_a_commit_a_test_and_an_error(client, store
 
     home, commit = f"http://127.0.0.1:9/{REPO}", f"/commit?sha={stored.sha}"
     exact = {
-        " #12 ": "/pull/12",
+        **dict.fromkeys((" #12 ", "PR 12", "pr #12", f"{REPO}#12"), "/pull/12"),
         f"{home}/pull/12/files": "/pull/12",
+        f"{home}/pull/12/checks?check_run_id=3".removeprefix("http://"): "/pull/12",
         stored.sha[:9].upper(): commit,
+        pull.head[:7]: f"/commit?sha={pull.head}",
     }
     assert {text: search(text).location for text in exact} == exact
     for text in ("12", "THE BIAS"):
         assert "#12 Fuse the bias by author" in words(search(text))
-    assert f"/test?name={stored.test}" in links(search("v_cuda_bf"))
+    name = "test_conv_cuda_bfloat16"
+    for text in ("v_cuda_bf", f"t.Conv.{name}", f"{name} (t.Conv)", f"{name} (t.Conv.{name})"):
+        assert f"/test?name={stored.test}" in links(search(text)), text
     assert [each for each in links(search("0% <")) if "/failures/" in each] == ["/failures/2"]
     assert "No failure has that" in words(search("0% <", branch="main"))
     assert "at least three characters" in words(search("%"))

@@ -207,3 +207,34 @@ def test_a_persons_own_backport_is_shown_while_its_markers_remain(sheriff, repo,
     assert page().startswith(f"{RELEASE} Merged with markers 1 Triple #1 In ops.py.")
     repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, "Resolve it")
     assert "markers" not in page()
+
+
+def test_a_pick_that_a_force_push_took_off_the_branch_is_no_longer_picked(sheriff, repo, page):
+    cut = repo.branches[RELEASE]
+    sheriff.ask(merged(repo, "Add a", {"a": "a\n"}), f"!cherry-pick --onto {RELEASE}")
+    repo.pull(2).merge()
+    assert page() == f"{RELEASE} Picked 1 Add a #2"
+    repo.move_ref(f"refs/heads/{RELEASE}", cut, MAINTAINER)
+    assert page().startswith(f"{RELEASE} Reverted 1 Add a #2 This branch no longer has it.")
+
+
+def test_a_revert_on_the_branch_is_not_counted_as_a_pick(sheriff, repo, page):
+    sheriff.ask(merged(repo, "Add a", {"a": "a\n"}), f"!cherry-pick --onto {RELEASE}")
+    repo.pull(2).merge()
+    sheriff.ask(repo.pull(2), "!revert -m slow")
+    assert 'In review 1 Revert "Add a (#2)" #3' in page()
+    repo.pull(3).merge()
+    assert re.findall(r"(?:Picked|Reverted) \d", page()) == ["Reverted 1"]
+
+
+def test_a_draft_whose_change_was_picked_by_hand_is_no_longer_what_the_branch_lacks(
+    sheriff, repo, page
+):
+    repo.commit("main", {"ops.py": "SCALE = 2\n"}, "Double the scale")
+    source = merged(repo, "Triple", {"ops.py": "SCALE = 3\n"})
+    sheriff.ask(source, f"!cherry-pick --onto {RELEASE}")
+    message = f"Triple\n\n(cherry picked from commit {source.landed_sha})"
+    repo.commit(RELEASE, {"ops.py": "SCALE = 3\n"}, message, MAINTAINER)
+    assert page().endswith("by another commit, so this can be closed.")
+    repo.pull(2).close()
+    assert page().startswith(f"{RELEASE} Picked 1 Triple #2 It was closed, but the branch has")

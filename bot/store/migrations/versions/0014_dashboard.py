@@ -121,6 +121,8 @@ def _add_columns() -> None:
     )
     op.add_column("pull_states", sa.Column("markers_issue", sa.Integer))
     op.add_column("pull_states", sa.Column("undone_by", sa.Text))
+    needless = sa.Column("is_needless", sa.Boolean, nullable=False, server_default=sa.false())
+    op.add_column("pull_states", needless)
     op.add_column(
         "unopened_picks", sa.Column("why", sa.Text, nullable=False, server_default="conflict")
     )

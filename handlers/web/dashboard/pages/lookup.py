@@ -15,7 +15,7 @@ from bot.store.reports import ci, confirmations, trends
 from bot.store.reports import failures as history
 from handlers.web.dashboard import query
 from handlers.web.dashboard.boards import boards_of
-from handlers.web.dashboard.breakages import BreakageView, views_of, with_pulls
+from handlers.web.dashboard.breakages import BreakageView, reverter_of, views_of, with_pulls
 from handlers.web.dashboard.hardware import by_hardware
 from handlers.web.dashboard.job_titles import ROUTINE
 from handlers.web.dashboard.knowledge import with_knowledge
@@ -44,17 +44,27 @@ def pull(visit: Visit, id: int) -> Response:
     rows = history.newest(database, repo, history.Filter(pull=id), _ROWS + 1)
     by_commit = defaultdict(list)
     for each in with_knowledge(visit, rows[:_ROWS]):
-        by_commit[each.record.sha].append(each)
-    landed = {sha for sha, each in visit.commits.items() if each.pull == id}
-    landed |= {each.record.sha for each in rows if each.record.on_branch}
+        if each.record.pull == id:
+            by_commit[each.record.sha].append(each)
+    landed = {
+        sha
+        for sha, each in visit.commits.items()
+        if (summary.landed_as(each) if summary else each.pull == id)
+    }
+    landed |= {sha for sha, known in by_commit.items() if known[0].record.on_branch}
     landed |= {summary.merged_as} if summary and summary.merged_as else set()
+    lines = (
+        e.commits for e in visit.branches if e.is_trunk or (summary and e.name == summary.base)
+    )
+    line = [commit for each in lines for commit in each]
     return visit.show(
         "pull",
         number=id,
         pull=summary,
         reverts=pull_summaries.reverting(database, repo, [id]),
+        reverter=reverter_of(line, [each.sha for each in line if each.sha in landed][:1]),
         landed=[each for sha, each in visit.commits.items() if sha in landed],
-        breakages=_suspected_in(visit, landed),
+        breakages=_suspected_in(visit, id, landed),
         by_commit=by_commit,
         has_more=bool(rows[_ROWS:]),
         experiments=_experiments(
@@ -80,11 +90,12 @@ def commit(visit: Visit) -> Response:
     summary = with_pulls(visit, [visit.commits[sha]])[0] if sha in visit.commits else None
     runs = ci.runs_at(database, repo, [sha])
     at_commit = breakages.at_commits(visit.database_in_force, repo, [sha])
+    at_head = next((each.number for each in pull_summaries.at_head(database, repo, sha, 1)), None)
     return visit.show(
         "commit",
         sha=sha,
         summary=summary,
-        number=(summary and summary.pull) or next((each.record.pull for each in rows), None),
+        number=summary.pull if summary else next((e.record.pull for e in rows), None) or at_head,
         breakages=views_of(visit, at_commit.get(sha, [])),
         ci_runs=sorted(runs, key=lambda run: (run.result != "failed", run.workflow)),
         failed_jobs=[e for e in ci.failed_jobs(database, repo, [sha]) if e.result == "failed"],
@@ -106,7 +117,7 @@ def test(visit: Visit) -> Response:
     if is_cut:  # the oldest of its days may be counted only in part
         first_whole = int(seen[-1].failed_at) // history.DAY + 1
         days = range(max(first_whole, days.start), days.stop) or days[-1:]
-    current = {e.breakage.id: e.breakage for e in known if e.breakage and not e.breakage.recovered}
+    current = {e.id: e for each in known if (e := each.breakage) and visit.is_current(e)}
     return visit.show(
         "test",
         only=only,
@@ -119,15 +130,12 @@ def test(visit: Visit) -> Response:
     )
 
 
-def _suspected_in(visit: Visit, shas: Collection[str]) -> list[BreakageView]:
+def _suspected_in(visit: Visit, pull: int, shas: Collection[str]) -> list[BreakageView]:
+    """After a rebase, `shas` has only the last of its commits, and the culprit may be another."""
     found = breakages.at_commits(visit.database_in_force, visit.repo, shas).values()
-    named = {
-        each.id: each
-        for at_commit in found
-        for each in at_commit
-        if each.culprit in shas or any(suspect.sha in shas for suspect in each.suspects)
-    }
-    return views_of(visit, sorted(named.values(), key=lambda each: bool(each.recovered)))
+    views = views_of(visit, list({e.id: e for at_commit in found for e in at_commit}.values()))
+    named = (e for e in views if any(one.sha in shas or one.pull == pull for one in e.suspects))
+    return sorted(named, key=lambda each: not each.is_current)
 
 
 def _experiments(visit: Visit, shas: Collection[str]) -> list[Experiment]:
