@@ -52,11 +52,12 @@ class PullState:
 
 
 def save(database: Database, repo: str, pull: PullState) -> None:
-    database.put(_states, repo=repo.lower(), **asdict(pull))
+    """All but `is_needless`, which another job may be setting meanwhile."""
+    values = {name: value for name, value in asdict(pull).items() if name != "is_needless"}
+    database.put(_states, repo=repo.lower(), **values)
 
 
 def mark_needless(database: Database, repo: str, number: int, is_needless: bool) -> None:
-    """It leaves the rest alone, since the pull request may have merged meanwhile."""
     update = _states.update().filter_by(repo=repo.lower(), number=number)
     with database.transaction() as connection:
         connection.execute(update.values(is_needless=is_needless))

@@ -57,6 +57,8 @@ _SELECT = sa.select(*(_row[each.name] for each in fields(PullSummary)))
 def save(database: Database, repo: str, pull: PullSummary) -> None:
     """News comes in any order. The later holds, and nothing undoes a merge."""
     is_later = _row.updated_at <= pull.updated_at
+    if pull.state == "open":  # within one second, a closing follows an opening
+        is_later &= (_row.state == "open") | (_row.updated_at < pull.updated_at)
     is_unmerged = _row.state != "merged"
     wins = is_later | is_unmerged if pull.state == "merged" else is_later & is_unmerged
     insert = database.insert(_pulls).values(repo=repo.lower(), **vars(pull))

@@ -47,7 +47,7 @@ def pick_on_a_merge_bots_push(event: PushEvent, policy: Policy) -> Iterator[Job]
 
 @on(PushEvent)
 def pick_conflicts_again(event: PushEvent, policy: Policy) -> Iterator[Job]:
-    if event.branch and not (event.created or event.deleted):  # a new one has no pull requests
+    if event.branch and not event.deleted:
         yield BranchMoved(repo=event.repo, branch=event.branch)
 
 

@@ -49,8 +49,7 @@ class NotePullState(OnThread):
         is_told = self.told and not waiting_picks.on(database, repo, number)
         state = self.told if self.told and is_told else _state_of(context, number)
         if state.state == "landed" or not (is_told and last):
-            is_needless = bool(last and last.is_needless)
-            pull_states.save(database, repo, replace(state, is_needless=is_needless))
+            pull_states.save(database, repo, state)
         if state.state == "landed" and number in records.proposals:
             if records.proposals[number].conflicts and not is_told:  # as a merge bot lands it
                 context.enqueue(CheckMerged(repo=repo, branch=state.base, number=number))
