@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Self
 
 from bot.ci.hardware import hardware_of
@@ -24,7 +25,7 @@ class JobKey:
 
     @classmethod
     def of(cls, workflow: int, name: str, labels: Iterable[str] = ()) -> Self:
-        return cls(workflow, base_name(name), hardware_of(name, tuple(labels)))
+        return cls(workflow, *_name_and_hardware(name, tuple(labels)))
 
     def is_like(self, other: "JobKey") -> bool:
         """Whether it is the same job on the same hardware, in whichever workflow."""
@@ -51,6 +52,11 @@ def counterpart(key: JobKey, there: Collection[JobKey], here: Collection[JobKey]
 def bumped_values(old: JobKey, new: JobKey) -> set[str]:
     """The versions in a job's new name that its old one lacks."""
     return set(_VERSION.findall(new.name)) - set(_VERSION.findall(old.name))
+
+
+@lru_cache(maxsize=10_000)  # every look at a commit meets all its jobs again
+def _name_and_hardware(name: str, labels: tuple[str, ...]) -> tuple[str, str]:
+    return base_name(name), hardware_of(name, labels)
 
 
 def _is_bumped(old: JobKey, new: JobKey) -> bool:

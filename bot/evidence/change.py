@@ -1,7 +1,7 @@
 """The change under test, as git sees it: what it was built on, and its diff."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -32,6 +32,7 @@ class Change:
     branch: str  # the base
     pull: Pull | None = None
     _lines: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False)
+    _bases: dict[Hashable, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, context: Context, pull: Pull) -> "Change":
@@ -65,8 +66,9 @@ class Change:
         if self.merge_base is None:
             return None
         is_merged = self.pull and (run is None or run.event.startswith("pull_request"))
-        tested = self._tested_base(run, checkouts) if is_merged else None
-        return Revisions(self.sha, self.merge_base, tested or self.merge_base)
+        if (asked := (run, *checkouts)) not in self._bases:
+            self._bases[asked] = self._tested_base(run, checkouts) if is_merged else None
+        return Revisions(self.sha, self.merge_base, self._bases[asked] or self.merge_base)
 
     def baseline_commits(self, revisions: Revisions) -> list[list[str]]:
         """Each line of commits whose results may speak for the base, nearest first."""

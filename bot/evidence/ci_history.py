@@ -53,7 +53,9 @@ class CiHistory:
         self._unstable = UnstableJobs(context, is_interim=bool(news))
         self._results: dict[tuple[int, JobKey], JobResult] = {}
         self._passes: dict[Hashable, _Pass | Exception | None] = {}
-        self.on_branch = cache(self._list_runs)
+        # Each of a commit's failed jobs asks the same, and there may be hundreds.
+        self.on_branch, self.before = cache(self._list_runs), cache(self._before)
+        self.in_run, self._listed_at = cache(self._in_run), cache(self._list_at)
         self.tests_at = cache(lambda sha: count_tests(context.mirror.repository, self._here(sha)))
 
     def latest(self, sha: str) -> list[RunJobs]:
@@ -72,11 +74,12 @@ class CiHistory:
     def failed_twins(self, result: JobResult) -> tuple[JobResult, ...]:
         """The failed jobs of its run that may be its other shards."""
         listed = self.in_run(self.runs.run(result.run.id))
-        twins = (key for key in listed.by_key if may_be_shards(key, result.key))
-        failed = (key for key in twins if any(job.failed for job in listed.shards(key)))
-        return tuple(self.result(listed, key) for key in islice(failed, _MOST_LOGS))
+        failed = (key for key, jobs in listed.by_key.items() if any(job.failed for job in jobs))
+        twins = (key for key in failed if may_be_shards(key, result.key))
+        stable = (key for key in twins if any(job.failed for job in listed.shards(key)))
+        return tuple(self.result(listed, key) for key in islice(stable, _MOST_LOGS))
 
-    def before(self, sha: str) -> list[str]:
+    def _before(self, sha: str) -> list[str]:
         """The commit and those of its ancestors whose results may speak for it, nearest first."""
         depth = f"--max-count={self._context.policy.diagnosis.baseline_commits}"
         listing = ("--first-parent", depth, self._here(sha), "--")
@@ -93,7 +96,7 @@ class CiHistory:
                 return found
         return key
 
-    def in_run(self, run: WorkflowRun) -> RunJobs:
+    def _in_run(self, run: WorkflowRun) -> RunJobs:
         return next(latest_jobs([(self.runs.named(run), self.runs.jobs_in(run))]))
 
     def with_job(self, run: WorkflowRun, job: CiJob) -> RunJobs:
@@ -231,7 +234,7 @@ class CiHistory:
         earlier = (run for run in known if repository.is_ancestor(run.head_sha, sha))
         yield from map(self.in_run, islice(earlier, 3))
 
-    def _listed_at(self, sha: str, workflow: int | None = None) -> list[RunJobs]:
+    def _list_at(self, sha: str, workflow: int | None = None) -> list[RunJobs]:
         stacked = self._pull and self._branch != self._context.github.repo.default_branch
         runs = self.runs.at(sha, (*_TESTS_ITS_COMMIT, *(["pull_request"] if stacked else [])))
         wanted = (run for run in runs if workflow in (None, run.workflow_id))

@@ -87,8 +87,7 @@ class Gatherer:
             return FailedJob(
                 self._without_echoes(listed, ci.result(listed, key, self._from_head(key)))
             )
-        siblings = {each for run in self.runs for each in run.by_key}
-        on_base = ci.counterpart(key, guess.tested_base, siblings)
+        on_base = ci.counterpart(key, guess.tested_base, self._keys)
         result = self._without_echoes(listed, ci.result(listed, key, (on_base, guess.tested_base)))
         if all(shard.unstable or shard.state is not State.FAILED for shard in result.shards):
             return FailedJob(result)
@@ -111,6 +110,10 @@ class Gatherer:
             result = ci.with_coverage(result, last_pass, self._tests_of(revisions))
         late = any(shard.provisional for each in found for shard in each.result.shards)
         return FailedJob(_provisional(result, late), found, history)
+
+    @cached_property
+    def _keys(self) -> set[JobKey]:
+        return {key for run in self.runs for key in run.by_key}
 
     def _from_head(self, key: JobKey) -> tuple[JobKey, str]:
         return key, self._change.sha

@@ -1,7 +1,7 @@
 """Writes a commit's judged failures to the history."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -35,11 +35,10 @@ def record(change: Change, assessment: Assessment, jobs: Sequence[CiJob]) -> Non
             records[each.execution, each.slot] = each
     failures.record(database, repo, change.sha, list(records.values()))
     stored = {e.execution: e for e in failures.at_commit(database, repo, change.sha) if not e.cured}
-    cured = [
-        execution
-        for execution, each in stored.items()
-        if {job.conclusion for job in jobs if _is_of(each, job)} == {"success"}
-    ]
+    endings = defaultdict(set)
+    for job in jobs:
+        endings[job.run_id, job.title].add(job.conclusion)
+    cured = [key for key, each in stored.items() if endings[each.run_id, each.job] == {"success"}]
     if cured:
         failures.mark_cured(database, repo, change.sha, cured)
 
@@ -103,10 +102,6 @@ def _blank(change: Change, job: CiJob) -> FailureRecord:
         job_name=job.name,
         labels="\n".join(job.labels),
     )
-
-
-def _is_of(record: FailureRecord, job: CiJob) -> bool:
-    return (record.run_id, record.job) == (job.run_id, job.title)
 
 
 def _digest(text: str) -> str:

@@ -32,7 +32,7 @@ class Timeline:
         self.late = False  # whether a log that is needed may yet appear
         self.ci = CiHistory(context, self.branch)
         self._context = context
-        self._runs, self._listed = cache(self._list_runs), cache(self.ci.in_run)
+        self._runs = cache(self._list_runs)
         self.renamed = cache(self._renamed)
 
     @cached_property
@@ -59,7 +59,7 @@ class Timeline:
 
     def listed(self, workflow: int, run_id: int) -> list[RunJobs]:
         """The run with its jobs, if it tested the branch."""
-        return [self._listed(run) for run in self._runs(workflow) if run.id == run_id]
+        return [self.ci.in_run(run) for run in self._runs(workflow) if run.id == run_id]
 
     def since(self, shard: FailedShard, followed: Followed, named_at: str) -> list[Sample]:
         """That job's results, newest first, down to the one at `shard`."""
@@ -90,7 +90,7 @@ class Timeline:
         run = next((each for each in later if each.conclusion in ("success", "failure")), None)
         if not (run and run.conclusion == "success" and shard.sha in self.line):
             return None
-        listed = self._listed(run)
+        listed = self.ci.in_run(run)
         is_listed = any(map(shard.is_of, listed.by_key))
         if is_listed or may_stand_for((job.name for job in listed.skipped), shard.job):
             return None
@@ -110,7 +110,7 @@ class Timeline:
     ) -> Iterator[Sample]:
         mark = self.line.order(shard.sha, shard.run_id)
         for run in (e for e in self._runs(shard.workflow) if (self._order(e) > mark) == earlier):
-            listed = self._listed(run)
+            listed = self.ci.in_run(run)
             keys = [key for key in listed.by_key if shard.is_of(key) and listed.shards(key)]
             if keys:
                 yield from (self._sample(listed, key, followed, named_at) for key in keys)
@@ -164,7 +164,7 @@ class Timeline:
         return shard.unstable or any(
             twin.failed and twin.name == shard.name
             for each in islice(passed, 1)
-            for twin in self._listed(each).jobs
+            for twin in self.ci.in_run(each).jobs
         )
 
 
