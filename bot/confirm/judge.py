@@ -107,8 +107,7 @@ def reread(result: Result, expected: str | None) -> Result:
         return result
     headlines = [*(finding.headline for finding in _findings(result.output)), result.headline]
     alike = (line for line in headlines if expected and is_same_kind(expected, line))
-    is_fuller = result.headline.startswith(f"{headlines[0].strip()} ")  # as a doctest's is
-    return replace(result, headline=next(alike, result.headline if is_fuller else headlines[0]))
+    return replace(result, headline=next(alike, headlines[0]))
 
 
 def diagnose_result(failure: Result) -> tuple[Finding | None, str | None]:

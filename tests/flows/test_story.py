@@ -136,7 +136,8 @@ def test_a_breakage_is_flagged_blocked_warned_of_and_reverted(sheriff, project):
         f"It landed as [{culprit[:7]}]. Sheriff has opened #{revert.number} to revert it."
     )
     counts = "2/2 runs fail at the culprit, and 4/4 pass at its parent."
-    assert f"\n\nBisected 3 commits on a CPU. {counts}\n\n<details>" in proof
+    assert f"\n\nBisected 3 commits on a CPU. {counts} 1 of the 2 hunks fails by itself" in proof
+    assert "**The guilty lines:** [ops.py:1-2]" in proof
     assert project.told(before) == project.told(after) == []
 
 

@@ -85,7 +85,7 @@ def test_a_moved_package_is_told_from_a_change(
 def test_a_doctest_with_the_jobs_options(confirm):
     commits = [{"lib.py": SIZES}, {"lib.py": SIZES.replace(": 8}", ": 4}")}]
     report = confirm(commits, "--test", "lib.py::lib.size", "--args=-W 'error::UserWarning'")
-    assert report["verdict"] == "regression"
+    assert (report["verdict"], report["headline"]) == ("regression", "Expected: 8 Got: 4")
     assert report["reproduction"].endswith("-W error::UserWarning lib.py::lib.size")
 
 

@@ -80,6 +80,7 @@ def pytest_runtest_logreport(report: Any) -> None:
         _failed.add(test_id)
     if not report.passed:
         name = test_id.partition("::")[2].replace("::", ".")
+        name = f"[doctest] {name}" if report.location[2].startswith("[doctest]") else name
         _record(test_id, report, "failed", f"{' FAILURES ':=^80}\n___{f' {name} ':_^74}___")
     elif report.when == "call":
         _journal.outcome(test_id, "passed")
