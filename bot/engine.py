@@ -20,6 +20,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, S
 from bot.queue import Queue, Schedule, Ticket
 from bot.store import chores, workers
 from bot.store.database import Database
+from bot.store.sqlite_engine import sqlite_engine
 
 _APPLICATION = "sheriff"
 _VERSION = "1"  # by default DBOS hashes the source, and leaves other versions' jobs unrun
@@ -51,8 +52,10 @@ def migrate(database_url: str) -> None:
 
 class DurableQueue:
     def __init__(self, database_url: str) -> None:
+        is_sqlite = database_url.startswith("sqlite")
         self._client = DBOSClient(
-            system_database_url=_impatient(database_url),
+            system_database_url=None if is_sqlite else _impatient(database_url),
+            system_database_engine=sqlite_engine(database_url) if is_sqlite else None,
             application_name=_APPLICATION,
             serializer=DBOSPortableJSONSerializer(),
             retry_connection_errors=False,  # a webhook must be answered, not left hanging
@@ -249,7 +252,7 @@ class Worker:
 
 
 def _impatient(database_url: str) -> str:
-    if database_url.startswith("sqlite") or "connect_timeout=" in database_url:
+    if "connect_timeout=" in database_url:
         return database_url
     return f"{database_url}{'&' if '?' in database_url else '?'}connect_timeout=5"
 

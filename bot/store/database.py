@@ -11,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.errors import BadInput
 from bot.store.lock_table import AdvisoryLocks, FileLocks, LockTable
+from bot.store.sqlite_engine import sqlite_engine
 
 metadata = sa.MetaData()
 _MIGRATION_LOCK = 0x5E41FF
@@ -25,16 +26,13 @@ class Database:
     def __init__(self, url: str) -> None:
         self.on_flush: Callable[[], None] | None = None  # set if the file is to be thrown away
         self._sqlite = url.startswith("sqlite")
-        patience = {"timeout": 30} if self._sqlite else {"connect_timeout": 5}
         try:
             address = sa.make_url(url)
         except (ValueError, sa.exc.ArgumentError):  # whose message may quote the password
             raise BadInput(
                 "DATABASE_URL can't be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/NAME."
             ) from None
-        self._engine = sa.create_engine(
-            address, connect_args=patience, pool_pre_ping=not self._sqlite, hide_parameters=True
-        )
+        self._engine = sqlite_engine(address) if self._sqlite else _postgresql_engine(address)
         self.locks: LockTable = (
             FileLocks(Path(f"{address.database}-locks").resolve())
             if self._sqlite
@@ -116,6 +114,13 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+
+def _postgresql_engine(address: sa.URL) -> sa.Engine:
+    patience = {"connect_timeout": 5}
+    return sa.create_engine(
+        address, connect_args=patience, pool_pre_ping=True, hide_parameters=True
+    )
 
 
 @cache  # to build the statement takes longer than to run it
