@@ -169,8 +169,11 @@ def test_every_command_and_event_ends_in_its_answer_and_nothing_is_dispatched(si
         "fix": TEST,
         "revert": "-m Broken -c nosignal",
     }
-    for word in sorted(COMMANDS, key=lambda word: word != "cancel"):  # or it would end the others
-        pull.comment(MAINTAINER, f"!{word} {options.get(word, '')}")
+    first = ["cancel", "pause", "resume"]  # or they would end or hold the others' jobs
+    for words in (first, [word for word in COMMANDS if word not in first]):
+        silent.settle()
+        for word in words:
+            pull.comment(MAINTAINER, f"!{word} {options.get(word, '')}")
     told = story(silent, repo)
     kinds = {summary.split()[0] for summary, _ in told}
     assert kinds == {
