@@ -17,7 +17,7 @@ from bot.git.repository import GitFailed, Repository
 
 _NOBODY = b"Sheriff <sheriff@localhost> 0 +0000"
 # Where a file collides with a folder or a link, git moves it aside under its side's label.
-_MOVED_ASIDE = re.compile(r"~(?:target|incoming)-0-g[0-9a-f]+$")
+MOVED_ASIDE = re.compile(r"~(?:target|incoming)-0-g[0-9a-f]+$")
 
 
 class Unmergeable(BadInput):
@@ -93,8 +93,9 @@ def _merge_in(
     said = list(_messages(fields))
     binary = {path for kind, path in said if kind == "CONFLICT (binary)"}
     kinds = {
-        _MOVED_ASIDE.sub("", path): _kind(path, dict(each), path in binary)
+        MOVED_ASIDE.sub("", path): _kind(path, dict(each), path in binary)
         for path, each in stages.items()
+        if dict(each).keys() != {"1"}  # its old name, if the sides renamed it apart
     }
     if done.status and not kinds:  # a folder split by renames conflicts in no one file
         kinds = dict.fromkeys((path for _, path in said), ConflictKind.PLACE)
@@ -103,7 +104,7 @@ def _merge_in(
 
 def _kind(path: str, modes: dict[str, str], is_binary: bool) -> ConflictKind:
     """`modes` are by stage: 1 is the base, 2 the target and 3 the incoming side."""
-    if _MOVED_ASIDE.search(path):
+    if MOVED_ASIDE.search(path):
         return ConflictKind.PLACE
     if modes.keys() >= {"2", "3"}:
         are_text = modes["2"] == modes["3"] == "100" and not is_binary

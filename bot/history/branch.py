@@ -1,6 +1,7 @@
 """How changes stand on a branch: what its messages claim, checked against its files."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from posixpath import basename
 
@@ -15,20 +16,31 @@ from bot.history.effects import (
     effect_at,
     effect_in,
     is_code,
+    is_place_unchanged,
     is_release_note,
 )
 from bot.history.landing import Landing, LandingStatus, Presence
 from bot.history.log import BranchLog
+from bot.history.messages import PullRef
 from bot.history.reversals import Reversals
 
 
 class BranchHistory:
-    """Answers for `sources`, of which there is at least one. Its log is read once for them all."""
+    """Answers for `sources`, of which there is at least one. Its log is read once for them all.
 
-    def __init__(self, repository: Repository, tip: str, sources: Sequence[Commit]) -> None:
+    `pulls` has their pull requests by commit, where those are known.
+    """
+
+    def __init__(
+        self,
+        repository: Repository,
+        tip: str,
+        sources: Sequence[Commit],
+        pulls: Mapping[str, PullRef] | None = None,
+    ) -> None:
         self.repository, self.tip = repository, tip
         self._log = BranchLog(repository, tip, sources)
-        self._copies, self._reversals = Copies(self._log), Reversals(self._log)
+        self._copies, self._reversals = Copies(self._log, pulls or {}), Reversals(self._log)
         self.holder = cache(self._holder)
 
     @property
@@ -76,7 +88,7 @@ class BranchHistory:
             return status if status.corrected else None
         if self.effect([source]) is Effect.PRESENT:
             return None
-        if again := self._standing(self._copies.second_attempts(source, self.position(revert.sha))):
+        if again := self._standing(self._copies.second_attempts(source, revert)):
             return LandingStatus(Presence.RELANDED, again, revert, corrected=True)
         return LandingStatus(Presence.REVERTED, revert=revert)
 
@@ -102,7 +114,10 @@ class BranchHistory:
         """A commit that brought the source's lines, though it does not say so."""
         [patch] = self._log.patches(source)
         is_telling = len(patch.added) + len(patch.removed) >= TELLING_LINES
-        return self._standing(self._copies.by_lines(source)) if is_telling else None
+        alike = self._copies.by_lines(source) if is_telling else ()
+        return self._standing(
+            e for e in alike if not is_place_unchanged(self.repository, source, e.sha)
+        )
 
     def earlier_revert(self, source: Commit) -> Commit | None:
         """A revert of the source or of a copy, even if it has been undone since."""
@@ -127,8 +142,11 @@ class BranchHistory:
         """The branch's copy may have been edited, so undo that, unless it holds other work too."""
         own, held = self._log.patches(source, holder)
         does_more = likeness.is_within(own, held) and not likeness.is_within(held, own)
+        if holder != self.holder(source) and own.added <= held.added:
+            does_more |= any(is_code(os.fsdecode(name)) for name, _ in held.added - own.added)
         its = {each.number for each in messages.cited_pulls(source.message)}
         cited = {each.number for each in messages.cited_pulls(holder.message)}
+        cited |= messages.squashed_numbers(holder.message)
         cites_others = cited & its and cited - its - {e.number for e in likeness.pulls_of(holder)}
         is_wider = does_more or cites_others or len(messages.origins(holder.message)) > 1
         return source if is_wider else holder
@@ -185,7 +203,10 @@ class BranchHistory:
         return self._standing(whole)
 
     def _relanded(self, source: Commit, revert: Commit, holder: Commit) -> LandingStatus:
-        corrected = source != holder and not likeness.is_same(*self._log.patches(source, holder))
+        corrected = source != holder and (
+            not likeness.is_same(*self._log.patches(source, holder))
+            or is_place_unchanged(self.repository, source, holder.sha)
+        )
         return LandingStatus(Presence.RELANDED, holder, revert, corrected)
 
 

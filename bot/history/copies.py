@@ -1,26 +1,28 @@
 """The commits of a branch that are copies of a change, whether or not they still stand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from bot.git.repository import Commit
 from bot.history import likeness, messages
+from bot.history.effects import is_place_unchanged
 from bot.history.log import BranchLog, Key
+from bot.history.messages import PullRef, Reversal
 
 _NEAREST = 20  # commits after a revert whose whole patches are worth reading
 
 
 class Copies:
-    def __init__(self, log: BranchLog) -> None:
-        self._log, self._lineage = log, log.lineage
+    def __init__(self, log: BranchLog, pulls: Mapping[str, PullRef]) -> None:
+        self._log, self._lineage, self._pulls = log, log.lineage, pulls
 
     def of(self, source: Commit) -> Iterator[Commit]:
         """The strongest evidence first: ancestry, trailers, number and title, then the patch."""
         if source.sha in self._log.position:
             yield source
         yield from self._naming(source.sha, source)
-        for find in (self._by_common_origin, self._by_likeness, self._by_patch):
+        for find in (self._by_common_origin, self._by_likeness, self._by_pull, self._by_patch):
             # The source's own past is no copy of it, however alike: think of a second landing.
             yield from (copy for copy in find(source) if not self._log.precedes(copy, source))
 
@@ -33,9 +35,13 @@ class Copies:
             ):
                 yield other
 
-    def second_attempts(self, source: Commit, after: int) -> Iterator[Commit]:
-        """Those past a position that change its files, and have its title or move its lines."""
-        title = messages.first_title(source.message)
+    def second_attempts(self, source: Commit, revert: Commit) -> Iterator[Commit]:
+        """Those past its revert that say they reland it; or that change its files, and have its
+        title or move its lines."""
+        position, title = self._log.position, messages.first_title(source.message)
+        after = position[revert.sha]
+        relands = (each for each in self._relands if position[each.sha] > after)
+        yield from (each for each in relands if likeness.is_reland_of(each, source, revert))
         later = [each for each in self._log.patches_in_files_of(source, after) if each != source]
         yield from (each for each in later if title and messages.first_title(each.message) == title)
         own, *theirs = self._log.patches(source, *later[:_NEAREST])
@@ -66,8 +72,21 @@ class Copies:
     def _by_likeness(self, source: Commit) -> Iterator[Commit]:
         keys = filter(None, _keys(source, likeness.pulls_of(source)))
         for copy in dict.fromkeys(copy for key in keys for copy in self._by_key.get(key, [])):
-            alike = likeness.is_copy(copy, source, *self._log.patches(copy, source))
+            patches = self._log.patches(copy, source)
+            alike = likeness.is_copy(copy, source, *patches) or (
+                likeness.is_lookalike(copy, source, *patches)
+                and not is_place_unchanged(self._log.repository, source, copy.sha)
+            )
             if alike and not self._is_picked_from_another(copy, source):
+                yield copy
+
+    def _by_pull(self, source: Commit) -> Iterator[Commit]:
+        """A commit that landed by a rebase does not name its pull request."""
+        pull = None if likeness.pulls_of(source) else self._pulls.get(source.sha)
+        if pull is None:
+            return
+        for copy in self._by_key.get(pull.number, []):
+            if likeness.is_backport_of([pull], copy, *self._log.patches(copy, source)):
                 yield copy
 
     def _by_patch(self, source: Commit) -> Iterator[Commit]:
@@ -95,6 +114,19 @@ class Copies:
         return index
 
     @cached_property
+    def _relands(self) -> list[Commit]:
+        """To revert a revert is to reland, whatever the title."""
+        claims = ((each, messages.reversal(each.message)) for each in self._log.commits)
+        return [
+            each
+            for each, claim in claims
+            if messages.is_reland(each.message) or (claim and self._names_a_revert(claim))
+        ]
+
+    def _names_a_revert(self, claim: Reversal) -> bool:
+        return any(messages.is_revert(e.message) for e in self._lineage.known(claim.commits))
+
+    @cached_property
     def _by_key(self) -> dict[Key, list[Commit]]:
         index = defaultdict(list)
         for commit in self._log.commits:
@@ -103,6 +135,6 @@ class Copies:
         return index
 
 
-def _keys(commit: Commit, pulls: Iterable[messages.PullRef]) -> list[Key]:
+def _keys(commit: Commit, pulls: Iterable[PullRef]) -> list[Key]:
     numbers = (pull.number for pull in pulls)
     return [*numbers, messages.change_id(commit.message), messages.title(commit.message)]

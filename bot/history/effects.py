@@ -1,6 +1,7 @@
 """What is left of a change in a later tree. A message is a claim, and this is the proof."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -18,6 +19,8 @@ TELLING_LINES = 3  # fewer may well turn up by chance
 _MOST_FILES = 500
 _LAYOUT = b" \t\r'\",;"  # which a formatter may change
 _WORD = re.compile(rb"\w")
+# Comments and imports, which a revert may well leave behind for other code.
+_NO_BEHAVIOUR = re.compile(rb"(?m)^\s*(?:#|//|/?\*|(?:import|from|use|using) |\w+,?\s*$).*")
 _TEST = re.compile(r"(?i)(?:^|/)(?:tests?|testing|specs?)/|(?:^|[/_.-])tests?[_.-][^/]*$")
 _RELEASE_NOTE = re.compile(r"(?i)(?:^|/)(?:change(?:s|logs?)|news(?:fragments)?)(?:\.\w+)?(?:/|$)")
 
@@ -94,6 +97,30 @@ def adds_nothing(repository: Repository, commits: Sequence[Commit], tip: str) ->
     if len(steps) > 1 and all(old[1] == new[0] for old, new in pairwise(steps)):
         steps = [(steps[0][0], steps[-1][1])]
     return _changes_nothing(repository, steps, tip)
+
+
+def is_place_unchanged(repository: Repository, commit: Commit, tip: str) -> bool:
+    """Whether the code that it changed is as it found it, wherever else its lines may be."""
+    paths = deciding_paths(changed_paths(repository, [commit])[commit.sha])
+    has_files = None not in read_objects(repository, [f"{tip}:{path}" for path in paths])
+    steps = [(commit.sha, parent) for parent in commit.parents[:1]]
+    return bool(steps) and has_files and _changes_nothing(repository, steps, tip)
+
+
+def spares_code(repository: Repository, commits: Sequence[Commit], revert: Commit) -> bool:
+    """Whether the revert leaves a line of code that the commits brought, and takes out no copy."""
+    paths = frozenset[str]().union(*changed_paths(repository, commits).values())
+    versions = (*commits[0].parents[:1], commits[-1].sha, *revert.parents[:1], revert.sha)
+    names = [
+        f"{each}:{path}" for path in filter(is_code, deciding_paths(paths)) for each in versions
+    ]
+    contents = read_objects(repository, names) if len(versions) == 4 else []
+    files = (Counter(_lines(each and _NO_BEHAVIOUR.sub(b"", each))) for each in contents)
+    return any(
+        left[line] >= found[line] > 0
+        for old, new, found, left in zip(files, files, files, files, strict=True)
+        for line in new.keys() - old.keys()
+    )
 
 
 def deciding_paths(paths: Iterable[str]) -> list[str]:

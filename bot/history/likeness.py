@@ -4,6 +4,7 @@ No single sign is enough. A fork's numbers overlap its upstream's, the commits o
 share a number, and titles recur. So two of number, title and content must agree.
 """
 
+import re
 from collections.abc import Iterable, Set
 
 from bot.git.patches import Patch
@@ -17,18 +18,41 @@ def is_copy(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
     gerrit = messages.change_id(source.message)
     if gerrit and gerrit == messages.change_id(copy.message):
         return True
-    same_title = messages.title(copy.message) == messages.title(source.message) != ""
-    if _cites(messages.backported_pulls(copy.message), source) and files_of(copied) & files_of(
-        patch
-    ):
+    same_title = _have_one_title(copy, source)
+    if is_backport_of(pulls_of(source), copy, copied, patch):
         return True
-    same_content = is_within(patch, copied)
     if _cites(messages.cited_pulls(copy.message), source):
-        return same_title or same_content
-    shared = len(patch.added & copied.added) + len(patch.removed & copied.removed)
-    if copy.authored == source.authored:
-        return same_title and shared > 0
-    return same_title and same_content and shared >= TELLING_LINES
+        return same_title or is_within(patch, copied)
+    return same_title and copy.authored == source.authored and _shared(patch, copied) > 0
+
+
+def is_backport_of(pulls: Iterable[PullRef], copy: Commit, copied: Patch, patch: Patch) -> bool:
+    """It says so of one of them, and changes one of the patch's files."""
+    cited = messages.backported_pulls(copy.message)
+    says_so = any(each.may_be(pull) for pull in pulls for each in cited)
+    return says_so and bool(files_of(copied) & files_of(patch))
+
+
+def is_lookalike(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
+    """It has the title and the lines, as the same fix to another function may."""
+    is_telling = is_within(patch, copied) and _shared(patch, copied) >= TELLING_LINES
+    return is_telling and _have_one_title(copy, source)
+
+
+def is_reland_of(reland: Commit, source: Commit, revert: Commit) -> bool:
+    """Whether a reland's message names the source or its revert, by id, number or title."""
+    numbers = [
+        rf"(?:#|GH-|/pull/){e.number}\b" for each in (source, revert) for e in pulls_of(each)
+    ]
+    if re.search("|".join([source.sha[:7], revert.sha[:7], *numbers]), reland.message):
+        return True
+    if (claim := messages.reversal(reland.message)) and claim.names(revert):
+        return True
+    title = messages.first_title(source.message)
+    return bool(title) and title in (
+        messages.first_title(reland.message),
+        messages.quoted_title(reland.message),
+    )
 
 
 def signs_of_reversal(claim: Reversal, source: Commit) -> int:
@@ -64,6 +88,14 @@ def pulls_of(commit: Commit) -> list[PullRef]:
     """A commit's pull request and, if it is itself a backport, its original's."""
     found = (messages.own_pull(commit.message), messages.resolved_pull(commit.message))
     return [pull for pull in found if pull]
+
+
+def _have_one_title(one: Commit, other: Commit) -> bool:
+    return messages.title(one.message) == messages.title(other.message) != ""
+
+
+def _shared(one: Patch, other: Patch) -> int:
+    return len(one.added & other.added) + len(one.removed & other.removed)
 
 
 def _cites(cited: Iterable[PullRef], source: Commit) -> bool:

@@ -38,7 +38,8 @@ _TRAILER = re.compile(r"[\w-]+(?: [\w-]+){0,2}: \S|\(cherry picked from commit "
 _CHANGE_ID = re.compile(r"^Change-Id: (I[0-9a-f]{40})\b", re.MULTILINE)
 _THIS = r"This (?:(?:PR|pull request|commit|patch|change|effectively|manually|also|simply) ){0,2}"
 _REVERTS_COMMITS = re.compile(
-    rf"(?:^[ *]*(?:{_THIS})?|\. {_THIS})reverts? (?:commits?:?[\s*-]+)?"
+    rf"(?:^[ *]*(?:{_THIS})?|[.,;] (?:so |and )?{_THIS})(?:reverts?|back(?:s|ed)? out) "
+    r"(?:(?:commit|changeset)s?:?[\s*-]+)?(?:https?://\S{1,200}/commit/)?"
     rf"((?:{_SHA}(?:(?: \(.{{0,200}}\))?(?:[,\s*-]|and|commit){{1,20}}(?={_SHA}))?)+)"
     r"(?=(.{0,80}))",
     _FLAGS,
@@ -57,7 +58,13 @@ _TURNS = re.compile(r"""(?i)(?:(revert|back out)|re-?(?:apply|land))\b[\s:"']*""
 _SQUASHED_COMMITS = re.compile(r"\n(?:\* (?!This reverts)|Squashed commit of the following)")
 _STACKED_ON = re.compile(r"ghstack dependencies: #[#\d, ]+")
 _STACK = re.compile(r"Stack from.*ghstack.*\n((?:\* #\d+\s*\n)*)\* __->__")
-_IN_PART = re.compile(r"(?<![\w.])(?:partial(?:ly)?|partly|in part|parts? of)\b", re.IGNORECASE)
+_IN_PART = re.compile(  # "partial revert", but not "partial reads"
+    r"(?i)(?<![\w.])(?:partially|partly|in part|parts? of|partial(?! +(?!revert|back|roll)\w))\b"
+)
+_BACK_OUT = re.compile(r"back(?:s|ed)? out")
+_RELAND = r"(?:re-?(?:land|appl[yi]|introduc|submit|do\b|try of)|un-?revert|roll ?forward)"
+_RELANDS = re.compile(rf"\A.*\b{_RELAND}|^[ *]*(?:{_THIS})?(?:is an? )?{_RELAND}", _FLAGS)
+_SQUASHED_NUMBER = re.compile(r"\* .*\(#(\d{1,9})\)\s*$")
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,12 @@ def title(message: str) -> str:
 def first_title(message: str) -> str:
     """The title less what a second attempt adds: `Reland "Fix it" (take 2)` gives `Fix it`."""
     return _AGAIN.sub("", title(message)).strip()
+
+
+def quoted_title(message: str) -> str | None:
+    """`Reland "Fix it (#3)" with a test` gives `Fix it`."""
+    quoted = re.search(r'"(.*)"', _headline(message))
+    return first_title(quoted[1]) if quoted else None
 
 
 def unnumbered(subject: str) -> str:
@@ -158,6 +171,11 @@ def cited_pulls(message: str) -> list[PullRef]:
     return named + [PullRef(None, n) for n in numbers if all(n != ref.number for ref in named)]
 
 
+def squashed_numbers(message: str) -> set[int]:
+    """The pull requests among the commits that a squash lists."""
+    return {int(line[1]) for line in _lines(_SQUASHED_NUMBER, message)}
+
+
 def backported_pulls(message: str) -> list[PullRef]:
     """The pull requests that the message says, in so many words, that it backports."""
     return [pull for found in _lines(_BACKPORT_OF, message) for pull in _pulls(found)]
@@ -201,7 +219,7 @@ def change_id(message: str) -> str | None:
 def reversal(message: str) -> Reversal | None:
     """What the message says that it reverts in full, if anything."""
     lowered = message.lower()
-    if "revert" not in lowered and "back out" not in lowered:
+    if "revert" not in lowered and not _BACK_OUT.search(lowered):
         return None
     headline = title(message)
     quoted = _REVERTS_TITLE.match(headline)
@@ -240,6 +258,11 @@ def is_revert(message: str) -> bool:
     if turns:
         return sum(turns) % 2 == 1
     return reversal(_SQUASHED_COMMITS.split(message, maxsplit=1)[0]) is not None
+
+
+def is_reland(message: str) -> bool:
+    """Whether it says that it brings a change back. Not so the revert of a reland."""
+    return bool(_RELANDS.search(message) or _TURNS.match(title(message))) and not is_revert(message)
 
 
 def with_origin(message: str, sha: str) -> str:

@@ -8,7 +8,15 @@ from bot.git.patches import changed_paths, read_patches
 from bot.git.repository import Commit, Repository
 from bot.history import likeness, messages
 from bot.history.branch import BranchHistory
-from bot.history.effects import Effect, adds_nothing, deciding_paths, effect_at, effect_in, is_code
+from bot.history.effects import (
+    Effect,
+    adds_nothing,
+    deciding_paths,
+    effect_at,
+    effect_in,
+    is_code,
+    spares_code,
+)
 from bot.history.landing import Landing
 from bot.history.revisions import changed_files
 
@@ -146,6 +154,8 @@ def _doubt_on_trunk(change: _Withdrawn, now: Effect, trunk: BranchHistory) -> Do
 def _leaves_some(repository: Repository, change: _Withdrawn) -> bool:
     sources, revert = change.sources, change.revert
     if effect_at(repository, sources, revert.sha) in (Effect.PRESENT, Effect.PARTIAL):
+        return True
+    if spares_code(repository, sources, revert):
         return True
     paths = changed_paths(repository, [*sources, revert])
     spared = {path for each in sources for path in paths[each.sha]} - paths[revert.sha]

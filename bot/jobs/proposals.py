@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from bot.comments.render import render
 from bot.errors import BadInput, TryLater
+from bot.git.merge import MOVED_ASIDE
 from bot.git.objects import Identity
 from bot.git.rejections import SignaturesRequired
 from bot.github import pulls, signed_commits
@@ -117,7 +118,8 @@ def report_conflicts(
     context: Context, pull: Pull, sha: str, places: Sequence[str], unmarked: Sequence[str] = ()
 ) -> None:
     """Write the check, and make a draft ready once nothing is left. `unmarked` have no markers."""
-    text = render("picking/conflicts_check", places=places, unmarked=unmarked)
+    aside = list(filter(MOVED_ASIDE.search, unmarked))
+    text = render("picking/conflicts_check", places=places, unmarked=unmarked, aside=aside)
     title, _, summary = text.partition("\n\n")
     is_clean = not (places or unmarked)
     writes.check(

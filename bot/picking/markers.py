@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from bot.git.merge import MOVED_ASIDE
 from bot.git.objects import read_objects
 from bot.git.patches import written_files
 from bot.git.repository import Commit, Repository
@@ -48,20 +49,27 @@ def untouched_conflicts(
 ) -> list[str]:
     """The conflicts that left no marker, and that nobody has changed or said to keep.
 
-    Merging the base in changes nothing, even if that brings a new version of the file.
+    Merging the base in changes nothing, even if that brings a new version of the file. A file
+    that git moved aside, under a name with its side's label, can't be kept so.
     """
     old = repository.merge_base(base, head) or base
     forks = [repository.merge_base(base, each) or base for each in drafts]
-    left = []
+    left, removed = {}, set()
     for path, (after, inherited, *rest) in _versions(
         repository, sorted(conflicts), [head, old, *drafts, *forks]
     ):
         ours, targets = rest[: len(drafts)], rest[len(drafts) :]
         is_as_drafted = after in ours or (after == inherited and ours == targets)
         if is_as_drafted and not any(_OUR_MARKER.search(each or b"") for each in ours):
-            left.append(path)
-    own = repository.log("--no-merges", head, "--not", base, *drafts, "--") if left else []
-    return [path for path in left if not any(_keeps(repository, each, path) for each in own)]
+            left[path] = after
+        elif after is None:
+            removed |= {each for each in ours if each}
+    # A file that the sides renamed apart is drafted under both names, and one is to go.
+    paths = [path for path, content in left.items() if content not in removed]
+    own = repository.log("--no-merges", head, "--not", base, *drafts, "--") if paths else []
+    untouched = [path for path in paths if not any(_keeps(repository, e, path) for e in own)]
+    aside = list(filter(MOVED_ASIDE.search, written_files(repository, old, head)))
+    return sorted({*untouched, *aside} - {MOVED_ASIDE.sub("", path) for path in aside})
 
 
 def _keeps(repository: Repository, commit: Commit, path: str) -> bool:

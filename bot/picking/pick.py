@@ -11,6 +11,7 @@ from bot.git.repository import Commit, Repository
 from bot.history.branch import BranchHistory
 from bot.history.effects import adds_nothing
 from bot.history.landing import Landing
+from bot.history.messages import PullRef
 from bot.history.missing_reverts import MissingRevert, missing_reverts
 from bot.picking.apply import CommitDiff, Tip, as_one_commit, read_changes, resolve_all
 from bot.picking.names import UndefinedName, undefined_names
@@ -66,16 +67,18 @@ def pick(
     force: bool = False,
     committer: Identity = SHERIFF,
     title: str | None = None,
+    pulls: Mapping[str, PullRef] | None = None,
 ) -> Pick:
     """Apply `commits` in order, leaving out those that `onto` has.
 
     Reverts are sought on `trunk`, and on the branch that they `landed_on` (a full id), if another.
     `force` picks what was reverted or seems to be there, though never as an empty commit.
     `title` is for the last commit, if that is a merge whose message has none.
+    `pulls` has the commits' pull requests, where those are known.
     """
     sources, [target_tip, trunk_tip] = resolve_all(repository, commits, onto, trunk or onto)
     changes, start = read_changes(repository, [c.sha for c in sources], target_tip)
-    target = None if force else BranchHistory(repository, start.commit, sources)
+    target = None if force else BranchHistory(repository, start.commit, sources, pulls)
     if target and target.may_be_unrelated and repository.are_unrelated(sources[-1].sha, target_tip):
         raise BadInput(
             "The branch shares no history with this change. Check its name, or use `--force`."

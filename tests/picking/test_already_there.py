@@ -1,5 +1,6 @@
 import pytest
 
+from bot.history.messages import PullRef
 from tests.picking.histories import lines
 
 URL = "https://github.com/up/stream/pull"
@@ -66,6 +67,7 @@ def test_a_backport_is_recognised_however_it_is_worded(project, source, backport
         ),
         ("Fix it (#12)", "Backport of #12 (#40)", ELSEWHERE),
         ("Update the pins", "[1.x] Update the pins", REWRITTEN),
+        ("[load] Guard", "[save] Guard", {"a": lines(l20="one", l21="two", l22="three")}),
         ("Fix it", "Same lines, other place", {"a": lines(l20="one", l21="two", l22="three")}),
     ],
 )
@@ -79,6 +81,18 @@ def test_an_edited_pick_without_x_is_known_by_its_author_and_date(project):
     fix = project.commit("main", "Fix it", {"a": lines(l5="new")}, authored=1234)
     project.commit("release", "Fix it", {"a": lines(l5="adapted")}, authored=1234)
     assert project.pick(fix).outcome == "already-there"
+
+
+def test_a_backport_stands_for_rebased_commits_that_do_not_name_their_pull_request(project):
+    parts = [
+        project.commit("main", "Probe", {"a": lines(l5="one")}),
+        project.commit("main", "Refuse", {"a": lines(**FIX)}),
+    ]
+    project.commit("release", "[1.x] Probe (#40)\n\nBackport of #12", {"a": lines(l5="adapted")})
+    outcomes = [
+        project.pick(*parts, pulls=dict.fromkeys(parts, PullRef(None, n))).outcome for n in (12, 13)
+    ]
+    assert outcomes == ["already-there", "conflict"]
 
 
 def test_ancestry_and_bare_content_both_count(project):

@@ -72,6 +72,29 @@ def test_a_conflict_without_markers_stands_until_someone_decides(project, messag
     assert left == ([] if resolved else ["bin"])
 
 
+@pytest.mark.parametrize(("deleted", "left"), [(None, ["ours", "theirs"]), ("theirs", [])])
+def test_a_file_renamed_apart_is_resolved_once_one_name_has_gone(project, deleted, left):
+    made = drafted(project, {"a": None, "theirs": lines(l5="x")}, {"a": None, "ours": lines()})
+    head = project.commit("pick", "Tidy", {deleted or "other": None})
+    base = project.tips["release"]
+    assert (
+        untouched_conflicts(project.repository, base, head, [made.commit], made.conflicts) == left
+    )
+
+
+def test_a_file_that_git_moved_aside_is_unresolved_while_it_has_that_name(project):
+    made = drafted(project, {"conf/a.py": "y\n"}, {"conf": "x\n"})
+    base = project.tips["release"]
+
+    def left_after(message, files):
+        head = project.commit("pick", message, files)
+        return untouched_conflicts(project.repository, base, head, [made.commit], made.conflicts)
+
+    [aside] = left_after("Resolve the conflicts", {})
+    assert aside.startswith("conf~target-")
+    assert left_after("Move it", {aside: None, "conf/old": "x\n"}) == []
+
+
 def test_merging_the_base_in_resolves_nothing(project):
     draft = drafted(project, {"bin": b"\0trunk"}, {"bin": b"\0release"}).commit
     base = project.commit("release", "Regenerate", {"bin": b"\0newer"})

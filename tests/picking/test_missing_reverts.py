@@ -9,6 +9,8 @@ START = {"a": lines(), "tests/test_a.py": "check(1)\n"}
 NEW = {"l5": "one", "l6": "two", "l7": "three", "l8": "four"}
 CHANGE = {"a": lines(**NEW), "tests/test_a.py": "check(1)\ncheck(2)\n"}
 CORRECTED = {"a": lines(**NEW, l20="the correction")}
+REWRITTEN = {"a": lines(l5="v2")}
+ELSEWHERE = {"a": lines(l20="one", l21="two", l22="three", l23="four")}
 BACKPORT = ("[1.x] Use the new parser (#101) (#150)", CHANGE)
 YEARS = 1_900_000_000
 
@@ -31,6 +33,17 @@ CASES = {
     "and the branch has the correction": ([("Use the new parser (#103)", CORRECTED)], [("Use the new parser (#103)", {"a": lines(**NEW, l20="adapted")})], None),
     "trunk has rewritten it under its title": ([("Reland: Use the new parser (#103)", {"a": lines(l5="v2")})], [BACKPORT], "corrected"),
     "trunk has it again, in a file of its own": ([("Parse apart", {"a": lines(l5="import b"), "b": "one\ntwo\nthree\nfour\n"})], [BACKPORT], "corrected"),
+    "the branch has its lines in another place": ([], [("Guard the other", ELSEWHERE)], None),
+    "trunk has its lines in another place": ([("Guard the other", ELSEWHERE)], [BACKPORT], "revert"),
+    "trunk relands it by number": ([("Reland #101, more gently", REWRITTEN)], [BACKPORT], "corrected"),
+    "in the body": ([("Parse gently\n\nThis is a reland of #101.", REWRITTEN)], [BACKPORT], "corrected"),
+    "with more in its title": ([('Reland "Use the new parser" with a fix', REWRITTEN)], [BACKPORT], "corrected"),
+    "in a renamed file": ([("Move", {"a": None, "b": lines()}), ('Reland "Use the new parser"', {"b": lines(l5="v2")})], [BACKPORT], "corrected"),
+    "as the revert of its revert": ([('Revert "Revert "Use the new parser (#101)""', REWRITTEN)], [BACKPORT], "corrected"),
+    "by its revert's id": ([("Parse gently\n\nThis reverts commit {revert}.", REWRITTEN)], [BACKPORT], "corrected"),
+    "trunk relands another change": ([("Reland #1010", {"b": "x\n"})], [BACKPORT], "revert"),
+    "trunk only plans to reland it": ([("Add b\n\nWe need it to reland #101.", {"b": "x\n"})], [BACKPORT], "revert"),
+    "trunk reverts the reland too": ([("Reland #101 (#103)", REWRITTEN), ('Revert "Reland #101 (#103)"', START)], [BACKPORT], "revert"),
     "trunk has dropped the file": ([("Drop it", {"a": None})], [BACKPORT], "moved-on"),
 }  # fmt: skip
 
@@ -47,10 +60,11 @@ def outcomes(project):
 
 @pytest.mark.parametrize(("trunk", "branch", "outcome"), CASES.values(), ids=CASES)
 def test_only_what_the_files_bear_out_is_reverted(project, trunk, branch, outcome):
-    project.revert("main", project.commit("main", "Use the new parser (#101)", CHANGE), START)
+    change = project.commit("main", "Use the new parser (#101)", CHANGE)
+    revert = project.revert("main", change, START)
     for name, commits in (("main", trunk), ("release", branch)):
         for message, files in commits:
-            project.commit(name, message, files)
+            project.commit(name, message.format(revert=revert), files)
     assert outcomes(project) == ([outcome] if outcome else [])
 
 
@@ -78,10 +92,19 @@ def test_commits_that_one_revert_takes_out_are_undone_together(project):
     assert [each.sha for each in missing.undo] == [draft, final]
 
 
-def test_only_its_own_part_of_a_squashed_backport_is_undone(project):
-    change = project.commit("main", "Parse", {"a": lines(**NEW)})
+@pytest.mark.parametrize(
+    ("listed", "other"),
+    [
+        ("", lines()),
+        ("", "TIMEOUT = 30\n"),
+        ("* Wait (#2)\n\n* Parse (#1)\n\n(cherry picked from commit {change})", "TIMEOUT = 30\n"),
+    ],
+)
+def test_only_its_own_part_of_a_squashed_backport_is_undone(project, listed, other):
+    change = project.commit("main", "Parse (#1)", {"a": lines(**NEW)})
     project.revert("main", change, START)
-    project.commit("release", "Fixes for 1.1", {"a": lines(**NEW), "b": lines()})
+    message = f"Fixes for 1.1 (#3)\n\n{listed.format(change=change)}"
+    project.commit("release", message, {"a": lines(**NEW), "b": other})
     [missing] = reverted_on_trunk(project.repository, "release", trunk="main")
     assert [each.sha for each in missing.undo] == [change]
 
@@ -103,6 +126,11 @@ def test_a_stack_is_reverted_from_the_top(project):
         ("Revert both\n\nThis reverts commits:\n- {a}\n- {b}", {}, 2),
         ('Revert both\n\nThis reverts commits {a:.12} ("A") and\n{b:.12} ("B").', {}, 2),
         ("Go back\n\nThis effectively reverts commit {a}.", {}, 1),
+        ("Go back\n\nIt broke the build, so this reverts {a:.9}.", {}, 1),
+        ("Go back\n\nReverts https://github.com/acme/lab/commit/{a}", {}, 1),
+        ("Backed out changeset {a:.12} for breaking the build", {}, 1),
+        ("Revert #1, which broke partial reads\n\nThis reverts commit {a}.", {}, 1),
+        ("Partial revert of #1\n\nThis reverts commit {a}.", {}, 0),
         ("gh-9: Revert GH-1 (GH-3)", {}, 1),
         ("Revert D123: A", {}, 1),
         ("Revert #1 to fix functools.partial\n\nThis reverts commit {a}.", {}, 1),
@@ -122,6 +150,28 @@ def test_a_revert_that_spares_a_small_fix_is_in_doubt(project):
     project.branch("release", change := project.commit("main", "Fix, and add a cache", both))
     project.revert("main", change, {"cache": None})
     assert outcomes(project) == ["partly-reverted"]
+
+
+@pytest.mark.parametrize(
+    ("spared", "outcome"),
+    [("flush(x)", "partly-reverted"), ("import os", "revert"), ("# Why", "revert")],
+)
+def test_a_revert_that_spares_one_line_is_in_doubt_if_that_line_acts(project, spared, outcome):
+    project.branch(
+        "release", change := project.commit("main", "Fix", {"a": lines(**NEW, l20=spared)})
+    )
+    project.revert("main", change, {"a": lines(l20=spared)})
+    assert outcomes(project) == [outcome]
+
+
+def test_the_same_addition_in_another_place_may_or_may_not_stand_in_for_it(project):
+    guard = "if empty:\n    warn()\n    return none\n"
+    project.branch(
+        "release", change := project.commit("main", "Guard load", {"a": guard + lines()})
+    )
+    project.revert("main", change, START)
+    project.commit("main", "Guard save", {"a": lines() + guard})
+    assert outcomes(project) == ["corrected"]
 
 
 def test_a_change_goes_out_together_with_its_fix_up(project):

@@ -98,6 +98,7 @@ def try_pick(context: Context, order: PickRequest, source: PickSource) -> PickAt
         force=order.force,
         committer=proposals.committer(context),
         title=source.title,
+        pulls=dict.fromkeys(source.commits, source.landing.pull) if source.landing.pull else None,
     )
 
     def identified(commit: str) -> Prerequisite:

@@ -188,4 +188,5 @@ def _rival(context: Context, attempt: backport.PickAttempt, others: list[Pull]) 
     if routed and routed.state == "open":
         return routed
     backports = ExistingBackports(context, target, others)
-    return backports.carrying(*landing.ids) or backports.by_hand(landing, source.title)
+    named = backports.carrying(*landing.ids) or backports.by_hand(landing, source.title)
+    return named or backports.containing(landing)

@@ -6,12 +6,16 @@ from bot.git.patches import changed_paths
 from bot.git.repository import Commit
 from bot.github import pulls
 from bot.github.model import Pull
-from bot.history import messages
+from bot.history import likeness, messages
+from bot.history.effects import adds_nothing
 from bot.history.landing import Landing
 from bot.history.messages import PullRef
 from bot.history.revisions import changed_files
 from bot.jobs.job import Context
 from bot.store import proposals
+
+_MOST_COMPARED = 30  # open pull requests, each of which is fetched once
+_MOST_COMMITS = 10  # a longer one merges upstream or carries a fork, and may take weeks
 
 
 class ExistingBackports:
@@ -19,7 +23,7 @@ class ExistingBackports:
 
     Sheriff's are known by what they carry. A person's counts while it is open, if it says that it
     is a backport of the original; or if it changes the original's files, and has its number
-    or, citing no other, its title.
+    or, citing no other, its title. Anyone's counts while it is open and makes the whole change.
     """
 
     def __init__(self, context: Context, target: str, into_target: Iterable[Pull]) -> None:
@@ -28,7 +32,10 @@ class ExistingBackports:
         self._by_landing: dict[str | None, Pull] = {}
         self._by_citation: dict[PullRef, Pull] = {}
         self._persons: list[Pull] = []
+        self._open: list[Pull] = []
         for pull in sorted(into_target, key=lambda each: each.number):
+            if pull.state == "open":
+                self._open.append(pull)
             if pull.number in records:
                 self._by_landing[records[pull.number].landing] = pull
             elif pull.state == "open" and not context.github.is_own(pull.author):
@@ -42,6 +49,7 @@ class ExistingBackports:
         if cited := next(filter(None, map(self._by_citation.get, own)), None):
             return cited
         numbers, title = {each.number for each in own}, messages.title(title)
+        issues = {each.number for each in messages.cited_pulls(title)}  # as in "Fixed #12"
         for pull in self._persons:
             text = f"{pull.title}\n{pull.body}"
             if any(
@@ -51,11 +59,24 @@ class ExistingBackports:
                 for e in landing.ids
             ):
                 return pull
-            cited_here = {each.number for each in messages.cited_pulls(text)}
+            cited_here = {each.number for each in messages.cited_pulls(text)} - (issues - numbers)
             is_alike = cited_here & numbers if cited_here else messages.title(pull.title) == title
             is_revert = messages.is_revert(pull.title) and messages.title(pull.title) != title
             if is_alike and not is_revert and self._shares_a_file(pull, landing):
                 return pull
+        return None
+
+    def containing(self, landing: Landing) -> Pull | None:
+        """An open one that makes its whole change, whatever it says: the pick of a reland, say."""
+        repository, newest = self._context.mirror.repository, self._open[::-1][:_MOST_COMPARED]
+        for pull in newest:
+            fork, head = self._ends_of(pull)
+            if fork and head and adds_nothing(repository, landing.commits, head):
+                is_small = (
+                    len(repository.log("--no-merges", head, f"^{fork}", "--")) <= _MOST_COMMITS
+                )
+                if is_small and not adds_nothing(repository, landing.commits, fork):
+                    return pull
         return None
 
     def reverting(self, commits: Sequence[Commit]) -> Pull | None:
@@ -63,7 +84,9 @@ class ExistingBackports:
         for pull in self._persons:
             text = f"{pull.title}\n\n{pull.body}"
             claim = messages.reversal(text) if messages.is_revert(text) else None
-            if claim and any(map(claim.names, commits)):
+            if claim and any(
+                claim.names(e) or likeness.signs_of_reversal(claim, e) for e in commits
+            ):
                 return pull
         return None
 
@@ -77,14 +100,18 @@ class ExistingBackports:
 
     def _shares_a_file(self, pull: Pull, landing: Landing) -> bool:
         """By its name alone, as the branch may keep it in another folder."""
-        mirror, repository = self._context.mirror, self._context.mirror.repository
-        head, base = mirror.fetch_pull(pull.number), mirror.fetch_commit(pull.base.sha)
-        fork = head and base and repository.merge_base(base, head)
+        repository, (fork, head) = self._context.mirror.repository, self._ends_of(pull)
         theirs = changed_files(repository, fork, head) if fork and head else ()
         ours = (
             path for each in changed_paths(repository, landing.commits).values() for path in each
         )
         return bool({e.rpartition("/")[2] for e in theirs} & {e.rpartition("/")[2] for e in ours})
+
+    def _ends_of(self, pull: Pull) -> tuple[str | None, str | None]:
+        """Where it left its base, and its head."""
+        mirror = self._context.mirror
+        head, base = mirror.fetch_commit(pull.head.sha), mirror.fetch_commit(pull.base.sha)
+        return head and base and mirror.repository.merge_base(base, head), head
 
 
 def note_route(context: Context, landing: str, target: str, branch: str) -> None:

@@ -8,6 +8,7 @@ from bot.errors import BadInput
 from bot.git.repository import Repository
 from bot.history.branch import BranchHistory
 from bot.history.landing import Landing, Presence
+from bot.history.messages import PullRef
 
 
 class BacklogStatus(StrEnum):
@@ -39,7 +40,8 @@ def backlog(
     if not commits:
         return ()
     tip, sources = repository.resolve(branch), list(commits.values())
-    target = BranchHistory(repository, tip, sources)
+    pulls = {sha: PullRef(None, number) for number, shas in landed.items() for sha in shas}
+    target = BranchHistory(repository, tip, sources, pulls)
     upstream = BranchHistory(repository, repository.resolve(trunk), sources)
     entries = []
     for number in sorted(landed, key=lambda each: upstream.position(landed[each][-1])):

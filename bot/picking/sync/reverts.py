@@ -27,9 +27,8 @@ def reverted_on_trunk(
 
 def _suspects(repository: Repository, tip: str, trunk: str) -> list[Commit]:
     """All that trunk's reverts since the branch point may refer to."""
-    since = repository.log(
-        "--regexp-ignore-case", "--grep=revert", "--grep=back out", trunk, f"^{tip}", "--"
-    )
+    words = ("--regexp-ignore-case", "--extended-regexp", "--grep=revert|back(s|ed)? out")
+    since = repository.log(*words, trunk, f"^{tip}", "--")
     claims = {commit: claim for commit in since if (claim := messages.reversal(commit.message))}
     lineage = Lineage(repository)
     named = lineage.known(sha for claim in claims.values() for sha in claim.commits)

@@ -64,8 +64,30 @@ def test_a_persons_backport_counts_only_if_it_is_of_this_change(
     sheriff, repo, title, body, file, stands
 ):
     original = merged(repo, "[ROCm] Fix the build", {"rocm.cmake": "2\n"})
-    propose(repo, title, {file: "2\n"}, base=RELEASE, body=body)
+    propose(repo, title, {file: "adapted\n"}, base=RELEASE, body=body)
     assert ("seems to bring this change" in sheriff.ask(original, PICK)) is stands
+
+
+@pytest.mark.parametrize(
+    ("title", "content"), [("[2.7] Fixed #350 -- Add a", "adapted\n"), ("For 2.7.1", "a\n")]
+)
+def test_a_persons_backport_is_known_by_a_title_with_an_issue_or_by_its_change(
+    sheriff, repo, title, content
+):
+    original = merged(repo, "Fixed #350 -- Add a", {"a": "a\n"})
+    theirs = propose(repo, title, {"a": content}, base=RELEASE)
+    assert sheriff.ask(original, PICK).startswith(f"{theirs.html_url} seems to bring this")
+
+
+def test_a_change_and_its_unchanged_reland_get_one_pull_request(sheriff, repo):
+    original = merged(repo, "Add a", {"a": "a\n"})
+    repo.commit(
+        "main", {"a": None}, f'Revert "Add a"\n\nThis reverts commit {original.landed_sha}.'
+    )
+    sheriff.ask(merged(repo, "Reland a", {"a": "a\n"}), PICK)
+    reply = sheriff.ask(original, PICK)
+    [pull] = sheriffs_pulls(repo)
+    assert reply.startswith(f"{pull.html_url} seems to bring this")
 
 
 @pytest.mark.parametrize("reopened", [False, True])

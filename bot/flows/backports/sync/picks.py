@@ -128,6 +128,8 @@ def _pick_if_allowed(
         and pending.issuperset(each.number for each in attempt.missing)
     ):
         return replace(row, why="needs", details=tuple(each.url for each in attempt.missing))
+    if not existing and (twin := sync.backports().containing(source.landing)):
+        return replace(row, state=RowState.OPEN, pull=twin.number)
     if not backport.can_publish(context, attempt):
         return replace(row, state=RowState.CONFLICTED, details=attempt.pick.conflicts)
     if not existing and (obstacle := sync.obstacle(bool(attempt.pick.conflicts))):
