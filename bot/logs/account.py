@@ -43,7 +43,8 @@ class StepLog:
     script: str = ""  # of a `run` step, with its expressions filled in
     blank_secrets: tuple[str, ...] = ()  # variables that are named like a secret, and empty
     runs: tuple[ToolRun, ...] = ()
-    commands: tuple[str, ...] = ()  # checks that `make` or `set -x` echoed
+    commands: tuple[str, ...] = ()  # checks that `make` or `set -x` echoed, each time that it did
+    closing: tuple[str, ...] = ()  # lines after its last summary that tell of another check
     inputs: tuple[str, ...] = ()  # the files named by a script that runs no known tool
     stop: str = ""  # the line with which a build tool or a harness left the rest undone
     failed_target: str = ""  # of `make`

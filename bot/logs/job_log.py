@@ -136,7 +136,8 @@ def _echoed(log: Log, outline: Log, part: range, layout: Layout) -> tuple[Echoed
 
 
 def _says_anything(step: StepLog) -> bool:
-    return bool(step.failed or step.runs or step.commands or step.inputs or step.left_early)
+    shown = step.failed or step.runs or step.commands or step.inputs or step.left_early
+    return bool(shown) or any(each.is_known for each in parse(step.script).commands)
 
 
 def _heading_of(log: Log, part: range, layout: Layout) -> tuple[int, Heading]:
@@ -163,8 +164,11 @@ def _others(suspects: Suspects, part: range, step: StepLog) -> Iterator[Sighting
     tests_end = max((run.lines[1] for run in step.runs), default=0)
     script = parse(step.script)
     # A check of the project's own, which goes on after a failure, may complain in any words.
-    is_free = script.handles_errors and any(not each.tool for each in script.checks)
+    is_free = script.handles_errors and any(not each.tool for each in script.commands)
     after_tests = Weight.LAST_WORDS if is_free and step.runs else Weight.HINT
+    if is_free and all(each.tool for each in script.checks):
+        # An assertion prints what is amiss, so the step's exit status adds nothing.
+        rest = [each for each in rest if each.at < part[-1]]
     complaints = []
     for each in rest:
         line = log.numbers[each.at]

@@ -21,6 +21,7 @@ _COLLECTED = re.compile(
     r"|\d+ workers? \[(?P<shared>\d+) items?)"
 )
 _STOP = re.compile(r"!{3,} (?P<why>.+) !{3,}|=+ (?P<crashes>xdist: maximum crashed.*?) =+")
+_WORKERS = re.compile(r"bringing up nodes|!+ xdist")
 _ALL_DONE = re.compile(r".*\[(?:100%|(\d+)/\1)\]$")
 _PROGRESS = re.compile(
     r"(?P<worker>\[gw\d+\] .*?(?P<first>[A-Z]+) )?(?P<test>(?P<file>\S+?\.py)(?:::\S+)?)"
@@ -73,6 +74,7 @@ def _session(log: Log, lines: range, reports: int) -> ToolRun:
     if stop and ended and not not_loaded and _all_ran(log, range(lines.start, reports), done, left):
         stop = ""
     in_order = len(files) == len(set(files)) and not any(found["worker"] for found in progress)
+    is_uncounted = stop.startswith("stopping after") and not (left or not_loaded)
     finished = files if not stop else files[:-1] if in_order else []
     return ToolRun(
         tool="pytest",
@@ -82,7 +84,7 @@ def _session(log: Log, lines: range, reports: int) -> ToolRun:
         failures=counts.get("failed", 0),
         stop=stop,
         tests_left=left if stop and ended else 0,
-        may_have_stopped=stop.startswith("stopping after") and not (left or not_loaded),
+        may_have_stopped=is_uncounted and not any(log.find(_WORKERS, lines.start, lines.stop)),
         files=tuple(dict.fromkeys(files)),
         finished_files=tuple(dict.fromkeys(finished)),
         not_loaded=not_loaded,

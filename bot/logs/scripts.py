@@ -1,7 +1,8 @@
 """A step's shell script, as the checks that it runs. It is only read, and never run."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from bot.logs.tools import TEST_RUNNERS, Tool, tool_of
 
@@ -20,26 +21,53 @@ _CHORE = re.compile(
     r"$|[)}\[:.](?:\s|$)|\[\[|(?:done|fi|esac|for|while|until|case|cd|pushd|popd|export|unset|set"
     r"|source|echo|printf|cat|tail|head|ls|pwd|mkdir|cp|mv|rm|ln|touch|chmod|tar|zip|exit|return"
     r"|true|wait|sleep|trap|kill|pkill|which|git|pip3?|uv (?:pip|sync)|conda|apt(?:-get)?|curl|wget"
-    r"|nvidia-smi|rocm-smi|df|free|s?ccache|codecov|coveralls|lcov|genhtml|gcovr"
-    r"|coverage (?:xml|html|json|lcov|combine|report(?!.*--fail-under)))(?:\s|$)"
+    r"|nvidia-smi|rocm-smi|df|free|s?ccache|codecov|coveralls|lcov|genhtml|gcovr|venv|ensurepip"
+    r"|coverage (?:xml|html|json|lcov|combine|erase|report(?!.*--fail-under)))(?:\s|$)"
 )
+# A chore's program, used so that its exit status is a verdict.
+_ASSERTION = re.compile(
+    r"git (?:-C \S+ |--\S+ )*diff\S* (?:.* )?--(?:exit-code|quiet|check)\b"
+    r"|\[.*\$\(git…|(?:pip3?|uv pip) check\b|(?:coverage|lcov|genhtml|gcovr) .*--fail-under"
+)
+_ASKS_GIT = re.compile(r'"?\$\(git (?:status|diff|ls-files)')
+_STOPS_BEFORE_LINKING = re.compile(r" (?:-[cSE]|-MM?|-fsyntax-only|--?(?:ptx|cubin|dc))(?: |$)")
 _WRAPPER = re.compile(
     r"(?:g?make|ninja|cmake|meson|bash|sh|tox|nox|just|task|npm|yarn|pnpm|docker|podman|srun"
     r"|\S*gradlew?|cargo|xargs|parallel|find)(?:\s|$)|\S+\.(?:sh|bash|ps1|bat)\b|\./|\S+@"
 )
 _LOOP = re.compile(r"(?m)(?:^|[;&|(]|\bdo|\bthen)\s*(?:for|while|until)\b")
+_DONE = re.compile(r"\s*done\b")
 _HANDLES_ERRORS = re.compile(r"\|\|(?!\s*exit\b)|\$\?|\bset \+\w*e|(?:^|[;\n])\s*if\b|&\s*$")
+_FAILS = re.compile(r"\bexit (?!0)|\bfalse\b")
 _MAY_EXIT = re.compile(r"\bexit 0\b|(?:^|[;\n])\s*(?:if|case)\b")
 _TOLERATES = re.compile(r"\|\|\s*(?:true|:|echo)(?:\s|;|$)|--exit-zero")
 _ECHOED = re.compile(
     r"(?:\++ )?(?P<program>(?:\S*python[\d.]*|bash|sh) \S+\.(?:py|sh)|\./\S+)(?: |$)"
 )
+_RUNS_A_MODULE = re.compile(r"\S*python[\d.]*(?: -\S+)*? -m \w")
 
 
 @dataclass(frozen=True)
 class ShellCommand:
     text: str
     tool: Tool | None
+    in_loop: bool = False
+    ends_script: bool = False  # if it fails: nothing up to its line handles errors
+
+    @property
+    def is_assertion(self) -> bool:
+        """Whether it is a check that leaves no trace in the log, such as `git diff --exit-code`."""
+        return bool(_ASSERTION.match(self.text))
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it is certain to be a check. Any other command may only send results."""
+        return bool(self.tool) or self.is_assertion
+
+    @property
+    def links(self) -> bool:
+        compiles = self.tool and self.tool.name == "compiler"
+        return bool(compiles and not _STOPS_BEFORE_LINKING.search(self.text))
 
     @property
     def is_wrapper(self) -> bool:
@@ -63,6 +91,7 @@ class ShellCommand:
 @dataclass(frozen=True)
 class Script:
     checks: tuple[ShellCommand, ...]  # all but the chores, such as `cd` and `pip install`
+    commands: tuple[ShellCommand, ...]  # the checks, and the assertions among the chores
     loops: bool
     handles_errors: bool  # so that a command's failure need not be the end
     tolerates_errors: bool  # or even fail the step
@@ -77,10 +106,11 @@ class Script:
 
 def parse(script: str) -> Script:
     bare = _HERE_DOCUMENT.sub(r"\2", script.replace("\\\n", " "))
-    bare = _COMMENT.sub("", _QUOTED.sub("…", bare))
-    commands = (_command(text.partition("|")[0]) for text in _SEPARATOR.split(bare))
+    bare = _COMMENT.sub("", _QUOTED.sub(_elided, bare))
+    commands = tuple(_commands(bare))
     return Script(
-        checks=tuple(each for each in commands if not _CHORE.match(each.text)),
+        checks=tuple(each for each in commands if not _is_chore(each)),
+        commands=commands,
         loops=bool(_LOOP.search(bare)),
         handles_errors=bool(_HANDLES_ERRORS.search(bare)),
         may_exit_early=bool(_MAY_EXIT.search(bare)),
@@ -89,12 +119,37 @@ def parse(script: str) -> Script:
 
 
 def echoed_check(line: str) -> str | None:
-    """The script or the silent linter that a line of `make` or `set -x` says is about to run."""
+    """The script, module or silent check that a line of `make` or `set -x` says is about to run."""
     if script := _ECHOED.match(line):
         return script["program"].rpartition(" ")[2]
-    command = _command(line.lstrip("+ "))
+    command = _command(text := line.lstrip("+ "))
+    if command.is_assertion:
+        return " ".join(command.text.split()[:2])
     is_linter = command.tool and command.tool.name == "linter" and "...." not in line
-    return command.text.partition(" ")[0] if is_linter else None
+    is_module = _RUNS_A_MODULE.match(text) and not (command.tool or _is_chore(command))
+    return command.text.partition(" ")[0] if is_linter or is_module else None
+
+
+def _elided(quoted: re.Match[str]) -> str:
+    return "$(git…)" if _ASKS_GIT.match(quoted[0]) else "…"
+
+
+def _is_chore(command: ShellCommand) -> bool:
+    return bool(_CHORE.match(command.text))
+
+
+def _commands(script: str) -> Iterator[ShellCommand]:
+    depth, is_handled = 0, "$?" in script
+    may_fail = bool(_FAILS.search(script))
+    for line in script.splitlines():
+        handles = bool(_HANDLES_ERRORS.search(line))
+        is_handled |= handles
+        for text in _SEPARATOR.split(line):
+            depth += bool(_LOOP.match(text)) - bool(_DONE.match(text))
+            command = _command(text.partition("|")[0])
+            # As in `git diff --quiet || git commit`, an assertion may only be a question.
+            if not _is_chore(command) or (command.is_assertion and (may_fail or not handles)):
+                yield replace(command, in_loop=depth > 0, ends_script=not is_handled)
 
 
 def _command(text: str) -> ShellCommand:

@@ -1,10 +1,12 @@
 """What one step ran: its tools, how far each got, and whether it left the rest undone."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.logs.account import StepLog, ToolRun
+from bot.logs.closing import tells_of_a_check
 from bot.logs.python_runs import pytest_runs, unittest_runs
 from bot.logs.scripts import echoed_check, parse
 from bot.logs.steps import Heading
@@ -19,6 +21,7 @@ _STOP = re.compile(
     r"|FAIL\t\S+ \[\w+ failed"
     # A compiler or a linter reads no further in a file after these.
     r"|\S+:\d+:\d+: (?:fatal error: |E999 )|fatal error: too many errors|(?:\S+ )?invalid-syntax: "
+    r"|compilation terminated due to "
 )
 _FAILED_TARGET = re.compile(r"g?make: \*\*\* \[(?:.*: )?(\S+)\] Error")
 _GOES_ON = re.compile(r".*continuing with the rest of the tests(?P<always> due to continue-thr)?")
@@ -27,6 +30,7 @@ _RETRY = re.compile(r"Retrying single test|Got exit code -?\d+, retrying|Retryin
 _CARGO_WENT_ON = re.compile(r"error: \d+ targets? failed")
 _NAMES_A_FILE = re.compile(r"(?:.*?\s)??(\w[\w/-]*\.[a-z]\w{0,4})(?:[\s:]|$)")
 _MOST_INPUTS = 1000
+_MOST_CLOSING = 200
 _COMMAND_LIKE = re.compile(r"[+.a-z/]")
 
 
@@ -40,8 +44,8 @@ def step_log(log: Log, lines: range, heading: Heading, failed_as: str | None = N
     runs = tuple(_resumed(run) if run.stop and run.lines[0] < resumed_at else run for run in runs)
     echoed = (echoed_check(log[at]) for at, _ in log.find(_COMMAND_LIKE, lines.start, lines.stop))
     script = parse(heading.script)
-    is_opaque = not runs and any(not each.tool for each in script.checks)
-    named = log.find(_NAMES_A_FILE, lines.start, lines.stop) if is_opaque else ()
+    is_opaque = any(not each.tool for each in script.checks)
+    named = log.find(_NAMES_A_FILE, lines.start, lines.stop) if is_opaque and not runs else ()
     return StepLog(
         name=heading.title if failed_as is None else failed_as,
         heading=heading.title,
@@ -49,7 +53,8 @@ def step_log(log: Log, lines: range, heading: Heading, failed_as: str | None = N
         script=heading.script,
         blank_secrets=heading.blank_secrets,
         runs=tuple(sorted(runs, key=lambda run: run.lines[1])),
-        commands=tuple(dict.fromkeys(filter(None, echoed))),
+        commands=tuple(filter(None, echoed)),
+        closing=_closing(log, lines, runs) if is_opaque and runs else (),
         inputs=tuple(dict.fromkeys(found[1] for _, found in named))[:_MOST_INPUTS],
         left_early=script.may_exit_early and not runs and any(e.runs_tests for e in script.checks),
         stop=next((log[at] for at, _ in log.find(_STOP, lines.start, lines.stop)), ""),
@@ -58,6 +63,12 @@ def step_log(log: Log, lines: range, heading: Heading, failed_as: str | None = N
         ),
         kept_going=any(found["always"] for _, found in went_on),
     )
+
+
+def _closing(log: Log, lines: range, runs: Sequence[ToolRun]) -> tuple[str, ...]:
+    start = bisect_right(log.numbers, max(run.lines[1] for run in runs))
+    last = (log[at].strip()[:200] for at in range(start, lines.stop)[:_MOST_CLOSING])
+    return tuple(dict.fromkeys(filter(tells_of_a_check, last)))
 
 
 def _resumed(run: ToolRun) -> ToolRun:

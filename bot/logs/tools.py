@@ -43,6 +43,8 @@ TOOLS = (
         r" *Tests:? +(?P<failed>\d+ failed)?.*?(?P<tests>\d+)(?: total|\))$",
         "--bail.*|-b",
     ),
+    Tool("node", r"node(?: -\S+)* --test(?: |$)", r"[#\u2139] fail (?:0|(?P<failed>\d+))$"),
+    Tool("mocha", r"(?!)", r" +\d+ passing \(\d+m?s\)$"),
     Tool(
         "maven",
         r"\S*mvnw?\b",
@@ -74,7 +76,10 @@ TOOLS = (
     ),
     Tool("compiler", r"(?:cc|c\+\+|gcc|g\+\+|clang(?:\+\+)?|nvcc|hipcc)(?: |$)", is_silent=True),
 )
-TEST_RUNNERS = ("pytest", "unittest", "ctest", "gtest", "cargo", "go", "jest", "maven", "bazel")
+TEST_RUNNERS = (
+    *("pytest", "unittest", "ctest", "gtest", "cargo", "go"),
+    *("jest", "node", "mocha", "maven", "bazel"),
+)
 
 
 def tool_of(command: str) -> Tool | None:

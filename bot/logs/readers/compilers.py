@@ -67,6 +67,10 @@ def read(log: Log) -> Iterator[Sighting]:
         yield _cmake(log, at, at + 1 if found["block"] and log[at + 1] else at)
 
 
+def is_link_error(line: str) -> bool:
+    return bool(_LINKER.match(line))
+
+
 def _cmake(log: Log, at: int, message: int) -> Sighting:
     """CMake wraps a message over lines, and may only pass on the failure of a tool that it ran."""
     stop = log.until(_CMAKE_END, message + 1, 200)
