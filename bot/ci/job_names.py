@@ -18,6 +18,10 @@ _SUMMARY = re.compile(
     r"(?i)(?:\b|_)(?:green|required|pass(?:ed)?|success|status|results?|summary|conclusion|gate"
     r"|ok|done)(?:\b|_)|^check$"
 )
+_SUMS_UP = re.compile(
+    r"(?i)(?<![a-z])(?:green|pass(?:ed)?|success|status|results?|summary|conclusion|ok|done)$"
+    r"|^(?:all[-_ ])?required[-_ ]checks$|status[-_ ]checks?$"
+)
 _NAME_STARTS = r"(?i)(?:.* / )?(?:Run (?:[\w.-]+/)*)?"
 _SENDS = re.compile(
     rf"{_NAME_STARTS}(?:post|complete job|upload|publish|deploy|send|submit|notify|codecov"
@@ -82,10 +86,14 @@ def may_stand_for(names: Iterable[str], job: str) -> bool:
 
 
 def is_chore(name: str) -> bool:
-    """Whether a step or a job only handles results, so that skipping it leaves nothing untested."""
+    """Whether a step or a job only handles results, as far as its name can tell."""
     is_tidying = _TIDIES.match(name) and not _BUILDS.search(name)
-    is_githubs = name.startswith("Post ")  # each action's own clean-up
-    return is_githubs or bool((_SENDS.match(name) or is_tidying) and not _TESTS.search(name))
+    return bool((_SENDS.match(name) or is_tidying) and not _TESTS.search(name))
+
+
+def is_clean_up(name: str, steps: Collection[str]) -> bool:
+    """Whether GitHub added the step, for an action among the job's `steps` to clean up in."""
+    return name == "Complete job" or (name.startswith("Post ") and name[len("Post ") :] in steps)
 
 
 def is_unstable(name: str) -> bool:
@@ -96,6 +104,13 @@ def is_unstable(name: str) -> bool:
 def sounds_like_summary(name: str) -> bool:
     """Whether it may be a job like "all green", which only repeats how the others ended."""
     return bool(_SUMMARY.search(name))
+
+
+def is_surely_summary(name: str) -> bool:
+    """Unlike `check` or `test (required)`, whose names may as well be those of tests."""
+    stem = name.rpartition(" / ")[2].partition(" (")[0]
+    works = _TESTS.search(stem) or _BUILDS.search(stem)
+    return bool(_SUMS_UP.search(stem) or (sounds_like_summary(stem) and not works))
 
 
 def device_kind(name: str, labels: Iterable[str] = ()) -> str | None:

@@ -1,9 +1,11 @@
 """Whether a job that failed ran all that it runs when it is green."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from bot.ci.coverage import may_fail_fast
 from bot.ci.results import Gap, GapKind, JobResult, StepResult
@@ -12,6 +14,9 @@ from bot.logs.scripts import parse
 from bot.logs.tools import TEST_RUNNERS
 
 TestCounts = Mapping[str, int]  # how many test functions each of a commit's Python files defines
+
+_PUBLISHES = re.compile(r" (?:deploy|publish|release:\w+)(?: |$)")  # as `mvn deploy` does
+_NUMBER = re.compile(r"[\d.]+")
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,19 @@ class GreenRun:
 @dataclass(frozen=True)
 class _Workload:
     tools: Counter[str]
-    commands: frozenset[str]
+    commands: Counter[str]
     files: frozenset[str]  # as the repository names them
     tests: int
     lists_files: bool = True
     inputs: tuple[str, ...] = ()
+    closing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _StepCheck:
+    heading: str  # of its step
+    tool: str
+    text: str  # empty if leaving it out leaves nothing untested
 
 
 class _Paths:
@@ -60,17 +73,56 @@ def compared(
     own = [shard.account for shard in result.shards if shard.account]
     paths = _Paths(tests)
 
+    skipped = green.skipped if green else frozenset()
+    # Any check that is missing may be in a skipped step that holds the gate as it is.
+    is_explained = any(
+        gap.kind is GapKind.SKIPPED_STEP and gap.names[0] not in skipped for gap in result.gaps
+    )
+    in_chores = _later_checks(own, green.accounts) if green and not is_explained else None
+
     def settled(step: StepResult) -> StepResult:
         gaps: Iterable[Gap | None] = step.gaps
         if step.log:
             gaps = (_settled(gap, step, own, others, green, tests, paths) for gap in step.gaps)
-        elif green and step.name in green.skipped:
+        elif step.name in skipped:
             gaps = ()
+        else:
+            gaps = (in_chores if gap.kind is GapKind.UNCOMPARED else gap for gap in step.gaps)
         return replace(step, gaps=tuple(filter(None, gaps)))
 
     shards = (replace(each, steps=tuple(map(settled, each.steps))) for each in result.shards)
-    jobs = (name for name in result.skipped_jobs if not (green and name in green.skipped))
+    jobs = (name for name in result.skipped_jobs if name not in skipped)
     return replace(result, shards=tuple(shards), skipped_jobs=tuple(jobs))
+
+
+def _later_checks(own: Sequence[Account], green: Sequence[Account]) -> Gap | None:
+    """What the green run checks in steps after the failed one, and a failed shard does not."""
+    theirs = {tuple(_checks(each.steps)) for each in green}
+    missing = set[str]()
+    for account, checks in product(own, theirs):
+        failed = {step.heading for step in account.steps if step.failed}
+        ran = Counter(each.tool for each in _checks(account.steps) if each.heading not in failed)
+        is_later = False
+        for check in checks:
+            if check.heading in failed:
+                is_later = True
+            elif ran[check.tool]:
+                ran[check.tool] -= 1
+            elif is_later and check.text:
+                missing.add(check.text)
+    return Gap(GapKind.LESS_THAN_GREEN, tuple(sorted(missing))) if missing else None
+
+
+def _checks(steps: Iterable[StepLog]) -> Iterator[_StepCheck]:
+    """What is certainly a check, by each step's script or else by its log."""
+    for step in steps:
+        known = [each for each in parse(step.script).commands if each.is_known]
+        for each in known:
+            text = "" if _PUBLISHES.search(each.text) else each.text
+            yield _StepCheck(step.heading, each.tool.name if each.tool else "assertion", text)
+        if not known:
+            for tool in dict.fromkeys(run.tool for run in step.runs) or [""]:
+                yield _StepCheck(step.heading, tool, tool)
 
 
 def _settled(
@@ -89,29 +141,49 @@ def _settled(
         # The steps around it are GitHub's to tell of, if this one can be told apart.
         heading = step.log.heading if any(s.heading == step.log.heading for s in theirs) else None
         ran = _workload(_steps(own, heading), paths)
-        expected = _brought_up_to_date(
-            _workload(_steps(green.accounts, heading), paths), green.tests, tests, failed
-        )
+        then = _workload(_steps(green.accounts, heading), paths, green=True)
+        expected = _brought_up_to_date(then, green.tests, tests, failed)
+        if len(own) != len(green.accounts):  # each shard starts the tools anew
+            tools, commands = Counter(set(then.tools)), Counter(set(then.commands))
+            expected = replace(expected, tools=tools, commands=commands)
+        if heading is None or not (step.runs and step.runs[-1].failed):
+            expected = replace(expected, closing=())  # a check among them may be what failed
     else:
         ran = _workload(_steps([*own, *others]), paths)
         known = tests if failed else {}
-        expected = _Workload(Counter(), frozenset(), frozenset(known), sum(known.values()))
+        expected = _Workload(Counter(), Counter(), frozenset(known), sum(known.values()))
     missing = _missing(ran, expected)
-    if green and ran.tests == expected.tests and _may_have_been_last(gap, step.log):
+    if green and ran.tests == expected.tests and _stopped_at_last(gap, step, tests, failed):
         return missing
     if gap.kind is not GapKind.UNCOMPARED:
         stopped = gap.kind in (GapKind.STOPPED, GapKind.MACHINE)
         unrun = sorted(expected.files - ran.files) if ran.lists_files else []
         return replace(gap, names=gap.names or tuple(unrun)) if stopped else gap
+    if _may_have_left_a_loop(step.log):
+        return missing or gap
     ran_its_tests = failed and not _left_goal_unmade(step.log)
     return missing or (None if green or ran_its_tests or _speaks_for_itself(step.log) else gap)
 
 
-def _may_have_been_last(gap: Gap, step: StepLog) -> bool:
-    """Whether the failure that a runner stopped at may have been its last test."""
+def _stopped_at_last(gap: Gap, step: StepResult, tests: TestCounts, failed: set[str]) -> bool:
+    """Whether the failure that a runner stopped at is the commit's last test.
+
+    A count that equals the green run's does not show that, as parameters come and go unseen.
+    """
     stopped = [run for run in step.runs if run.stop]
     uncounted = bool(stopped) and all(run.may_have_stopped for run in stopped)
-    return gap.kind is GapKind.STOPPED and uncounted and not step.stop
+    if gap.kind is not GapKind.STOPPED or not uncounted or (step.log and step.log.stop):
+        return False
+    last = max(tests, key=lambda path: path.split("/"), default="")
+    has_parameters = any("[" in (each.test or "") for each in step.failures)
+    return last in failed and tests[last] == 1 and not has_parameters
+
+
+def _may_have_left_a_loop(step: StepLog) -> bool:
+    """Whether a check that sums nothing up ended a loop, so that no log tells in which turn."""
+    looped = (each for each in parse(step.script).checks if each.in_loop and each.ends_script)
+    is_silent = any(each.tool and each.tool.is_silent for each in looped)
+    return is_silent and not (step.runs or step.commands)
 
 
 def _left_goal_unmade(step: StepLog) -> bool:
@@ -137,17 +209,19 @@ def _steps(accounts: Iterable[Account], heading: str | None = None) -> list[Step
     return [step for each in accounts for step in each.steps if heading in (None, step.heading)]
 
 
-def _workload(steps: Sequence[StepLog], paths: _Paths) -> _Workload:
+def _workload(steps: Sequence[StepLog], paths: _Paths, green: bool = False) -> _Workload:
     runs = [run for step in steps for run in step.runs]
     names = (name for run in runs for name in (*run.files, *run.not_loaded))
     testing = [run for run in runs if run.tool in TEST_RUNNERS]
     return _Workload(
-        tools=Counter(run.tool for run in runs),
-        commands=frozenset(command for step in steps for command in step.commands),
+        # What failed in a green job was tried again, or does not matter.
+        tools=Counter(run.tool for run in runs if not (green and run.failed)),
+        commands=Counter(command for step in steps for command in step.commands),
         files=frozenset(path for name in names for path in paths.find(name)),
         tests=sum(run.tests or 0 for run in runs),
         lists_files=all(run.files or run.tests == len(run.not_loaded) for run in testing),
         inputs=tuple(name for step in steps for name in step.inputs),
+        closing=tuple(line for step in steps for line in step.closing),
     )
 
 
@@ -160,19 +234,43 @@ def _brought_up_to_date(
     gained = sum(max(now[path] - then.get(path, 0), 0) for path in beside)
     lost = sum(max(count - now.get(path, 0), 0) for path, count in then.items())
     files = green.files | (beside - then.keys())
-    return replace(green, files=files, tests=green.tests + gained - lost)
+    # A script may start its runner once for each file.
+    gone = max(len(then.keys() - now.keys()) - len(beside - then.keys()), 0)
+    tools = green.tools.copy()
+    for tool in tools.keys() & {"pytest", "unittest"}:
+        tools[tool] = max(tools[tool] - gone, 1)
+    return replace(green, tools=tools, files=files, tests=green.tests + gained - lost)
 
 
 def _missing(ran: _Workload, expected: _Workload) -> Gap | None:
-    tools = [tool for tool in expected.tools if tool not in ran.tools]
     files = sorted(expected.files - ran.files) if ran.lists_files else []
-    scripts = sorted(expected.commands - ran.commands)
     fewer = max(expected.tests - ran.tests, 0)
     # Where each file is accounted for, fewer tests are only fewer parameters.
     if ran.lists_files and not expected.tools - ran.tools and not files:
         fewer = 0
-    names = tuple(dict.fromkeys([*files, *scripts, *tools, *_later_inputs(ran, expected)]))
-    return Gap(GapKind.LESS_THAN_GREEN, names, fewer) if names or fewer else None
+    # Files and tests say more than how often their runner was started.
+    told = TEST_RUNNERS if files or fewer or (ran.lists_files and ran.files) else ()
+    tools = Counter({tool: 1 if tool in told else runs for tool, runs in expected.tools.items()})
+    unrun = (*_unrun(ran.commands, expected.commands), *_unrun(ran.tools, tools))
+    names = tuple(dict.fromkeys([*files, *unrun, *_later_inputs(ran, expected)]))
+    if names or fewer:
+        return Gap(GapKind.LESS_THAN_GREEN, names, fewer)
+    unsaid = _unsaid(ran, expected)
+    return Gap(GapKind.LESS_THAN_GREEN, quote=unsaid[0]) if unsaid else None
+
+
+def _unrun(ran: Counter[str], expected: Counter[str]) -> Iterator[str]:
+    for name, runs in sorted(expected.items()):
+        if not ran[name]:
+            yield name
+        else:
+            yield from (f"{name} (run {n + 1} of {runs})" for n in range(ran[name], runs))
+
+
+def _unsaid(ran: _Workload, expected: _Workload) -> list[str]:
+    """The green run's closing lines that this one lacks, whatever their numbers."""
+    said = {_NUMBER.sub("", line) for line in ran.closing}
+    return [line for line in expected.closing if _NUMBER.sub("", line) not in said]
 
 
 def _later_inputs(ran: _Workload, expected: _Workload) -> list[str]:

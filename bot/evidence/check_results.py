@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.ci.job_names import device_kind, is_chore, sounds_like_summary
+from bot.ci.job_names import (
+    device_kind,
+    is_chore,
+    is_clean_up,
+    is_surely_summary,
+    sounds_like_summary,
+)
 from bot.ci.results import CheckResult, Gap, GapKind, RunResult, State, StepResult
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.steps import failed_steps
@@ -88,12 +94,14 @@ def _as_timeout(failure: Failure) -> Failure:
 
 def _other_steps(job: CiJob) -> Iterator[StepResult]:
     """A step that is skipped before the first failure was never meant to run."""
-    has_failed = False
+    has_failed, names = False, {step.name for step in job.steps}
     for step in job.steps:
         if step.conclusion == "success":
             yield StepResult(step.name)
-        elif has_failed and step not in job.failed_steps and not is_chore(step.name):
-            yield StepResult(step.name, gaps=(Gap(GapKind.SKIPPED_STEP, (step.name,)),))
+        elif has_failed and step not in job.failed_steps and not is_clean_up(step.name, names):
+            # Only a green run can show that what is named like a chore checks something.
+            kind = GapKind.UNCOMPARED if is_chore(step.name) else GapKind.SKIPPED_STEP
+            yield StepResult(step.name, gaps=(Gap(kind, (step.name,)),))
         has_failed |= step.conclusion not in ("success", "skipped")
 
 
@@ -103,7 +111,7 @@ def skipped_after(failed: Sequence[CiJob], skipped: Sequence[CiJob]) -> tuple[st
     return tuple(
         job.name
         for job in (skipped if failed else ())
-        if not (is_chore(job.name) or sounds_like_summary(job.name))
+        if not (is_chore(job.name) or is_surely_summary(job.name))
         and not (ends and job.completed_at and job.completed_at < min(ends))
     )
 

@@ -5,6 +5,7 @@ from bot.ci.job_names import (
     device_kind,
     family,
     is_chore,
+    is_surely_summary,
     is_unstable,
     may_stand_for,
     sounds_like_summary,
@@ -69,6 +70,7 @@ def test_a_chore_only_handles_results():
                 "release-tests (linux)",
                 "Cache tests (redis)",
                 "Post-install check",
+                "Post install tests",
                 "printf",
             ],
         )
@@ -78,6 +80,19 @@ def test_a_chore_only_handles_results():
 def test_summary_jobs():
     assert all(map(sounds_like_summary, ["all-green", "CI status", "ci-ok", "ci_success", "check"]))
     assert not any(map(sounds_like_summary, ["test", "type check", "compass", "greenlet"]))
+
+
+def test_a_summarys_name_that_may_as_well_be_that_of_tests():
+    sure = [
+        "all-green",
+        "CI status",
+        "Test results",
+        "tests-passed",
+        "required-checks",
+        "ci / gate",
+    ]
+    assert all(map(is_surely_summary, sure))
+    assert not any(map(is_surely_summary, ["check", "status-api tests", "test (required)"]))
 
 
 @pytest.mark.parametrize(

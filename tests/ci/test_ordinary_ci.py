@@ -26,6 +26,7 @@ COMPATIBILITY = {
 }
 C_FILES = {"a.c": "int f(void) { return n; }\n", "b.c": "int g(void) { return 1; }\n"}
 BAD_C = {"b.c": "int g(void) { return m; }\n"}
+UNLINKED = {"a.c": "int main(void) { return n; }\n", "b.c": "int h(void); int g() { return h(); }"}
 HIDDEN_BUILD = "gcc -c a.c b.c > build.log 2>&1 || { echo 'Error: no build, see build.log'; exit 1; }"  # fmt: skip
 BOTH_STEPS = [Step("Old", "pytest test_a.py"), Step("Ops", "pytest test_ops.py", always=True)]
 MYPY_FIRST = "mypy --cache-dir=/dev/null ops.py || bad=1\npytest || bad=1\nexit $bad"
@@ -41,6 +42,7 @@ SET_UP = {
 }
 NO_HEADER = {"a.c": '#include "x.h"\nint f(void) { return n; }\n'}
 BUDGET = RED | {"size.py": "if len(open('ops.py').read()) > 60: exit('ops.py is over its budget')"}
+STALE = "pytest || bad=1\ngit diff --no-index --exit-code old.py ops.py || bad=1\nexit $bad"
 OWN_CHECK = "pytest || bad=1\npython size.py || bad=1\nexit $bad"
 
 CASES = {
@@ -61,8 +63,12 @@ CASES = {
     "a setUp that many tests need": ("python -m unittest", SET_UP, {}, "untested"),
     "failures that pytest only counts": ("pytest --tb=line -rN", RED, BAD, "untested"),
     "a check that complains in its own words": (OWN_CHECK, BUDGET, {"ops.py": RED["ops.py"] + "#" * 60}, "unknown"),
+    "a stale file, found after the tests": (STALE, RED | {"old.py": RED["ops.py"]}, {"ops.py": RED["ops.py"] + "# New.\n"}, "unknown"),
+    "no stale file": (STALE, RED | {"old.py": RED["ops.py"]}, {}, "cleared"),
     "a missing header": ("gcc -c a.c", NO_HEADER, {}, "untested"),
     "a header that uncovers an old error": ("gcc -c a.c", NO_HEADER, {"x.h": ""}, "unknown"),
+    "a fix that uncovers trunk's link error": ("gcc a.c b.c", UNLINKED, {"a.c": "int main(void) { return 0; }\n"}, "unknown"),
+    "a second compile error before the link": ("gcc a.c b.c", C_FILES, BAD_C, "blamed"),
     "a syntax error": ("ruff check -n --select F .", {"a.py": "def f(:\n"}, {}, "untested"),
     "a fix that uncovers trunk's next failure": ("pytest -x", RED | BAD, {"test_a.py": ""}, "unknown"),
 }  # fmt: skip
