@@ -28,6 +28,7 @@ _SAYS_NOTHING = (
     Ground.BASE_STOPPED,
     Ground.BASE_UNCLEAR,
     Ground.NOT_RUN_ON_BASE,
+    Ground.MORE_SKIPPED_ON_BASE,
 )
 
 

@@ -1,5 +1,6 @@
 """A job's failures against one result of the same job that lacks the change."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from bot.logs.failure import Failure
 from bot.logs.selection import LISTS
 
 _MOST_TRIED = 50  # of the failures that share a test and a signature
+_RULE = re.compile(r"\[[\w=+-]+\]$|\b[A-Z]{1,4}\d{3,4}\b")
 # These leave every run of a tool whole, and only stop the step between two of them.
 _BETWEEN_RUNS = {GapKind.LATER_COMMANDS, GapKind.LESS_THAN_GREEN, GapKind.UNCOMPARED}
 
@@ -47,9 +49,11 @@ class JobComparison:
         still = {_error_of(each) for each in self._as_there.values() if each.test}
         vanished = [each for each in gone if _error_of(each.failure) not in still]
         self._gone = _index(vanished, lambda failure: wording(failure.headline))
+        self._gone_at = _index(vanished, _place_of)
         self._gone_in = _index([each for each in gone if not each.minor], lambda each: each.step)
         self._by_test = _index(list(self._urls), lambda failure: stable_id(failure.test))
         self._paired = paired
+        self._base_left_out_more = self._base.left_out_more_than(head)
         self._of_twins = defaultdict(list)
         for twin in baseline.twins:
             for each in twin.failures:
@@ -105,7 +109,8 @@ class JobComparison:
             unlisted = (
                 each for each in self._gone_in[ours.step] if each.failure.reader not in LISTS
             )
-            alike = [*alike, *(each for each in unlisted if not each.failure.test)]
+            in_place = self._gone_at[_place_of(ours)] if ours.frames else []  # as after a rename
+            alike = [*alike, *in_place, *(each for each in unlisted if not each.failure.test)]
         theirs = min(same_test, key=self._paired.__contains__, default=alike[0] if alike else None)
         if theirs is None:
             return None
@@ -122,6 +127,9 @@ class JobComparison:
         status = (
             base.status_of(ours.test, ours.step) if ours.test else base.status_of_step(ours.step)
         )
+        seems_passed = ours.test and status is Status.PASSED and not self._changes_file_of(failure)
+        if seems_passed and self._base_left_out_more:
+            return Ground.MORE_SKIPPED_ON_BASE
         if base.state is State.PASSED:
             is_its_own = status is Status.PASSED or (
                 self._changes_file_of(failure) and not base.passed_without(ours.step)
@@ -180,6 +188,11 @@ def _index(
 
 def _error_of(failure: Failure) -> tuple[str | None, str]:
     return stable_id(failure.test), wording(failure.headline)
+
+
+def _place_of(failure: Failure) -> Hashable:
+    """With the code of the rule that it breaks, if its tool gives one."""
+    return failure.test, failure.reader, failure.frames[-1:], *_RULE.findall(failure.headline)[-1:]
 
 
 def _runs_in(step: StepResult) -> int:

@@ -1,5 +1,7 @@
 """What a CI job ran at one commit, and what failed. Absence from a log is not a pass."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,6 +10,9 @@ from bot.ci.job_keys import JobKey
 from bot.ci.matching import stable_id
 from bot.logs.account import Account, StepLog, ToolRun
 from bot.logs.failure import Failure
+from bot.logs.scripts import parse
+
+_ONLY_FILES = re.compile(r"pytest(?: -\S+)*(?: [\w./][\w./-]*\.py)+(?: -\S+)*")
 
 
 class State(Enum):
@@ -197,6 +202,15 @@ class JobResult:
         """Whether a log names the test's file among those that ran."""
         return any(_is_within(test, run.files) for run in self._logged_runs)
 
+    def left_out_more_than(self, other: "JobResult") -> bool:
+        """Whether it skipped or deselected more tests, and does not name them."""
+        ours, theirs = self._logged_runs, other._logged_runs
+        is_cut_short = any(run.stop or run.not_loaded or run.tests is None for run in theirs)
+        if is_cut_short or len(ours) != len(theirs):
+            return False
+        are_named = any("::" in name for run in ours for name in run.skipped)
+        return not are_named and sum(e.left_out for e in ours) > sum(e.left_out for e in theirs)
+
     def status_of(self, test: str, step: str | None = None) -> Status:
         """A test that the commit does not have at all counts as passed."""
         steps = self.steps_like(step)
@@ -235,16 +249,29 @@ class JobResult:
     def _left_out(self, test: str) -> bool:
         """Whether the logs list what ran, and show that this was skipped or never chosen."""
         listing = [run for run in self._logged_runs if run.tool == "pytest"]
-        all_read = all(shard.account for shard in self.shards)
-        if not (all_read and listing and ".py" in test and all(run.files for run in listing)):
+        if not (listing and ".py" in test and all(shard.account for shard in self.shards)):
             return False
+        if not all(run.files for run in listing):
+            return self._chose_other_files(test)
         begun = [run for run in listing if _is_within(test, run.files)]
         return all(_is_within(test, run.skipped) for run in begun)
 
+    def _chose_other_files(self, test: str) -> bool:
+        """Whether each script that ran pytest gives it only files, and none is the test's."""
+        scripts = [parse(step.script) for step in self._logged_steps if step.runs]
+        commands = [each for script in scripts for each in script.checks]
+        chosen = [_ONLY_FILES.fullmatch(e.text) for e in commands if not e.tool or e.runs_tests]
+        name = posixpath.basename(test.partition("::")[0])
+        is_known = bool(chosen) and all(script.checks for script in scripts)
+        return is_known and all(found and name not in found[0] for found in chosen)
+
+    @property
+    def _logged_steps(self) -> list[StepLog]:
+        return [step for shard in self.shards if shard.account for step in shard.account.steps]
+
     @property
     def _logged_runs(self) -> list[ToolRun]:
-        accounts = (shard.account for shard in self.shards if shard.account)
-        return [run for each in accounts for step in each.steps for run in step.runs]
+        return [run for step in self._logged_steps for run in step.runs]
 
 
 def _is_within(test: str, names: Iterable[str]) -> bool:

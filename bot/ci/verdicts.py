@@ -38,6 +38,7 @@ class Ground(Enum):
     BASE_UNCLEAR = auto()
     BASE_STOPPED = auto()
     NOT_RUN_ON_BASE = auto()
+    MORE_SKIPPED_ON_BASE = auto()
     ABSENT_ON_BASE = auto()
     LOOKUP_FAILED = auto()
 

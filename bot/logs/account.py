@@ -12,6 +12,7 @@ class ToolRun:
     failed: bool
     tests: int | None = None  # how many got a result or were deselected, if it says
     failures: int = 0  # how many of those failed, if it says
+    left_out: int = 0  # how many of those were skipped or deselected
     stop: str = ""  # why it stopped with tests to go, in its own words if it had any
     tests_left: int = 0  # how many those were, if it says
     may_have_stopped: bool = False  # it ended on a failure, and does not say if tests were left

@@ -10,7 +10,7 @@ _LANDMARKS = re2.compile(
     rb"test session starts|collected \d+ item|workers? \[\d+ item|!!! |ERROR collecting"
     rb"|short test summary| in [\d.]+s|Ran \d+ test|FAILED \(|unittest\.loader|ERROR: setUp"
     rb"|tests passed, |tests? from |test result: |Tests(?: run)?: |Executed \d+ out|targets? failed"
-    rb"| fail \d| passing \(\d|compilation terminated"
+    rb"|OK \(skipped| fail \d| passing \(\d|compilation terminated"
     rb"|no issues found|Found \d+ error|checks passed|build stopped|not remade|NO STATUS|Not Run"
     rb"|rest of the tests|first consistent failure|Retrying|HEAD is now at|Secret source"
     rb"|Successfully installed|already satisfied|Building editable| \+ [\w.-]+==\d"

@@ -36,6 +36,7 @@ _IN_SET_UP = re.compile(r'  File ".*", line \d+, in (?:asyncS|s)etUp$')
 _ERROR = re.compile(r"(?:ERROR|FAIL): (\w+) \(")
 _RAN = re.compile(r"Ran (?P<tests>\d+) tests? in ")
 _FAILED = re.compile(r"FAILED \((?P<counts>.*)\)")
+_SKIPPED = re.compile(r"(?:OK|FAILED) \(.*skipped=(\d+)")
 _FAULTS = re.compile(r"(?<!expected )(?:failures|errors)=(\d+)")
 _OUTCOME = re.compile(
     r"(?:(?P<name>\w+) \((?P<owner>[\w.]+)\)|.*) \.\.\. (?P<word>ok|FAIL|ERROR|skipped|expected)"
@@ -82,6 +83,7 @@ def _session(log: Log, lines: range, reports: int) -> ToolRun:
         failed=not ended or bool(counts.keys() & {"failed", "error", "errors"}),
         tests=sum(counts.values()) + deselected if ended else None,
         failures=counts.get("failed", 0),
+        left_out=counts.get("skipped", 0) + deselected,
         stop=stop,
         tests_left=left if stop and ended else 0,
         may_have_stopped=is_uncounted and not any(log.find(_WORKERS, lines.start, lines.stop)),
@@ -125,6 +127,7 @@ def unittest_runs(log: Log, part: range) -> Iterator[ToolRun]:
     for at, ran in log.find(_RAN, part.start, part.stop):
         verdict = next(log.find(_FAILED, at + 1, min(at + 3, part.stop)), None)
         faults = sum(map(int, _FAULTS.findall(verdict[1]["counts"]))) if verdict else 0
+        skipped = log.find(_SKIPPED, at + 1, min(at + 3, part.stop))
         listed = dict(log.find(_OUTCOME, start, at))
         outcomes = list(listed.values())
         last = outcomes and (outcomes[-1]["word"] or outcomes[-1]["marks"][-1])
@@ -138,6 +141,7 @@ def unittest_runs(log: Log, part: range) -> Iterator[ToolRun]:
             ),
             failed=bool(verdict),
             tests=int(ran["tests"]),
+            left_out=sum(int(found[1]) for _, found in skipped),
             may_have_stopped=may_have_stopped,
             not_loaded=tuple(found[1] or found[2] for _, found in log.find(_NOT_LOADED, start, at)),
             not_set_up=tuple(_failed_in_set_up(log, start, at))[:_MOST_NAMES],

@@ -8,7 +8,7 @@ import pytest
 from bot.ci.attribution import FailureHistory, attribute
 from bot.ci.comparison import Baseline
 from bot.ci.renames import Renames
-from bot.ci.results import State
+from bot.ci.results import JobResult, State
 from bot.ci.verdicts import Witness
 from tests.actions import EXIT, Ended, printed
 from tests.ci.jobs import DRIVER, PASS, baseline, pytest_log, result, settled, shard
@@ -29,12 +29,19 @@ def listing(progress):
     return f"=== test session starts ===\n{progress}   [100%]\n{PASS}"
 
 
+def mypy_log(name):
+    error = f'a.py:2: error: Argument 1 to "{name}" has incompatible type "str"  [arg-type]'
+    return shard(
+        [printed(f"{error}\nFound 1 error in 1 file (checked 1 source file)\n{EXIT}", "mypy a.py")]
+    )
+
+
 def older(log, *changed):
     return baseline(log, sha="older", current=False, changed_since=frozenset(changed))
 
 
 def grounds(head, baselines, history=None, blamed=None):
-    head = settled(result(head) if isinstance(head, str) else head)
+    head = settled(head if isinstance(head, JobResult) else result(head))
     verdicts = attribute(head, baselines, history or FailureHistory(), lambda failure: blamed)
     return [each.ground.name for each in verdicts.values()]
 
@@ -55,6 +62,13 @@ CASES = {
     "the base skipped the step": (ROWS, [baseline([Ended("Test", "skipped")])], "NOT_RUN_ON_BASE"),
     "the base left the step early": (ROWS, [baseline([printed("Only docs\n", "if docs; then exit 0; fi\npytest")])], "NOT_RUN_ON_BASE"),
     "the base skipped the file's tests": (ROWS, [baseline(listing("test_all.py ss"))], "NOT_RUN_ON_BASE"),
+    "the base skipped a test that ran here": (ROWS, [baseline(PASS.replace("3 passed", "2 passed, 1 skipped"))], "MORE_SKIPPED_ON_BASE"),
+    "the base deselected one": (ROWS, [baseline(PASS.replace("3 passed", "2 passed, 1 deselected"))], "MORE_SKIPPED_ON_BASE"),
+    "both skipped one": (ROWS.replace("2 passed", "1 passed, 1 skipped"), [baseline(PASS.replace("3 passed", "2 passed, 1 skipped"))], "BASE_PASSES"),
+    "the base chose another file": (ROWS, [baseline([printed(PASS, "python -m pytest -q test_io.py")])], "NOT_RUN_ON_BASE"),
+    "the base chose its file": (ROWS, [baseline([printed(PASS, "pytest -q test_io.py test_all.py")])], "BASE_PASSES"),
+    "the base chose a folder too": (ROWS, [baseline([printed(PASS, "pytest -q tests test_io.py")])], "BASE_PASSES"),
+    "a lint error that a rename rewords": (mypy_log("read"), [baseline(mypy_log("load"))], "DIFFERS_ON_BASE"),
     "a numbered job had the file, and the failure": (ROWS, [baseline(listing("test_io.py ."), twins=(result(ROWS),))], "SAME_ON_BASE"),
     "a numbered job had the failure": (ROWS, [baseline(PASS, twins=(result(ROWS),))], "IN_A_TWIN"),
     "so did it, but this one ran the file too": (ROWS, [baseline(listing("test_all.py ."), twins=(result(ROWS),))], "BASE_PASSES"),
