@@ -113,6 +113,11 @@ def is_surely_summary(name: str) -> bool:
     return bool(_SUMS_UP.search(stem) or (sounds_like_summary(stem) and not works))
 
 
+def sounds_idle(name: str) -> bool:
+    """Whether a job's name suggests that it checks nothing. Only its log can show otherwise."""
+    return is_chore(name) or is_surely_summary(name)
+
+
 def device_kind(name: str, labels: Iterable[str] = ()) -> str | None:
     """CUDA, ROCm, XPU, MPS, TPU, CPU or just GPU, if the name or the runner's labels say."""
     for text in (base_name(name), " ".join([name, *labels])):

@@ -192,9 +192,7 @@ class JobResult:
         """Whether it is green only because it skipped that step, or left it before its tests."""
 
         def left_out(shard: CheckResult) -> bool:
-            steps = shard.account.steps if shard.account else ()
-            idle = any(each.left_early for each in steps) and not any(each.runs for each in steps)
-            return idle or step in shard.skipped_steps
+            return bool(shard.account and shard.account.left_early) or step in shard.skipped_steps
 
         return self.state is State.PASSED and all(map(left_out, self.shards))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from bot.ci.coverage import may_fail_fast
+from bot.ci.job_names import sounds_idle
 from bot.ci.results import Gap, GapKind, JobResult, StepResult
 from bot.logs.account import Account, StepLog
 from bot.logs.scripts import parse
@@ -26,6 +27,7 @@ class GreenRun:
     accounts: Sequence[Account]  # of its shards
     skipped: frozenset[str]  # the steps and jobs that did not run then either
     tests: TestCounts
+    checking: frozenset[str] = frozenset()  # jobs that ran a check, though named like a chore
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,13 @@ def compared(
         return replace(step, gaps=tuple(filter(None, gaps)))
 
     shards = (replace(each, steps=tuple(map(settled, each.steps))) for each in result.shards)
-    jobs = (name for name in result.skipped_jobs if name not in skipped)
+    waiting = (name for name in result.skipped_jobs if name not in skipped)
+    jobs = (name for name in waiting if not sounds_idle(name) or (green and name in green.checking))
     return replace(result, shards=tuple(shards), skipped_jobs=tuple(jobs))
+
+
+def runs_checks(account: Account) -> bool:
+    return any(each.text for each in _checks(account.steps))
 
 
 def _later_checks(own: Sequence[Account], green: Sequence[Account]) -> Gap | None:

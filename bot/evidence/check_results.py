@@ -9,7 +9,6 @@ from bot.ci.job_names import (
     device_kind,
     is_chore,
     is_clean_up,
-    is_surely_summary,
     sounds_like_summary,
 )
 from bot.ci.results import CheckResult, Gap, GapKind, RunResult, State, StepResult
@@ -111,8 +110,7 @@ def skipped_after(failed: Sequence[CiJob], skipped: Sequence[CiJob]) -> tuple[st
     return tuple(
         job.name
         for job in (skipped if failed else ())
-        if not (is_chore(job.name) or is_surely_summary(job.name))
-        and not (ends and job.completed_at and job.completed_at < min(ends))
+        if not (ends and job.completed_at and job.completed_at < min(ends))
     )
 
 

@@ -6,8 +6,9 @@ from functools import cache, partial
 from itertools import islice
 
 from bot.ci.job_keys import JobKey, counterpart, may_be_shards
+from bot.ci.job_names import may_stand_for, sounds_idle
 from bot.ci.results import CheckResult, GapKind, JobResult, State
-from bot.ci.workload import GreenRun, TestCounts, compared
+from bot.ci.workload import GreenRun, TestCounts, compared, runs_checks
 from bot.errors import BadInput
 from bot.evidence import check_results
 from bot.evidence.latest import RunJobs, latest_jobs
@@ -34,7 +35,12 @@ _Pass = tuple[RunJobs, list[CiJob]]  # a run, and the job's shards in it
 
 
 def runs_in(context: Context, news: News | None = None) -> CiRuns:
-    return CiRuns(context.github, context.cache, news, partial(OwnReruns.of, context.state))
+    def left_early(job: CiJob) -> bool:
+        account = Reader(context).passed(job).account
+        return bool(account and account.left_early)
+
+    own_reruns = partial(OwnReruns.of, context.state)
+    return CiRuns(context.github, context.cache, news, own_reruns, left_early)
 
 
 class CiHistory:
@@ -170,7 +176,9 @@ class CiHistory:
         if is_lone_pass:
             return result
         failed = frozenset(step.name for step in result.steps if step.log)
-        green = self._green_run(*(last_pass or (result.key, result.sha)), failed)
+        green = self._green_run(
+            *(last_pass or (result.key, result.sha)), failed, result.skipped_jobs
+        )
         unsure = not green and any(gap.kind is GapKind.UNCOMPARED for gap in result.gaps)
         others = self._on_its_hardware(result) if unsure else []
         return compared(
@@ -200,7 +208,9 @@ class CiHistory:
         ended = (job for job in others[:_MOST_LOGS] if job.failed or job.conclusion == "success")
         return list(filter(None, map(self.account_of, ended)))
 
-    def _green_run(self, key: JobKey, sha: str, failed: frozenset[str]) -> GreenRun | None:
+    def _green_run(
+        self, key: JobKey, sha: str, failed: frozenset[str], waiting: Collection[str]
+    ) -> GreenRun | None:
         if (found := self._last_pass(key, sha, failed)) is None:
             return None
         listed, shards = found
@@ -211,7 +221,15 @@ class CiHistory:
         # In a run that failed, a job may have been skipped for that very reason.
         jobs = (job.name for job in listed.skipped if listed.run.conclusion == "success")
         tests = self.tests_at(listed.run.head_sha)
-        return GreenRun(list(filter(None, accounts)), frozenset({*steps, *jobs}), tests)
+        checking = frozenset(e for e in waiting if sounds_idle(e) and self._checks_in(listed, e))
+        return GreenRun(list(filter(None, accounts)), frozenset({*steps, *jobs}), tests, checking)
+
+    def _checks_in(self, listed: RunJobs, name: str) -> bool:
+        """Whether the job of that name ran a known check in this run."""
+        ended = (job for job in listed.jobs if job.failed or job.conclusion == "success")
+        job = next((each for each in ended if may_stand_for([name], each.name)), None)
+        account = job and self.account_of(job)
+        return bool(account and runs_checks(account))
 
     def _last_pass(self, key: JobKey, sha: str, steps: frozenset[str]) -> _Pass | None:
         """One that ran those steps. A lookup that has failed is not tried again for each shard."""

@@ -4,7 +4,7 @@ A skip hides no result, and neither does a cancellation.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,7 @@ _NO_RESULT = ("cancelled", "stale", "skipped")
 _REPEATED = ("pull_request", "push", "merge_group", "workflow_dispatch")
 
 Listed = Sequence[tuple[WorkflowRun, Sequence[CiJob]]]
+LeftEarly = Callable[[CiJob], bool]  # whether a job that passed left its script before its tests
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,25 @@ def worth_reading(runs: Sequence[WorkflowRun]) -> Iterator[WorkflowRun]:
             yield run
 
 
-def latest_jobs(listed: Listed) -> Iterator[RunJobs]:
+def latest_jobs(listed: Listed, left_early: LeftEarly | None = None) -> Iterator[RunJobs]:
     """Each job's newest result among the runs of one workflow."""
     counted = {run.id: _unless_done_elsewhere(run, jobs, listed) for run, jobs in listed}
     failed_in: dict[str, set[str]] = defaultdict(set)
     for job in (job for _, jobs in listed for job in jobs if job.failed):
         failed_in[job.name].update(step.name for step in job.failed_steps)
+
+    def evades(job: CiJob) -> bool:
+        """Whether it passed only by leaving out what failed in another run."""
+        if job.conclusion != "success" or job.name not in failed_in:
+            return False
+        skipped_it = not failed_in[job.name].isdisjoint(job.skipped_steps)
+        return skipped_it or bool(left_early and left_early(job))
+
     started = sorted(
         (job.started_at.timestamp() if job.started_at else 0, run.id, _trigger(run), job.name)
         for run, _ in listed
         for job in counted[run.id]
-        if job.conclusion != "skipped" and failed_in[job.name].isdisjoint(_evaded(job))
+        if job.conclusion != "skipped" and not evades(job)
     )
     newest = {(trigger, name): run_id for _, run_id, trigger, name in started}
     for run, jobs in listed:
@@ -70,11 +79,6 @@ def latest_jobs(listed: Listed) -> Iterator[RunJobs]:
         superseded = bool(run.conclusion) and (lost_jobs or _is_replaced(run, listed))
         if kept or not superseded:
             yield RunJobs(run, tuple(kept), tuple(skipped), superseded)
-
-
-def _evaded(job: CiJob) -> tuple[str, ...]:
-    """The steps that a job passed by skipping."""
-    return job.skipped_steps if job.conclusion == "success" else ()
 
 
 def _unless_done_elsewhere(run: WorkflowRun, jobs: Sequence[CiJob], listed: Listed) -> list[CiJob]:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.ci.job_names import is_named
-from bot.evidence.latest import RunJobs, latest_jobs, worth_reading
+from bot.evidence.latest import LeftEarly, RunJobs, latest_jobs, worth_reading
 from bot.github import actions, checks
 from bot.github.actions import CiJob, WorkflowRun
 from bot.github.client import GitHub
@@ -31,9 +31,10 @@ class CiRuns:
         cache: "Cache | None" = None,
         news: "News | None" = None,
         own_reruns: "Callable[[int], OwnReruns] | None" = None,
+        left_early: LeftEarly | None = None,
     ) -> None:
         self._github, self._cache, self._news = github, cache, news
-        self._own_reruns = own_reruns
+        self._own_reruns, self._left_early = own_reruns, left_early
         self._known: dict[str, object] = {}
 
     def at(self, sha: str, events: Sequence[str] = ()) -> list[WorkflowRun]:
@@ -104,7 +105,11 @@ class CiRuns:
         by_workflow = defaultdict(list)
         for run in worth_reading(runs):
             by_workflow[run.workflow_id].append((self.named(run), self.jobs_in(run)))
-        found = (each for listed in by_workflow.values() for each in latest_jobs(listed))
+        found = (
+            each
+            for listed in by_workflow.values()
+            for each in latest_jobs(listed, self._left_early)
+        )
         return sorted(found, key=lambda each: each.run.id)
 
     def _as_needed(self, job: CiJob, run: WorkflowRun) -> CiJob:

@@ -69,3 +69,8 @@ class Account:
     had_secrets: bool | None = None
     masks_secrets: bool = True  # false if the whole log shows that no step was given one
     packages: dict[str, str] = field(default_factory=dict)  # versions, as installers print them
+
+    @property
+    def left_early(self) -> bool:
+        """Whether the job's script left before its tests, and no other step ran any."""
+        return any(e.left_early for e in self.steps) and not any(e.runs for e in self.steps)

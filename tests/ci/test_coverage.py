@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 
+from bot.ci.workload import GreenRun, compared, runs_checks
 from tests.actions import EXIT, Ended, Step, execute, printed
 from tests.ci.jobs import DRIVER, PASS, pytest_log, result, settled, shard
 
@@ -135,6 +136,22 @@ def test_steps_that_never_ran(steps, expected):
 def test_a_skipped_step_with_a_chores_name_counts_if_it_checks_when_green(script, output, expected):
     green = result([TESTED, printed(output, script, "Report")])
     assert gaps(settled(result([FAILED, Ended("Report", "skipped")]), green)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "when_green", "holds"),
+    [
+        ("cache", TESTED, True),
+        ("release", printed("Sent\n", "twine upload dist/*"), False),
+        ("all-green", printed("Fine\n", "echo Fine"), False),
+        ("slow", printed("Fine\n", "./slow.sh"), True),
+    ],
+)
+def test_a_skipped_job_with_a_chores_name_counts_if_it_checks_when_green(name, when_green, holds):
+    checking = frozenset([name] if runs_checks(shard([when_green]).account) else [])
+    green = GreenRun([shard([TESTED]).account], frozenset(), {}, checking)
+    job = compared(result([FAILED], skipped_jobs=(name,)), {}, green)
+    assert gaps(job) == ([("SKIPPED_JOBS", name)] if holds else [])
 
 
 ROWS = pytest_log(test_a="KeyError: 'rows'").removesuffix(EXIT)

@@ -77,3 +77,12 @@ def test_a_later_pass_that_skips_the_failed_step_hides_nothing():
 
     found = latest_jobs([run(0, "failure", "failure"), run(1, "success", "skipped")])
     assert [(each.run.id, run_result(each).state.name) for each in found] == [(0, "FAILED")]
+
+
+@pytest.mark.parametrize(
+    ("left_early", "expected"), [(True, (0, "FAILED")), (False, (1, "PASSED"))]
+)
+def test_nor_does_one_whose_script_exits_before_its_tests(left_early, expected):
+    runs = [listed(id, PULL, end, {"test": end}) for id, end in enumerate(["failure", "success"])]
+    [found] = latest_jobs(runs, lambda _: left_early)
+    assert (found.run.id, run_result(found).state.name) == expected
