@@ -36,7 +36,8 @@ def project(sheriff, settings=""):
 
 
 def propose(repo, branch="change", files=None, **options):
-    repo.commit(branch, files or {"ops.py": BROKEN_SOURCE}, "Look the factor up", AUTHOR)
+    message = f"Look the factor up\n\nOn {branch}."  # or two made in one second are one commit
+    repo.commit(branch, files or {"ops.py": BROKEN_SOURCE}, message, AUTHOR)
     return repo.open_pull("Look the factor up", branch, author=AUTHOR, **options)
 
 
