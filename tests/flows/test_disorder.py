@@ -18,6 +18,8 @@ from tests.flows.diagnosis.ci import failing, on_base, on_pull
 from tests.flows.lab import RELEASE, merged, propose, sheriffs_pulls
 from tests.harness import MAINTAINER, STRANGER
 
+pytestmark = pytest.mark.slow
+
 PICK = f"!cherry-pick --onto {RELEASE}"
 LABEL = f"cherry-pick:{RELEASE}"
 

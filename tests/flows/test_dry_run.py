@@ -24,6 +24,8 @@ from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
 from tests.flows.trunk.lab import BUILD_LOG, Trunk
 from tests.harness import MAINTAINER, known_job, variables_for
 
+pytestmark = pytest.mark.slow
+
 DRY = "dry_run: true\n"
 SYNCED = f"sync: {{{RELEASE}: {{labels: to-2.7}}}}\n"
 DRY_RUNS_ACCOUNT = {"job_runs", "stand_in_counts", "withheld_writes"}

@@ -18,6 +18,8 @@ from tests.flows.reverts.autorevert import AUTOREVERT, revert_comment
 from tests.harness import MAINTAINER, STRANGER
 from tests.serverless.harness import SETTINGS, state_of
 
+pytestmark = pytest.mark.slow
+
 PICK = f"!cherry-pick --onto {RELEASE}"
 
 

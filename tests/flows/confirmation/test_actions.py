@@ -11,6 +11,8 @@ from bot.github import actions, dispatch
 from tests.fake_github.actions.runner import Runner
 from tests.flows.confirmation.lab import BAD, UNDIAGNOSED, Lab, in_actions
 
+pytestmark = pytest.mark.slow
+
 PATH = ".github/workflows/sheriff.yml"
 
 

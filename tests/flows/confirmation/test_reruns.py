@@ -8,6 +8,8 @@ from tests.actions import EXIT
 from tests.flows.confirmation.lab import BAD, LOG, PROJECT, TEST
 from tests.flows.lab import propose, sheriffs_pulls
 
+pytestmark = pytest.mark.slow
+
 LISTED = "confirmation: {rerun_on_trunk: [TEST]}"
 RED = f"{LOG}=== 1 failed in 0.1s ===\n{EXIT}"
 GREEN = "=== 1 passed in 0.1s ===\n"

@@ -1,8 +1,12 @@
 """From a red test to its culprit's pull request. tests/flows/test_story.py has a real runner."""
 
+import pytest
+
 from tests.flows.confirmation.lab import BAD, GOOD, LOG, PROJECT, TEST, local
 from tests.flows.lab import changed_by, propose, writes
 from tests.flows.trunk.lab import OTHER_LOG, Trunk
+
+pytestmark = pytest.mark.slow
 
 REVERT = "action: revert"
 

@@ -15,6 +15,8 @@ from tests.flows.lab import propose
 from tests.flows.trunk.lab import IDLE, Trunk
 from tests.handlers.dashboard.site import cells, links, words
 
+pytestmark = pytest.mark.slow
+
 OPEN = "dashboard: {public: true}\n"
 
 
@@ -29,7 +31,6 @@ def state(page):
     return re.sub(r"\d+ \w{3}, \d\d:\d\d UTC", "TIME", said)
 
 
-@pytest.mark.slow
 def test_a_breakage_is_told_from_its_suspects_to_its_recovery(sheriff, look):
     trunk = Trunk(sheriff, "action: revert", OPEN + IDLE, diagnosis="")
     repo = trunk.repo

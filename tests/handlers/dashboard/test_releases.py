@@ -12,6 +12,8 @@ from tests.flows.lab import RELEASE, merged, propose, with_release
 from tests.handlers.dashboard.site import words
 from tests.harness import AUTHOR, MAINTAINER, STRANGER
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def repo(sheriff):
