@@ -20,7 +20,7 @@ _MOST_FILES = 500
 _LAYOUT = b" \t\r'\",;"  # which a formatter may change
 _WORD = re.compile(rb"\w")
 # Comments and imports, which a revert may well leave behind for other code.
-_NO_BEHAVIOUR = re.compile(rb"(?m)^\s*(?:#|//|/?\*|(?:import|from|use|using) |\w+,?\s*$).*")
+_NO_BEHAVIOUR = re.compile(rb"(?m)^[ \t]*(?:#|//|/?\*|(?:import|from|use|using) |\w+,?\r?$).*")
 _TEST = re.compile(r"(?i)(?:^|/)(?:tests?|testing|specs?)/|(?:^|[/_.-])tests?[_.-][^/]*$")
 _RELEASE_NOTE = re.compile(r"(?i)(?:^|/)(?:change(?:s|logs?)|news(?:fragments)?)(?:\.\w+)?(?:/|$)")
 
