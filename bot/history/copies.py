@@ -40,8 +40,10 @@ class Copies:
         title or move its lines."""
         position, title = self._log.position, messages.first_title(source.message)
         after = position[revert.sha]
-        relands = (each for each in self._relands if position[each.sha] > after)
-        yield from (each for each in relands if likeness.is_reland_of(each, source, revert))
+        keys: list[Key] = [title, messages.title(revert.message), source.sha[:7], revert.sha[:7]]
+        keys += (pull.number for each in (source, revert) for pull in likeness.pulls_of(each))
+        relands = (each for key in keys for each in self._relands.get(key, []))
+        yield from (each for each in relands if position[each.sha] > after)
         later = [each for each in self._log.patches_in_files_of(source, after) if each != source]
         yield from (each for each in later if title and messages.first_title(each.message) == title)
         own, *theirs = self._log.patches(source, *later[:_NEAREST])
@@ -114,14 +116,15 @@ class Copies:
         return index
 
     @cached_property
-    def _relands(self) -> list[Commit]:
-        """To revert a revert is to reland, whatever the title."""
-        claims = ((each, messages.reversal(each.message)) for each in self._log.commits)
-        return [
-            each
-            for each, claim in claims
-            if messages.is_reland(each.message) or (claim and self._names_a_revert(claim))
-        ]
+    def _relands(self) -> dict[Key, list[Commit]]:
+        """By all that each mentions. To revert a revert is to reland, whatever the title."""
+        index: dict[Key, list[Commit]] = defaultdict(list)
+        for commit in self._log.commits:
+            claim = messages.reversal(commit.message)
+            if messages.is_reland(commit.message) or (claim and self._names_a_revert(claim)):
+                for key in messages.mentions(commit.message):
+                    index[key].append(commit)
+        return index
 
     def _names_a_revert(self, claim: Reversal) -> bool:
         return any(messages.is_revert(e.message) for e in self._lineage.known(claim.commits))

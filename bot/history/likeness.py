@@ -4,7 +4,6 @@ No single sign is enough. A fork's numbers overlap its upstream's, the commits o
 share a number, and titles recur. So two of number, title and content must agree.
 """
 
-import re
 from collections.abc import Iterable, Set
 
 from bot.git.patches import Patch
@@ -37,22 +36,6 @@ def is_lookalike(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> b
     """It has the title and the lines, as the same fix to another function may."""
     is_telling = is_within(patch, copied) and _shared(patch, copied) >= TELLING_LINES
     return is_telling and _have_one_title(copy, source)
-
-
-def is_reland_of(reland: Commit, source: Commit, revert: Commit) -> bool:
-    """Whether a reland's message names the source or its revert, by id, number or title."""
-    numbers = [
-        rf"(?:#|GH-|/pull/){e.number}\b" for each in (source, revert) for e in pulls_of(each)
-    ]
-    if re.search("|".join([source.sha[:7], revert.sha[:7], *numbers]), reland.message):
-        return True
-    if (claim := messages.reversal(reland.message)) and claim.names(revert):
-        return True
-    title = messages.first_title(source.message)
-    return bool(title) and title in (
-        messages.first_title(reland.message),
-        messages.quoted_title(reland.message),
-    )
 
 
 def signs_of_reversal(claim: Reversal, source: Commit) -> int:

@@ -110,12 +110,6 @@ def first_title(message: str) -> str:
     return _AGAIN.sub("", title(message)).strip()
 
 
-def quoted_title(message: str) -> str | None:
-    """`Reland "Fix it (#3)" with a test` gives `Fix it`."""
-    quoted = re.search(r'"(.*)"', _headline(message))
-    return first_title(quoted[1]) if quoted else None
-
-
 def unnumbered(subject: str) -> str:
     return " ".join(_NUMBER.sub("", subject).split())
 
@@ -263,6 +257,14 @@ def is_revert(message: str) -> bool:
 def is_reland(message: str) -> bool:
     """Whether it says that it brings a change back. Not so the revert of a reland."""
     return bool(_RELANDS.search(message) or _TURNS.match(title(message))) and not is_revert(message)
+
+
+def mentions(message: str) -> set[str | int]:
+    """The titles, numbers and seven-digit ids by which a reland may name what it brings back."""
+    quoted = re.findall(r'"(.*)"', _headline(message))
+    titles = {first_title(message), *map(first_title, quoted), *map(title, quoted)} - {""}
+    numbers = map(int, re.findall(r"(?:#|GH-|/pull/)(\d{1,9})\b", message))
+    return {*titles, *numbers, *(sha[:7] for sha in re.findall(rf"\b{_SHA}", message))}
 
 
 def with_origin(message: str, sha: str) -> str:

@@ -72,10 +72,10 @@ class ExistingBackports:
         for pull in newest:
             fork, head = self._ends_of(pull)
             if fork and head and adds_nothing(repository, landing.commits, head):
-                is_small = (
-                    len(repository.log("--no-merges", head, f"^{fork}", "--")) <= _MOST_COMMITS
-                )
-                if is_small and not adds_nothing(repository, landing.commits, fork):
+                own = repository.log("--no-merges", head, f"^{fork}", "--")
+                if len(own) <= _MOST_COMMITS and not adds_nothing(
+                    repository, landing.commits, fork
+                ):
                     return pull
         return None
 
