@@ -1,16 +1,18 @@
 """What webhooks have said of a commit's CI, so that a look need list again only what has changed.
 
-Only a look at a large push that is still running takes this shortcut. It can't open the gate, and
-a full look follows it, so a lost webhook delays a comment and never decides a verdict.
+Only a look at a large push that is still running, or at a breakage in many workflows, takes this
+shortcut. It can't open the gate, name a culprit or end a breakage, and a full look follows it. So
+a lost webhook delays a comment and never decides a verdict.
 """
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.github.actions import WorkflowRun
 from bot.store.values import Cache
 
-_FEW_RUNS = 4  # to list so few again costs little
+FEW_RUNS = 4  # to list so few again costs little
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class News:
         return f"{self._version(sha)} {unheard_of}"
 
     def version_of_jobs(self, run: WorkflowRun) -> str:
-        return f"{self._version(run.head_sha)} {self.failures.get(run.id)} {run.conclusion}"
+        return f"{self._version(run.head_sha)} {self.failures.get(run.id)}"
 
     def _version(self, sha: str) -> str:
         return f"{self.sha} {self.rerun} {'' if sha == self.sha else self.base}"
@@ -62,5 +64,14 @@ def note_news_of_base(cache: Cache, sha: str, cause: str) -> None:
     cache.put(f"news-of-base/{sha}", str, cause)
 
 
+def note_news_of_workflow(cache: Cache, branch: str, workflow: int) -> str:
+    """Its runs on the branch have changed. Returns the name of their new state."""
+    return cache.put(f"news-of-workflow/{workflow}/{branch}", str, uuid.uuid4().hex)
+
+
+def version_of_workflow(cache: Cache, branch: str, workflow: int) -> str | None:
+    return cache.get(f"news-of-workflow/{workflow}/{branch}", str)
+
+
 def is_large_and_running(runs: Sequence[WorkflowRun]) -> bool:
-    return len(runs) > _FEW_RUNS and not all(run.conclusion for run in runs)
+    return len(runs) > FEW_RUNS and not all(run.conclusion for run in runs)

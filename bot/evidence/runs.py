@@ -90,7 +90,9 @@ class CiRuns:
         """Those of the run's latest attempt, the skipped among them."""
 
         def look_up() -> list[CiJob]:
-            with self._github.reusing(self._news.version_of_jobs(run) if self._news else None):
+            version = self._news.version_of_jobs(run) if self._news else None
+            # An ended run's list is kept for good, so one from before its end won't do.
+            with self._github.afresh() if run.conclusion else self._github.reusing(version):
                 own, of = self._own(run), cache(partial(actions.jobs_in, self._github, run.id))
                 listed = own.jobs_in(run.run_attempt, of) if own else of(run.run_attempt)
             return [self._as_needed(job, self.named(run)) for job in listed]

@@ -1,7 +1,7 @@
 """Calls to GitHub's API, which spend as little of its hourly budget as they can."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import IO, Any, cast
 from urllib.parse import parse_qsl, urlencode
@@ -50,9 +50,18 @@ class Api:
         """Hang up now, and not when the garbage collector comes by. A later call reconnects."""
         self._requester.close()
 
+    def reusing(self, version: str | None) -> AbstractContextManager[None]:
+        """Repeat no read that was made in the last few minutes under the same `version`.
+
+        With None, reads go on as they did outside.
+        """
+        return self._under(self._version if version is None else version)
+
+    def afresh(self) -> AbstractContextManager[None]:
+        return self._under(None)
+
     @contextmanager
-    def reusing(self, version: str | None) -> Iterator[None]:
-        """Repeat no read that was made in the last few minutes under the same `version`."""
+    def _under(self, version: str | None) -> Iterator[None]:
         outer, self._version = self._version, version
         try:
             yield
@@ -150,12 +159,12 @@ class Api:
         condition = {"If-None-Match": known.headers["etag"]} if known else {}
         headers, data = self._send("GET", path, query, condition)
         if known and data is None:  # 304
-            _responses.put(address, known.confirmed(self._version))
+            _responses.put(address, known.checked(self._version, known))
             return known.headers, known.data
         # A full last page looks just the same once another follows it.
         is_full = isinstance(data, list) and len(data) == int(query.get("per_page", 0)) > 0
         if "etag" in headers and data is not None and not is_full:
-            _responses.put(address, Response.of(headers, data, self._version))
+            _responses.put(address, Response.of(headers, data).checked(self._version, known))
         return headers, data
 
     def _send(

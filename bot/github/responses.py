@@ -10,7 +10,7 @@ from typing import Any, Self
 from cachetools import LRUCache
 
 REUSE_SECONDS = 300
-_MOST_BYTES = 32 * 2**20
+_MOST_BYTES, _MOST_VERSIONS = 32 * 2**20, 4
 
 Headers = dict[str, str]
 
@@ -19,24 +19,31 @@ Headers = dict[str, str]
 class Response:
     headers: Headers
     packed: bytes
-    version: str | None  # the reader's name for the state of things that it answers for
-    checked_at: float
+    versions: tuple[str, ...] = ()  # readers' names for the states of things that it answers for
+    checked_at: float = 0
 
     @classmethod
-    def of(cls, headers: Headers, data: Any, version: str | None) -> Self:
+    def of(cls, headers: Headers, data: Any) -> Self:
         kept: Headers = {name: headers[name] for name in ("etag", "link") if name in headers}
-        return cls(kept, zlib.compress(json.dumps(data).encode(), 1), version, time.monotonic())
+        return cls(kept, zlib.compress(json.dumps(data).encode(), 1))
 
     @property
     def data(self) -> Any:
         return json.loads(zlib.decompress(self.packed))
 
-    def confirmed(self, version: str | None) -> Self:
-        return replace(self, version=version, checked_at=time.monotonic())
+    def checked(self, version: str | None, earlier: "Response | None") -> Self:
+        """It is newer than the `earlier` answer, so it also serves whoever that one served."""
+        versions = dict.fromkeys((version, *(earlier.versions if earlier else ())))
+        kept = tuple(each for each in versions if each is not None)[:_MOST_VERSIONS]
+        return replace(self, versions=kept, checked_at=time.monotonic())
 
     def answers_for(self, version: str | None) -> bool:
-        is_recent = time.monotonic() - self.checked_at < REUSE_SECONDS
-        return version is not None and version == self.version and is_recent
+        return version in self.versions and time.monotonic() - self.checked_at < REUSE_SECONDS
+
+
+def end_of_reuse() -> float:
+    """A time by which no answer of now is reused any more. It is the same for minutes on end."""
+    return (time.time() // REUSE_SECONDS + 2) * REUSE_SECONDS
 
 
 class ResponseCache:

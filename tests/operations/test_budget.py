@@ -7,7 +7,10 @@ from bot.store import job_runs
 from tests.flows.big_push import POLICY, push
 from tests.flows.diagnosis.ci import PASS, check, failing, on_pull
 from tests.flows.lab import propose
+from tests.flows.trunk.lab import BUILD_LOG, Trunk
 from tests.harness import MAINTAINER
+
+WORKFLOWS = [f"ci-{number}" for number in range(6)]
 
 
 @pytest.mark.slow
@@ -16,6 +19,15 @@ def test_a_push_of_390_jobs_stays_within_its_budget(sheriff):
     assert len(calls) <= 1000
     assert sum(call.status != 304 for call in calls) <= 500
     assert check(sheriff, repo.pulls[0]).title.startswith("1 new failure")
+
+
+@pytest.mark.slow
+def test_so_does_a_push_to_trunk(sheriff):
+    repo, calls = push(sheriff, workflows=30, jobs_each=13, to_trunk=True)
+    assert len(calls) <= 1000
+    assert sum(call.status != 304 for call in calls) <= 500
+    [issue] = repo.issues
+    assert "test_scale" in issue.title
 
 
 @pytest.fixture
@@ -49,6 +61,45 @@ def test_a_lost_webhook_never_opens_the_gate(sheriff, repo, runs, lost, at_first
     assert check(sheriff, repo.pulls[0]).conclusion == at_first
     sheriff.let_time_pass()
     assert check(sheriff, repo.pulls[0]).conclusion == "failure"
+
+
+@pytest.fixture
+def widely_red(sheriff):
+    trunk = Trunk(sheriff)
+    sha = trunk.commit()
+    for workflow in WORKFLOWS:
+        trunk.red(sha, BUILD_LOG, workflow=workflow)
+    return trunk
+
+
+def test_a_wide_breakage_lists_only_the_workflow_that_changed(sheriff, widely_red):
+    before, sha = len(sheriff.github.requests), widely_red.commit()
+    widely_red.red(sha, BUILD_LOG, workflow=WORKFLOWS[2])
+    listed = {call.path for call in sheriff.github.requests[before:] if "/workflows/" in call.path}
+    assert len(listed) == 1
+    assert f"[{WORKFLOWS[2]} / test] at `{sha[:7]}`" in widely_red.issue
+
+
+def test_a_wide_breakage_does_not_end_while_a_run_that_was_not_heard_of_goes_on(widely_red):
+    fix = widely_red.commit()
+    slow = widely_red.repo.add_run(fix, WORKFLOWS[0])
+    widely_red.green(fix, workflow=WORKFLOWS[1])
+    assert [issue.state for issue in widely_red.issues] == ["open"]
+    widely_red.green(fix, run=slow)
+    assert [issue.state for issue in widely_red.issues] == ["closed"]
+
+
+def test_a_lost_webhook_only_delays_the_end_of_a_wide_breakage(sheriff, widely_red):
+    fix = widely_red.commit()
+    first, last = (widely_red.repo.add_run(fix, workflow) for workflow in WORKFLOWS[:2])
+    widely_red.red(widely_red.start, BUILD_LOG, workflow=WORKFLOWS[0])  # a look sees `first` run
+    drop = sheriff.github.drop_webhooks(repo=widely_red.repo)
+    widely_red.green(fix, run=first)
+    drop.cancel()
+    widely_red.green(fix, run=last)
+    assert [issue.state for issue in widely_red.issues] == ["open"]
+    sheriff.let_time_pass()
+    assert [issue.state for issue in widely_red.issues] == ["closed"]
 
 
 def test_the_last_calls_are_kept_for_commands(sheriff, repo, issue):

@@ -38,7 +38,7 @@ from bot.github import actions, checks, comments, pulls
 from bot.github.actions import WorkflowRun
 from bot.github.heads import branch_tested_by, pulls_at
 from bot.github.model import Comment, Pull
-from bot.github.responses import REUSE_SECONDS
+from bot.github.responses import end_of_reuse
 from bot.jobs import writes
 from bot.jobs.job import Context, Job
 from bot.jobs.throttle import schedule_once
@@ -149,13 +149,12 @@ class ReviewCommit(Job):
         last_look.note(context, self.sha, runs)
         if news and not context.environment.is_serverless:
             # In case a webhook was lost. All the reviews of a few minutes share one.
-            self._follow_in_full(context, (time.time() // REUSE_SECONDS + 2) * REUSE_SECONDS)
+            self._follow_in_full(context, end_of_reuse())
         with github.reusing(news.version_of_runs(self.sha) if news else None):
             numbers = {pull.number for pull in pulls_at(github, self.sha, runs)}
         refs = {run.head_branch for run in runs if run.event == "merge_group"}
-        if watch := gate_check.state_of(
-            context, self.sha
-        ):  # with no runs, nothing else leads there
+        # With no runs, nothing else leads to the gate.
+        if watch := gate_check.state_of(context, self.sha):
             refs.add(watch.queue_ref)
             numbers |= {watch.number} if watch.number and not watch.queue_ref else set()
         for number in numbers:
@@ -272,9 +271,8 @@ def report_on(
         text = report.comment(change, assessment, collisions=_collisions(pull, change, assessment))
         text = explanation.added_to(text, change, assessment)
         if (latest := pulls.get(github, pull.number)).head.sha != pull.head.sha:
-            return report_on(
-                context, latest, asked
-            )  # someone pushed while the logs were being read
+            # Someone pushed while the logs were being read.
+            return report_on(context, latest, asked)
         comment = writes.comment(context, pull.number, report.PURPOSE, text)
         explanation.ask_for(change, assessment, ReportOnPull.name)
     warning.warn(change, assessment, comment)

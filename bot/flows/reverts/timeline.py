@@ -11,13 +11,14 @@ from bot.ci.results import CheckResult, JobFailure, JobResult, State, Status
 from bot.evidence.ci_history import CiHistory
 from bot.evidence.landings import fetch_tip
 from bot.evidence.latest import RunJobs
+from bot.evidence.news import version_of_workflow
 from bot.github.actions import WorkflowRun
 from bot.github.heads import branch_tested_by
 from bot.history.renames import renames_between
 from bot.history.revisions import changed_files
 from bot.jobs.job import Context
 from bot.logs.failure import Failure
-from bot.trunk.breakage import Breakage, JobHealth, job_health
+from bot.trunk.breakage import AffectedJob, Breakage, JobHealth, job_health
 from bot.trunk.results import FailedShard, Followed, Sample, TrunkCommits, TrunkFailure, sample
 
 _MOST_COMMITS = 1000
@@ -26,12 +27,15 @@ _RUN_FAILED = "The workflow failed with no failed job to show for it. Its page n
 
 
 class Timeline:
-    def __init__(self, context: Context, release: str | None) -> None:
-        """Of a release branch, or else of trunk."""
+    def __init__(self, context: Context, release: str | None, by_news: bool = False) -> None:
+        """Of a release branch, or else of trunk.
+
+        With `by_news`, a job's health is read again only if there is news of its workflow.
+        """
         self.release, self.branch = release, release or context.github.repo.default_branch
         self.late = False  # whether a log that is needed may yet appear
         self.ci = CiHistory(context, self.branch)
-        self._context = context
+        self._context, self._by_news = context, by_news
         self._runs = cache(self._list_runs)
         self.renamed = cache(self._renamed)
 
@@ -69,13 +73,19 @@ class Timeline:
         return self._samples(shard, followed, named_at, earlier=True)
 
     def health_of_jobs(self, breakage: Breakage) -> list[JobHealth]:
-        jobs = (job_health(e, self.since(e.last, *breakage.followed)) for e in breakage.spots)
-        return [e if e.cleared else replace(e, gone=self._gone_at(e.spot.last)) for e in jobs]
+        return [self._health_of(spot, breakage) for spot in breakage.spots]
 
     def has_lost_workflow(self, shard: FailedShard) -> bool:
         """Some workflows, such as that of GitHub Pages, never had a file."""
         read, file = self._context.mirror.repository.read, shard.file
         return bool(file and read(self.tip, file) is None and read(shard.sha, file))
+
+    def _health_of(self, spot: AffectedJob, breakage: Breakage) -> JobHealth:
+        cache, workflow = self._context.cache, spot.last.workflow
+        version = version_of_workflow(cache, self.branch, workflow) if self._by_news else None
+        with self._context.github.reusing(version):
+            job = job_health(spot, self.since(spot.last, *breakage.followed))
+            return job if job.cleared else replace(job, gone=self._gone_at(job.spot.last))
 
     def _gone_at(self, shard: FailedShard) -> str | None:
         """A commit at which the job has been renamed or removed.

@@ -23,10 +23,12 @@ from bot.trunk.ruling import Refusal, why_spared, why_unproven, why_untested
 
 
 class BreakageTracker:
-    def __init__(self, context: Context, breakage: Breakage, notify: Job) -> None:
+    def __init__(
+        self, context: Context, breakage: Breakage, timeline: Timeline, notify: Job
+    ) -> None:
         """`notify` hears how the experiment goes."""
         self._context, self._breakage, self._notify = context, breakage, notify
-        self._timeline = Timeline(context, breakage.branch)
+        self._timeline = timeline
 
     def advance(self) -> set[int]:
         """Returns the runs with failures that this breakage may no longer explain."""

@@ -5,15 +5,18 @@ An event only says where to look: each job reads how things stand now.
 
 import time
 
+from bot.evidence.news import FEW_RUNS, note_news_of_workflow
 from bot.experiments import experiments
 from bot.flows.reverts.discover import BreakageFinder
 from bot.flows.reverts.results import note_listed
 from bot.flows.reverts.timeline import Timeline
 from bot.flows.reverts.tracker import BreakageTracker
 from bot.github import actions
+from bot.github.responses import end_of_reuse
 from bot.jobs.job import Context, Unasked
 from bot.jobs.throttle import schedule_once
 from bot.store import breakages, reviews
+from bot.trunk.breakage import Breakage, health
 
 KEY = "trunk"  # guards breakages, their issues and comments, and revert pull requests
 _RETRY_SECONDS = 20
@@ -55,13 +58,16 @@ class LookAtRun(_Watching):
             return
         workflow = run.workflow_id
         timeline = Timeline(context, None if run.head_branch == trunk else run.head_branch)
-        for listed in timeline.listed(workflow, self.run_id):
-            note_listed(context, listed.run, (*listed.jobs, *listed.skipped))
-        BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
+        with context.github.reusing(
+            note_news_of_workflow(context.cache, timeline.branch, workflow)
+        ):
+            for listed in timeline.listed(workflow, self.run_id):
+                note_listed(context, listed.run, (*listed.jobs, *listed.skipped))
+            BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))
         for breakage in breakages.unrecovered(context.database, self.repo):
             shards = (spot.last for spot in breakage.spots if breakage.branch == timeline.release)
             if any(e.workflow == workflow or timeline.has_lost_workflow(e) for e in shards):
-                context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id))
+                context.enqueue(FollowBreakage(repo=self.repo, breakage=breakage.id, by_news=True))
         if timeline.late:
             _schedule_look(context, self.run_id, after=_RETRY_SECONDS)
 
@@ -70,6 +76,7 @@ class FollowBreakage(_Watching):
     name = "follow-breakage"
     breakage: str
     from_runner: bool = False  # the news is the experiment's, and not CI's
+    by_news: bool = False  # whether it may list only the workflows that have been heard from
 
     def run(self, context: Context) -> None:
         breakage = breakages.get(context.database, self.repo, self.breakage)
@@ -78,9 +85,22 @@ class FollowBreakage(_Watching):
         experiment = experiments.read(context, breakage.experiment or "")
         if self.from_runner and experiment and experiment.active and breakage.issue is None:
             return  # progress, with nowhere to show it
-        notify = self.model_copy(update={"from_runner": True})
-        for run_id in BreakageTracker(context, breakage, notify).advance():
+        notify = FollowBreakage(repo=self.repo, breakage=self.breakage, from_runner=True)
+        timeline = self._interim(context, breakage) or Timeline(context, breakage.branch)
+        for run_id in BreakageTracker(context, breakage, timeline, notify).advance():
             context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
+
+    def _interim(self, context: Context, breakage: Breakage) -> Timeline | None:
+        """For a breakage in many workflows, unless it seems to be over."""
+        if not self.by_news or len({spot.last.workflow for spot in breakage.spots}) <= FEW_RUNS:
+            return None
+        timeline = Timeline(context, breakage.branch, by_news=True)
+        if health(timeline.health_of_jobs(breakage), timeline.line).recovered:
+            return None
+        if not context.environment.is_serverless:  # in case a webhook was lost
+            due, in_full = end_of_reuse(), FollowBreakage(repo=self.repo, breakage=self.breakage)
+            context.queue.put(in_full.ticket(f"timer/{due}"), due - time.time())
+        return timeline
 
 
 def _schedule_look(context: Context, run_id: int, after: float = 0) -> None:
