@@ -20,7 +20,6 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, S
 from bot.queue import Queue, Schedule, Ticket
 from bot.store import chores, workers
 from bot.store.database import Database
-from bot.store.sqlite_engine import sqlite_engine
 
 _APPLICATION = "sheriff"
 _VERSION = "1"  # by default DBOS hashes the source, and leaves other versions' jobs unrun
@@ -51,11 +50,10 @@ def migrate(database_url: str) -> None:
 
 
 class DurableQueue:
-    def __init__(self, database_url: str) -> None:
-        is_sqlite = database_url.startswith("sqlite")
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._client = DBOSClient(
-            system_database_url=None if is_sqlite else _impatient(database_url),
-            system_database_engine=sqlite_engine(database_url) if is_sqlite else None,
+            system_database_engine=database.engine,
             application_name=_APPLICATION,
             serializer=DBOSPortableJSONSerializer(),
             retry_connection_errors=False,  # a webhook must be answered, not left hanging
@@ -73,7 +71,8 @@ class DurableQueue:
         }
         if delay:
             options["delay_seconds"] = delay
-        self._client.enqueue(options, asdict(ticket))
+        with self._database.transaction() as connection:
+            self._client.enqueue_in_transaction(connection, options, asdict(ticket))
 
     def check(self) -> None:
         self._client.check_connection()
@@ -249,12 +248,6 @@ class Worker:
             log.error("A worker on %s is hung, and its jobs wait for it. Kill it.", hung[worker])
         self._hung = set(hung)
         return self._hung
-
-
-def _impatient(database_url: str) -> str:
-    if "connect_timeout=" in database_url:
-        return database_url
-    return f"{database_url}{'&' if '?' in database_url else '?'}connect_timeout=5"
 
 
 def _unless_lethal(ticket: Ticket) -> Ticket:

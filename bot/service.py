@@ -48,9 +48,7 @@ class Service(Dispatcher):
         database = Database(environment.database_url)
         database.migrate()
         engine.migrate(environment.database_url)
-        return cls(
-            environment, config, credentials, database, DurableQueue(environment.database_url)
-        )
+        return cls(environment, config, credentials, database, DurableQueue(database))
 
     def take_up_app(self) -> None:
         """If /setup has stored one by now, in this process or another. No restart is needed."""

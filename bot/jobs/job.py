@@ -64,6 +64,11 @@ class Job(BaseModel):
         """Whether it leaves the last of GitHub's hourly budget to people's commands."""
         return self.unasked
 
+    @property
+    def needs_worker(self) -> bool:
+        """Whether jobs of its kind can never be done at once."""
+        return type(self).try_at_once is Job.try_at_once
+
     @abstractmethod
     def run(self, context: "Context") -> None:
         """Raise BadInput to give up at once, or TryLater to be run again."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -42,20 +42,27 @@ class Dispatcher:
 
     def accept(self, delivery: str, jobs: Iterable[Job]) -> None:
         is_unread, policy = cache(self._is_unread), cache(self.policy)
-        done = []
-        for job in jobs:
-            unread = is_unread(job.repo)  # asked first, as a worker may read the file meanwhile
-            ticket = dry_run.ticket_for(job, delivery, policy(job.repo))
-            if not unread and self._did_at_once(job, ticket, policy(job.repo)):
-                done.append(ticket)
-            else:
-                self.queue.put(dry_run.undecided(ticket) if unread else ticket)
-        record_done(self.database, self.environment, done)
+        done, queued = [], []
+        with ExitStack() as keys:  # an event's jobs mostly share one, which is then taken once
+            for job in jobs:
+                unread = is_unread(job.repo)  # asked first, as a worker may read the file meanwhile
+                ticket = dry_run.ticket_for(job, delivery, policy(job.repo))
+                if not unread and self._did_at_once(job, ticket, policy(job.repo), keys):
+                    done.append(ticket)
+                else:
+                    queued.append(dry_run.undecided(ticket) if unread else ticket)
+        with self.database.transaction() if queued else nullcontext():  # one wait for the disk
+            for ticket in queued:
+                self.queue.put(ticket)
+            record_done(self.database, self.environment, done)
 
-    def _did_at_once(self, job: Job, ticket: Ticket, policy: Policy | None) -> bool:
-        if policy is None or policy.dry_run or self.config.dry_run:
+    def _did_at_once(
+        self, job: Job, ticket: Ticket, policy: Policy | None, keys: ExitStack
+    ) -> bool:
+        if policy is None or policy.dry_run or self.config.dry_run or job.needs_worker:
             return False
-        with suppress(Wait), key_of(self.database, ticket, patience=0):
+        with suppress(Wait):
+            keys.enter_context(key_of(self.database, ticket, patience=0))
             return job.try_at_once(self.context(job.repo, policy, ticket.job_id))
         return False
 

@@ -28,13 +28,13 @@ _SEARCH_FIRST = sa.text(
 
 class DryDatabase(Database):
     def __init__(self, real: Database) -> None:
-        url = real._engine.url
+        url = real.engine.url
         own = url.set(database=_file_beside(real)) if real._sqlite else url
         super().__init__(own.render_as_string(hide_password=False))
         self.locks = real.locks
         if self._sqlite:
 
-            @sa.event.listens_for(self._engine, "connect")
+            @sa.event.listens_for(self.engine, "connect")
             def attach(connection: Any, _: Any) -> None:
                 connection.execute("ATTACH ? AS real", [url.database])
 
@@ -52,7 +52,7 @@ class DryDatabase(Database):
             for table in _kept_apart():
                 connection.execute(table.delete().filter_by(repo=repo.lower()))
 
-    def _reading(self) -> AbstractContextManager[sa.Connection]:
+    def _lone_statement(self) -> AbstractContextManager[sa.Connection]:
         return self.transaction()
 
     def _make_tables(self) -> None:
@@ -94,7 +94,7 @@ def has_had_dry_run(real: Database) -> bool:
 
 
 def _file_beside(real: Database) -> str:
-    return f"{real._engine.url.database}-dry-run"
+    return f"{real.engine.url.database}-dry-run"
 
 
 def _kept_apart() -> list[sa.Table]:

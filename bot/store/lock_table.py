@@ -15,6 +15,8 @@ import sqlalchemy as sa
 # A machine that loses power closes no connection. By default, its locks would last for hours.
 _NOTICE_DEATH = """SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5;
     SET tcp_keepalives_count = 3; SET tcp_user_timeout = 30000"""
+_LOCK = sa.text("SELECT pg_try_advisory_lock(:number)")
+_UNLOCK = sa.text("SELECT pg_advisory_unlock(:number)")
 
 
 class LockTable(ABC):
@@ -90,18 +92,18 @@ class AdvisoryLocks(LockTable):
 
     def _lock(self, number: int) -> bool:
         try:
-            return self._ask(sa.func.pg_try_advisory_lock(number))
+            return self._ask(_LOCK, number)
         except sa.exc.DBAPIError:  # the server may have restarted since the last call
-            return self._ask(sa.func.pg_try_advisory_lock(number))
+            return self._ask(_LOCK, number)
 
     def _unlock(self, number: int) -> None:
         if self._session:
             with suppress(sa.exc.DBAPIError):  # the lock went with the session
-                self._ask(sa.func.pg_advisory_unlock(number))
+                self._ask(_UNLOCK, number)
 
-    def _ask(self, call: sa.Function[bool]) -> bool:
+    def _ask(self, statement: sa.TextClause, number: int) -> bool:
         try:
-            return bool((self._session or self._connect()).scalar(sa.select(call)))
+            return bool((self._session or self._connect()).scalar(statement, {"number": number}))
         except sa.exc.DBAPIError:
             if self._session:
                 self._session.invalidate()
@@ -112,7 +114,7 @@ class AdvisoryLocks(LockTable):
         self._session = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         self._session.exec_driver_sql(_NOTICE_DEATH)
         for number in self._holders:
-            self._session.execute(sa.select(sa.func.pg_try_advisory_lock(number)))
+            self._session.execute(_LOCK, {"number": number})
         return self._session
 
 

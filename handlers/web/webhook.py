@@ -45,10 +45,11 @@ def _signed_with(secret: str) -> bool:
 
 def _store(service: Service, event: str, delivery: str) -> ResponseReturnValue:
     try:
-        jobs = jobs_for(event, request.get_data(), service)
-        if jobs and not re.fullmatch(r"[\w.:-]{1,100}", delivery):
-            return _refusal(400, "The header X-GitHub-Delivery must hold the delivery's id.")
-        service.accept(delivery, jobs)
+        with service.database.on_one_connection():
+            jobs = jobs_for(event, request.get_data(), service)
+            if jobs and not re.fullmatch(r"[\w.:-]{1,100}", delivery):
+                return _refusal(400, "The header X-GitHub-Delivery must hold the delivery's id.")
+            service.accept(delivery, jobs)
     except ValidationError as error:
         return _refusal(400, _what_is_wrong(error))
     except Exception:

@@ -1,10 +1,13 @@
 import hmac
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from bot.engine import DurableQueue
+from bot.operations import dispatcher
+from bot.store.database import Database
 from handlers.events import router
 from handlers.events.payloads import CommentEvent
 from handlers.web import create_app
@@ -79,9 +82,21 @@ def test_the_same_comment_under_a_new_delivery_id_gets_no_second_reply(sheriff):
     assert len(sheriff.comments(issue)) == 1
 
 
+def test_a_delivery_is_stored_whole_or_not_at_all(sheriff, monkeypatch):
+    issue, delivery = help_request(sheriff)
+    payload = delivery.payload | {"comment": delivery.payload["comment"] | {"id": 987654}}
+    monkeypatch.setattr(dispatcher, "record_done", Mock(side_effect=OSError))
+    answer = post(sheriff.service, json.dumps(payload).encode(), sheriff.github.webhook_secret)
+    sheriff.settle()
+    assert answer.status_code == 503
+    assert len(sheriff.comments(issue)) == 1
+
+
 def test_a_delivery_that_cannot_be_stored_gets_503(sheriff, tmp_path):
     _, delivery = help_request(sheriff)
-    broken = replace(sheriff.service, queue=DurableQueue(f"sqlite:///{tmp_path}/gone/sheriff.db"))
+    broken = replace(
+        sheriff.service, queue=DurableQueue(Database(f"sqlite:///{tmp_path}/gone/sheriff.db"))
+    )
     body = json.dumps(delivery.payload).encode()
     assert post(broken, body, sheriff.github.webhook_secret).status_code == 503
     assert create_app(broken).test_client().get("/healthz").status_code == 503

@@ -60,7 +60,7 @@ def test_a_confirmation_is_kept_as_long_as_failures_are(database, database_url):
     for each in stored:
         experiments.keep_runs(database, each, [Observation(Run("compare", "a" * 40))])
 
-    prune_history(database, DurableQueue(database_url), config, now=0)
+    prune_history(database, DurableQueue(database), config, now=0)
     kept = [each.id for each in stored if experiments.get(database, "acme/lab", each.id)]
     assert kept == [each.id for each in stored if experiments.runs(database, each)]
     assert kept == ["recent", "unfinished"]

@@ -40,8 +40,8 @@ def installed_git() -> tuple[int, ...] | None:
 
 
 def workforce(database_url: str) -> WorkerStatus:
-    alive = workers.alive(Database(database_url), time.time())
-    return WorkerStatus(alive, DurableQueue(database_url).backlog())
+    database = Database(database_url)
+    return WorkerStatus(workers.alive(database, time.time()), DurableQueue(database).backlog())
 
 
 def writable(data: Path, sqlite: Path | None) -> Iterator[DoctorFinding]:

@@ -68,7 +68,7 @@ def test_the_figures_come_from_the_database_and_need_no_password(client_for, sto
 
 def test_it_answers_when_the_database_does_not(client_for, tmp_path):
     gone = f"sqlite:///{tmp_path}/gone/sheriff.db"
-    assert scrape(client_for(database=Database(gone), queue=DurableQueue(gone))) == {
+    assert scrape(client_for(database=Database(gone), queue=DurableQueue(Database(gone)))) == {
         "database_up": 0
     }
 
