@@ -5,6 +5,7 @@
 Every figure is of a whole process, start-up included, and is the best of several runs.
 """
 
+import compileall
 import os
 import random
 import shutil
@@ -76,17 +77,24 @@ def best(*command: str | Path) -> Run:
     return min(run(*command) for _ in range(3))
 
 
+def best_in_turns(commands: dict[str, list[str]]) -> dict[str, Run]:
+    """They take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [[run(*command) for command in commands.values()] for _ in range(15)]
+    return dict(zip(commands, map(min, zip(*rounds, strict=True)), strict=True))
+
+
 def compare(log: Path, megabytes: int) -> None:
     write_log(log, "passing tests", megabytes)
-    runs = {"Python loop": best(sys.executable, "-c", LOOP, log), "Sheriff": best(*SHERIFF, log)}
+    commands = {"Sheriff": [*SHERIFF, str(log)]}
+    if ripgrep := shutil.which("rg"):
+        commands["ripgrep"] = [ripgrep, "--count", WORDS, str(log)]
+    runs = {"Python loop": best(sys.executable, "-c", LOOP, log), **best_in_turns(commands)}
     if PLANTED not in runs["Sheriff"].output:
         raise click.ClickException("Sheriff missed the planted failure")
-    if ripgrep := shutil.which("rg"):
-        runs["ripgrep"] = best(ripgrep, "--count", WORDS, log)
     click.echo(f"| {megabytes} MB of passing tests | Seconds | Speed-up |\n|---|---|---|")
     for name, each in runs.items():
         speedup = runs["Python loop"].seconds / each.seconds
-        click.echo(f"| {name} | {each.seconds:.2f} | {speedup:.1f} |")
+        click.echo(f"| {name} | {each.seconds:.3f} | {speedup:.1f} |")
 
 
 def start_up(log: Path) -> None:
@@ -96,11 +104,10 @@ def start_up(log: Path) -> None:
         "--help": [*COMMAND, "--help"],
         f"diagnose, {log.stat().st_size // 1000} KB": [*SHERIFF, str(log)],
     }
-    rounds = [[run(*command).seconds for command in commands.values()] for _ in range(15)]
-    seconds = [min(each) for each in zip(*rounds, strict=True)]
+    seconds = [each.seconds for each in best_in_turns(commands).values()]
     click.echo("\n| sheriff | Seconds | Against --version |\n|---|---|---|")
     for name, each in zip(commands, seconds, strict=True):
-        click.echo(f"| {name} | {each:.3f} | {each / seconds[0]:.1f} |")
+        click.echo(f"| {name} | {each:.3f} | {each / seconds[0]:.2f} |")
 
 
 def scale(log: Path, sizes: tuple[int, int]) -> None:
@@ -120,6 +127,8 @@ def scale(log: Path, sizes: tuple[int, int]) -> None:
 @click.option("--megabytes", default=200)
 @click.option("--memory-megabytes", default=2000)
 def main(megabytes: int, memory_megabytes: int) -> None:
+    for package in ("bot", "handlers"):  # as pip does, or each run would compile them again
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "job.log")
         compare(log, megabytes)

@@ -5,8 +5,9 @@ from typing import Self
 
 from pydantic import field_validator, model_validator
 
+from bot import patterns
 from bot.config.section import Section, Several
-from bot.diagnosis.causes import Cause, cause_named, patterns
+from bot.diagnosis.causes import Cause, cause_named
 from bot.diagnosis.causes.catalogue import Detail
 
 _ID = r"\A[a-z0-9]+(-[a-z0-9]+)*\z"

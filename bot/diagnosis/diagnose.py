@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from io import BytesIO
 
+from bot import patterns
 from bot.ci.matching import fingerprint
-from bot.diagnosis.causes import Cause, patterns
+from bot.diagnosis.causes import Cause
 from bot.diagnosis.finding import Diagnosis
 from bot.diagnosis.grouping import group
 from bot.logs.failure import Reading, Totals

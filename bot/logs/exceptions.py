@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot import patterns
 from bot.lazy_pattern import lazy_pattern
 from bot.logs.text import Log
 
@@ -19,7 +20,7 @@ OPENING = lazy_pattern(
 )
 _HANDLING = "During handling of the above exception"
 # These only say that something else failed, whose own words are nearby.
-_WRAPPER = lazy_pattern(
+_WRAPPER = (
     r"CalledProcessError|returned non-zero exit status|ChildFailedError|ProcessRaisedException"
     r"|Caused by (?:sample|reference|error) input|(?:raised|exception|error):$|failed!"
     r"|exited with (?:error )?code|Caught \w+ in |_RemoteTraceback|RayTaskError|SystemExit"
@@ -39,7 +40,7 @@ _WRAPPER = lazy_pattern(
     r"|[Uu]nknown (?:error|exception)|std::exception|PassManager::run failed|cancelled)\W*$"
 )
 # What a client or a parent sees when a server or a worker has died, which may have said why.
-_SYMPTOM = lazy_pattern(
+_SYMPTOM = (
     r"EOFError|BrokenPipeError|queue\.Empty|zmq\.error\.|RemoteDisconnected|TimeoutError(?:$|: RPC)"
     r"|Connection(?:Reset|Refused)Error|APIConnectionError|Internal ?Server ?Error"
     r"|(?i:\b(?:server|worker|engine|(?:sub)?process|actor|child)\w*\b.{0,60}"
@@ -107,12 +108,12 @@ def exception_after(log: Log, traceback: int, stop: int) -> int | None:
 
 
 def is_wrapper(line: str) -> bool:
-    return bool(_WRAPPER.search(line))
+    return patterns.found(_WRAPPER, line)
 
 
 def is_symptom(line: str) -> bool:
     """Whether this error may be all that one process saw of another's."""
-    return is_wrapper(line) or bool(_SYMPTOM.search(line))
+    return is_wrapper(line) or patterns.found(_SYMPTOM, line)
 
 
 def leads_to_more(line: str) -> bool:

@@ -1,7 +1,7 @@
 """Keeps the parts of a log that may matter, in one pass and in bounded memory.
 
-The log is cut into blocks, and Hyperscan grades each by the alarming words in it. Python does the
-same small amount of work for every block, so a log made of errors scans as fast as a clean one.
+The log is cut into blocks, and each is graded by the alarming words in it. Python does the same
+small amount of work for every block, and none for a line.
 """
 
 from collections import deque
@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from bot.errors import BadInput
 from bot.logs.streams import Readable
@@ -17,8 +18,7 @@ from bot.logs.streams import Readable
 _BLOCK_BYTES = 32 * 2**10
 _SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 _TAIL_BLOCKS = 3
-_BATCH_BYTES = 2**19  # a batch is cut into blocks only if it or a neighbour has alarming words
-_READ_AHEAD = 2  # batches
+_BATCH_BYTES = 2**18  # a batch is cut into blocks only if it or a neighbour has alarming words
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 
 
@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class _Grade:
-    words: str  # literal, and parted by `|`: Hyperscan compiles literals forty times faster
+    words: str  # literal, and parted by `|`
     before: int  # how many blocks around a hit are kept with it
     after: int
     quota: int  # hits kept from the start of the log, and as many again from its end
@@ -64,6 +64,9 @@ _HINT = _Grade(
     quota=12,
 )
 _GRADES = (_VERDICT, _STEP, _CRASH, _REPORT, _HINT)
+_WORDS = tuple(word for grade in _GRADES for word in grade.words.split("|"))
+# A text that has any word has one of these, and fewer are found faster.
+_SHORTEST = tuple(word for word in _WORDS if sum(part in word for part in _WORDS) == 1)
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,10 @@ def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Sca
     requested = _Shelf(_HINT)
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
     skipped: deque[Block] = deque(maxlen=2)  # the last may be shorter than a tail
-    grades = _grader()
-    for batch, is_alarming in _screened(chain(start, batches)):
+    bytes(16 * _BATCH_BYTES)  # once glibc has freed this, it keeps a batch's pages for the next
+    was_alarming = False  # errors come in long runs, which need not be searched twice
+    for batch in chain(start, batches):
+        is_alarming, was_alarming = was_alarming or _is_alarming(batch.data), False
         if not (is_alarming or wanted or any(shelf.owed for shelf in shelves)):
             skipped.append(batch)
             continue
@@ -113,7 +118,8 @@ def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Sca
         skipped.clear()
         for block in _cut([batch]):
             recent.append(block)
-            hits = grades(block.data) if is_alarming else set()
+            hits = _grades(block.data) if is_alarming else set()
+            was_alarming |= bool(hits)
             for grade, shelf in enumerate(shelves):
                 if grade in hits or shelf.owed:
                     shelf.offer(recent, grade in hits)
@@ -133,56 +139,34 @@ def _until_large(batches: Iterator[Block]) -> Iterator[Block]:
             return
 
 
-def _screened(batches: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
-    """Each with whether it has any alarming word.
-
-    Most of a large log has none. Another thread finds that out, while this one reads on.
-    """
-    from concurrent.futures import ThreadPoolExecutor
-
-    grades = _grader()
-    with ThreadPoolExecutor(1) as other:
-        pending = deque[Any]()
-        for batch in batches:
-            pending.append((batch, other.submit(grades, batch.data)))
-            if len(pending) > _READ_AHEAD:
-                done, hits = pending.popleft()
-                yield done, bool(hits.result())
-        yield from ((done, bool(hits.result())) for done, hits in pending)
+def _is_alarming(data: bytes) -> bool:
+    return bool(_finder(_SHORTEST)(data))
 
 
-def _grader() -> Callable[[bytes], set[int]]:
-    """A function from a text to the grades of its words, for one thread's use."""
-    import hyperscan  # most logs are small, and start-up time counts
-
-    database = _database()
-    scratch = hyperscan.Scratch(database)
-
-    def grades(data: bytes) -> set[int]:
-        hits: set[int] = set()
-        database.scan(data, _note, context=hits, scratch=scratch)
-        return hits
-
-    return grades
-
-
-def _note(grade: int, _start: int, _end: int, _flags: int, hits: Any) -> None:
-    hits.add(grade)
+def _grades(data: bytes) -> set[int]:
+    found = set(map(itemgetter(0), _finder(_WORDS)(data)))
+    return set().union(*map(_grades_of, found))
 
 
 @cache
-def _database() -> Any:
-    import hyperscan
+def _grades_of(number: int) -> set[int]:
+    """A word's own, and those of the words within it, which are not found separately."""
+    word = _WORDS[number]
+    return {
+        place
+        for place, grade in enumerate(_GRADES)
+        if any(part in word for part in grade.words.split("|"))
+    }
 
-    words = [(word, id) for id, grade in enumerate(_GRADES) for word in grade.words.split("|")]
-    database = hyperscan.Database()
-    database.compile(
-        expressions=[word.encode() for word, _ in words],
-        ids=[id for _, id in words],
-        flags=hyperscan.HS_FLAG_SINGLEMATCH,
-        literal=True,
-    )
-    return database
+
+@cache
+def _finder(words: tuple[str, ...]) -> Callable[[bytes], list[tuple[int, int, int]]]:
+    """It gives each match: the word's number, its start and its end."""
+    from ahocorasick_rs import BytesAhoCorasick, MatchKind  # most logs are small
+
+    # Only a search for matches that don't overlap uses the CPU's vector instructions.
+    automaton = BytesAhoCorasick([word.encode() for word in words], MatchKind.LeftmostLongest)
+    return automaton.find_matches_as_indexes
 
 
 def _batches(stream: Readable) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count
+from itertools import compress, count, tee
 
 from bot.logs.prefixes import strip_learned
 from bot.logs.scan import Block
@@ -100,9 +100,8 @@ class Log:
         """The lines that begin with `pattern`."""
         start = max(start, 0)
         lines = self.lines if not start and stop is None else self.lines[start:stop]
-        for index in compress(count(start), map(pattern.match, lines)):  # a loop that runs in C
-            if found := pattern.match(self.lines[index]):
-                yield index, found
+        places, matches = tee(map(pattern.match, lines))
+        return zip(compress(count(start), places), filter(None, matches), strict=True)  # all in C
 
     def last(self, pattern: re.Pattern[str], stop: int, limit: int) -> re.Match[str] | None:
         """The nearest match before `stop`, at most `limit` lines back."""

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.diagnosis.causes import advise, built_in_causes, cause_named, classify, patterns
+from bot import patterns
+from bot.diagnosis.causes import advise, built_in_causes, cause_named, classify
 from bot.diagnosis.causes.catalogue import data_file, patterns_in
 from bot.logs.failure import Failure
 

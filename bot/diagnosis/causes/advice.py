@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from string import Template
 
-from bot.diagnosis.causes import patterns
+from bot import patterns
 from bot.diagnosis.causes.catalogue import Cause
 from bot.diagnosis.causes.comparison import NumericComparison, comparison_in
 from bot.diagnosis.causes.statements import report_of

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 
-from bot.diagnosis.causes import patterns
+from bot import patterns
 from bot.diagnosis.causes.catalogue import data_file, patterns_in
 from bot.lazy_pattern import lazy_pattern
 

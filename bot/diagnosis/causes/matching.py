@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from bot.diagnosis.causes import patterns
+from bot import patterns
 from bot.diagnosis.causes.catalogue import PRECEDENCE, Cause, load
 from bot.diagnosis.causes.comparison import comparison_in
 from bot.diagnosis.causes.statements import report_of, statements_in

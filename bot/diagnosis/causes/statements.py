@@ -1,6 +1,6 @@
 """What a failure's report states, as against what it only mentions."""
 
-from bot.diagnosis.causes import patterns
+from bot import patterns
 from bot.diagnosis.causes.catalogue import any_pattern_in, data_file
 from bot.logs.failure import Failure
 
