@@ -22,7 +22,12 @@ _LACKS_A_SECRET = re.compile(
     r"|token (?:is )?required|unauthori[sz]ed|authenticat(?!\w*\()|forbidden|gated repo|\bsecret"
     r"|password(?!\w*\()|\blog(?:ged)? in\b|login (?:fail|requir)"
 )
-_STRONGEST_FIRST = (Ground.SAME_ON_BASE, Ground.DIFFERS_ON_BASE, Ground.TOO_VAGUE)
+_STRONGEST_FIRST = (
+    Ground.SAME_ON_BASE,
+    Ground.DIFFERS_ON_BASE,
+    Ground.TOO_VAGUE,
+    Ground.RETRIED_ON_BASE,
+)
 _SAYS_NOTHING = (
     Ground.BASE_RUNNING,
     Ground.BASE_STOPPED,

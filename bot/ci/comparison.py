@@ -124,6 +124,8 @@ class JobComparison:
 
     def _ground(self, failure: JobFailure) -> Ground:
         base, ours = self._base, self._as_there[failure]
+        if ours.test and base.passed_by_retry(ours.test):
+            return Ground.RETRIED_ON_BASE
         status = (
             base.status_of(ours.test, ours.step) if ours.test else base.status_of_step(ours.step)
         )

@@ -56,6 +56,7 @@ _MEASUREMENTS = (
 )
 _NUMBER = re.compile(rf"(?i)(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?=( ?{_UNIT})|(?!\w|\.\d))")
 _ROUNDING = re.compile(r"(?i)difference|mismatch|\b(?:abs|rel|max)\w*[ _]?(?:diff|err)")
+_EXACT = re.compile(r"\d [=!]= -?\d[\d.e+-]*$")
 _GENERIC = (
     r"(?i)(?:\W|error|fatal)*(?:"
     r"(?:the )?(?:process|command|script|job|step|task|build|tests?|\S+)?"
@@ -142,6 +143,8 @@ def _within_noise(one: str, other: str) -> bool:
     pairs = [(float(a), float(b), unit) for (a, unit), (b, _) in zip(ours, theirs)]  # noqa: B905
     limits = [a for a, b, _ in pairs if a == b]
     is_error = bool(_ROUNDING.search(one))
+    if _EXACT.search(one) and not is_error:  # only its last digits may depend on the order of sums
+        return all(abs(a - b) <= max(abs(a), abs(b)) / 10_000 for a, b, unit in pairs)
     return all(a == b or _is_noise(a, b, limits, is_error or bool(unit)) for a, b, unit in pairs)
 
 

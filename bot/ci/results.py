@@ -196,6 +196,14 @@ class JobResult:
 
         return self.state is State.PASSED and all(map(left_out, self.shards))
 
+    def passed_by_retry(self, test: str) -> bool:
+        retried = (
+            name
+            for shard in self.shards
+            for name in (*shard.flaky_tests, *(shard.account.retried if shard.account else ()))
+        )
+        return stable_id(test) in map(stable_id, retried)
+
     def shows_run_of(self, test: str) -> bool:
         """Whether a log names the test's file among those that ran."""
         return any(_is_within(test, run.files) for run in self._logged_runs)

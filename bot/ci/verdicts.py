@@ -44,6 +44,7 @@ class Ground(Enum):
 
     DIFFERS_ON_BASE = auto()
     FEWER_ON_BASE = auto()
+    RETRIED_ON_BASE = auto()  # it failed there too, and then passed
     OTHER_TEST_ON_BASE = auto()  # with the same error, and it does not fail here
     IN_A_TWIN = auto()  # a job that may be another shard of this one
     SAME_BEFORE_A_FIX = auto()  # or before what may have been one

@@ -40,7 +40,8 @@ class BranchHistory:
     ) -> None:
         self.repository, self.tip = repository, tip
         self._log = BranchLog(repository, tip, sources)
-        self._copies, self._reversals = Copies(self._log, pulls or {}), Reversals(self._log)
+        self._copies = Copies(self._log, pulls or {})
+        self._reversals = Reversals(self._log, pulls or {})
         self.holder = cache(self._holder)
 
     @property

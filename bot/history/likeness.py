@@ -5,6 +5,7 @@ share a number, and titles recur. So two of number, title and content must agree
 """
 
 from collections.abc import Iterable, Set
+from itertools import product
 
 from bot.git.patches import Patch
 from bot.git.repository import Commit
@@ -20,15 +21,14 @@ def is_copy(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> bool:
     same_title = _have_one_title(copy, source)
     if is_backport_of(pulls_of(source), copy, copied, patch):
         return True
-    if _cites(messages.cited_pulls(copy.message), source):
+    if _cites(messages.cited_pulls(copy.message), pulls_of(source)):
         return same_title or is_within(patch, copied)
     return same_title and copy.authored == source.authored and _shared(patch, copied) > 0
 
 
 def is_backport_of(pulls: Iterable[PullRef], copy: Commit, copied: Patch, patch: Patch) -> bool:
     """It says so of one of them, and changes one of the patch's files."""
-    cited = messages.backported_pulls(copy.message)
-    says_so = any(each.may_be(pull) for pull in pulls for each in cited)
+    says_so = _cites(messages.backported_pulls(copy.message), pulls)
     return says_so and bool(files_of(copied) & files_of(patch))
 
 
@@ -38,11 +38,9 @@ def is_lookalike(copy: Commit, source: Commit, copied: Patch, patch: Patch) -> b
     return is_telling and _have_one_title(copy, source)
 
 
-def signs_of_reversal(claim: Reversal, source: Commit) -> int:
-    """How many of the source's title and number the claim gives."""
-    numbers = messages.cited_pulls(source.message)  # a backport also goes by its original's
-    is_cited = any(pull.may_be(own) for pull in claim.pulls for own in numbers)
-    return (claim.title == messages.title(source.message)) + is_cited
+def signs_of_reversal(claim: Reversal, source: Commit, pulls: Iterable[PullRef]) -> int:
+    """How many of the source's title and number the claim gives. It goes by all the `pulls`."""
+    return (claim.title == messages.title(source.message)) + _cites(claim.pulls, pulls)
 
 
 def is_same(one: Patch, other: Patch) -> bool:
@@ -81,8 +79,8 @@ def _shared(one: Patch, other: Patch) -> int:
     return len(one.added & other.added) + len(one.removed & other.removed)
 
 
-def _cites(cited: Iterable[PullRef], source: Commit) -> bool:
-    return any(one.may_be(own) for one in cited for own in pulls_of(source))
+def _cites(cited: Iterable[PullRef], pulls: Iterable[PullRef]) -> bool:
+    return any(one.may_be(own) for one, own in product(cited, pulls))
 
 
 def _mostly_within(patch: Patch, added: Set[object], removed: Set[object]) -> bool:

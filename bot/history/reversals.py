@@ -1,18 +1,19 @@
 """Which commit of a branch reverted which, through any number of reverts of reverts."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache, cached_property
 
 from bot.git.repository import Commit
 from bot.history import likeness, messages
 from bot.history.effects import Effect, effect_at
 from bot.history.log import BranchLog, Key
-from bot.history.messages import Reversal
+from bot.history.messages import PullRef, Reversal
 
 
 class Reversals:
-    def __init__(self, log: BranchLog) -> None:
-        self._log = log
+    def __init__(self, log: BranchLog, pulls: Mapping[str, PullRef]) -> None:
+        self._log, self._pulls = log, pulls
         self._of = cache(self._reverts_of)
 
     @property
@@ -30,11 +31,16 @@ class Reversals:
         """The latest first."""
         position = self._log.position
         keys: list[Key] = [*self._log.lineage.names(commit), messages.title(commit.message)]
-        keys += [pull.number for pull in messages.cited_pulls(commit.message)]
+        keys += [pull.number for pull in self._pulls_of(commit)]
         claims = dict(claim for key in keys for claim in self._claims.get(key, []))
         later = (each for each in claims if position[each.sha] > position.get(commit.sha, -1))
         latest_first = sorted(later, key=lambda each: -position[each.sha])
         return [each for each in latest_first if self._undoes(each, claims[each], commit)]
+
+    def _pulls_of(self, commit: Commit) -> list[PullRef]:
+        """A backport also goes by its original's. A commit that landed by a rebase names none."""
+        known = self._pulls.get(commit.sha)
+        return [*messages.cited_pulls(commit.message), *filter(None, [known])]
 
     @cached_property
     def _claims(self) -> dict[Key, list[tuple[Commit, Reversal]]]:
@@ -63,7 +69,7 @@ class Reversals:
         elif named:  # after a rebase, it names the commit that this one was made from
             signs = 2 * any(self._is_rebased(commit, each) for each in log.lineage.known(named))
         else:
-            signs = likeness.signs_of_reversal(claim, commit)
+            signs = likeness.signs_of_reversal(claim, commit, self._pulls_of(commit))
         if not signs or (signs == 1 and not likeness.is_reverse(*log.patches(revert, commit))):
             return False
         if any(messages.reversal(inner.message) for inner in log.merged_by(revert)):

@@ -69,6 +69,7 @@ class Account:
     had_secrets: bool | None = None
     masks_secrets: bool = True  # false if the whole log shows that no step was given one
     packages: dict[str, str] = field(default_factory=dict)  # versions, as installers print them
+    retried: tuple[str, ...] = ()  # of a job that passed, the tests that first failed in it
 
     @property
     def left_early(self) -> bool:

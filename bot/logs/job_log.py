@@ -78,7 +78,8 @@ def read_passed_job(stream: Readable) -> Reading:
     flaky = {each.test for each in found.recoveries}  # next time, it may fail every attempt
     suspects = (*found.sightings, *found.unclaimed(range(len(log)), limit=len(log)))
     noise = tuple(each.in_brief(log) for each in suspects if each.test not in flaky)
-    return Reading(other_errors=noise, account=_account(log, outline or log, layout))
+    account = replace(_account(log, outline or log, layout), retried=tuple(sorted(flaky)))
+    return Reading(other_errors=noise, account=account)
 
 
 def _scan(stream: Readable, hints: Hints) -> tuple[Scan, Log | None]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from bot.logs.tools import TEST_RUNNERS, Tool, tool_of
 
@@ -104,6 +105,7 @@ class Script:
         return bool(self.checks) and not (hidden or self.handles_errors)
 
 
+@lru_cache(maxsize=256)  # each of a job's failures asks
 def parse(script: str) -> Script:
     bare = _HERE_DOCUMENT.sub(r"\2", script.replace("\\\n", " "))
     bare = _COMMENT.sub("", _QUOTED.sub(_elided, bare))

@@ -104,7 +104,7 @@ def pick(
         there = PickOutcome.ALREADY_THERE
         return Pick(there, evidence=steps[-1].commit, steps=tuple(steps), missing_revert=missing)
     for branch in filter(None, () if force else (trunk and trunk_tip, landed_on)):
-        if refused := _refusal(BranchHistory(repository, branch, sources), sources, wanted):
+        if refused := _refusal(BranchHistory(repository, branch, sources, pulls), sources, wanted):
             return refused
     picked = [change for change in changes if change.sha in wanted]
     return _examine(repository, picked, start, tip, steps, kinds)

@@ -21,6 +21,7 @@ SCRIPT = pytest_log(test_a="subprocess.CalledProcessError: Command 'x' returned 
 CRASH = f"Segmentation fault (core dumped)\n{EXIT}"
 DISK = pytest_log(test_a="OSError: [Errno 28] No space left on device")
 MOCKED = pytest_log(test_a="requests.exceptions.HTTPError: 503 Server Error: Service Unavailable for url: https://example.com/v1")  # fmt: skip
+RETRIED = "test_all.py::test_a RERUN [ 50%]\ntest_all.py::test_a PASSED [ 50%]\n"
 PASSES = baseline(PASS)
 RUNNING = Baseline(result(replace(shard(PASS), state=State.RUNNING), sha="base"))
 
@@ -63,6 +64,9 @@ CASES = {
     "the base left the step early": (ROWS, [baseline([printed("Only docs\n", "if docs; then exit 0; fi\npytest")])], "NOT_RUN_ON_BASE"),
     "the base skipped the file's tests": (ROWS, [baseline(listing("test_all.py ss"))], "NOT_RUN_ON_BASE"),
     "the base skipped a test that ran here": (ROWS, [baseline(PASS.replace("3 passed", "2 passed, 1 skipped"))], "MORE_SKIPPED_ON_BASE"),
+    "the base passed it only on a retry": (ROWS, [baseline(RETRIED + PASS)], "RETRIED_ON_BASE"),
+    "so did a base that failed": (ROWS, [baseline(RETRIED + pytest_log(test_b="KeyError: 'x'"))], "RETRIED_ON_BASE"),
+    "the base retried another test": (ROWS, [baseline(RETRIED.replace("::test_", "::test_other_") + PASS)], "BASE_PASSES"),
     "the base deselected one": (ROWS, [baseline(PASS.replace("3 passed", "2 passed, 1 deselected"))], "MORE_SKIPPED_ON_BASE"),
     "both skipped one": (ROWS.replace("2 passed", "1 passed, 1 skipped"), [baseline(PASS.replace("3 passed", "2 passed, 1 skipped"))], "BASE_PASSES"),
     "the base chose another file": (ROWS, [baseline([printed(PASS, "python -m pytest -q test_io.py")])], "NOT_RUN_ON_BASE"),

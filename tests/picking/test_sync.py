@@ -238,3 +238,14 @@ def test_a_pull_request_that_reverts_its_own_commit_is_still_due(project):
     commits = [fix, debug, project.revert("main", debug, {"debug": None})]
     [entry] = backlog(project.repository, {1: commits}, "release", trunk="main")
     assert entry.standing == "missing"
+
+
+@pytest.mark.parametrize(("named", "expected"), [(12, "reverted-on-trunk"), (13, "missing")])
+def test_a_squashed_revert_may_name_only_a_pull_request_that_landed_by_rebase(
+    project, named, expected
+):
+    commits = [project.commit("main", f"Add {name}", {name: f"{name}\n"}) for name in "xy"]
+    revert = f'Revert "Speed up loading" (#20)\n\nReverts a/b#{named}'
+    project.commit("main", revert, {"x": None, "y": None})
+    [entry] = backlog(project.repository, {12: commits}, "release", trunk="main")
+    assert entry.standing == expected

@@ -7,6 +7,7 @@ from bot.git.repository import Commit
 from bot.github import pulls
 from bot.github.model import Pull
 from bot.history import likeness, messages
+from bot.history.branch import status_on
 from bot.history.effects import adds_nothing
 from bot.history.landing import Landing
 from bot.history.messages import PullRef
@@ -16,6 +17,7 @@ from bot.store import proposals
 
 _MOST_COMPARED = 30  # open pull requests, each of which is fetched once
 _MOST_COMMITS = 10  # a longer one merges upstream or carries a fork, and may take weeks
+_FEW = ("--no-merges", f"--max-count={_MOST_COMMITS + 1}")
 
 
 class ExistingBackports:
@@ -52,12 +54,7 @@ class ExistingBackports:
         issues = {each.number for each in messages.cited_pulls(title)}  # as in "Fixed #12"
         for pull in self._persons:
             text = f"{pull.title}\n{pull.body}"
-            if any(
-                e.startswith(sha)
-                for part in messages.origins(text)
-                for sha in part
-                for e in landing.ids
-            ):
+            if _is_picked_from(text, landing):
                 return pull
             cited_here = {each.number for each in messages.cited_pulls(text)} - (issues - numbers)
             is_alike = cited_here & numbers if cited_here else messages.title(pull.title) == title
@@ -68,16 +65,8 @@ class ExistingBackports:
 
     def containing(self, landing: Landing) -> Pull | None:
         """An open one that makes its whole change, whatever it says: the pick of a reland, say."""
-        repository, newest = self._context.mirror.repository, self._open[::-1][:_MOST_COMPARED]
-        for pull in newest:
-            fork, head = self._ends_of(pull)
-            if fork and head and adds_nothing(repository, landing.commits, head):
-                own = repository.log("--no-merges", head, f"^{fork}", "--")
-                if len(own) <= _MOST_COMMITS and not adds_nothing(
-                    repository, landing.commits, fork
-                ):
-                    return pull
-        return None
+        newest = self._open[::-1][:_MOST_COMPARED]
+        return next((pull for pull in newest if self._makes(pull, landing)), None)
 
     def reverting(self, commits: Sequence[Commit]) -> Pull | None:
         """A person's open revert of any of these."""
@@ -85,7 +74,9 @@ class ExistingBackports:
             text = f"{pull.title}\n\n{pull.body}"
             claim = messages.reversal(text) if messages.is_revert(text) else None
             if claim and any(
-                claim.names(e) or likeness.signs_of_reversal(claim, e) for e in commits
+                claim.names(e)
+                or likeness.signs_of_reversal(claim, e, messages.cited_pulls(e.message))
+                for e in commits
             ):
                 return pull
         return None
@@ -97,6 +88,18 @@ class ExistingBackports:
 
     def _in_full(self, pull: PullRef) -> PullRef:
         return PullRef((pull.repository or self._home).lower(), pull.number)
+
+    def _makes(self, pull: Pull, landing: Landing) -> bool:
+        repository, (fork, head) = self._context.mirror.repository, self._ends_of(pull)
+        own = repository.log(*_FEW, head, f"^{fork}", "--") if fork and head else []
+        if not (fork and head and 0 < len(own) <= _MOST_COMMITS):
+            return False
+        # A pick that brings it as a prerequisite goes on to edit its lines.
+        is_there = adds_nothing(repository, landing.commits, head) or (
+            any(_is_picked_from(each.message, landing) for each in own)
+            and status_on(repository, head, landing.commits).is_held
+        )
+        return is_there and not adds_nothing(repository, landing.commits, fork)
 
     def _shares_a_file(self, pull: Pull, landing: Landing) -> bool:
         """By its name alone, as the branch may keep it in another folder."""
@@ -112,6 +115,11 @@ class ExistingBackports:
         mirror = self._context.mirror
         head, base = mirror.fetch_commit(pull.head.sha), mirror.fetch_commit(pull.base.sha)
         return head and base and mirror.repository.merge_base(base, head), head
+
+
+def _is_picked_from(text: str, landing: Landing) -> bool:
+    named = tuple(sha for part in messages.origins(text) for sha in part)
+    return any(each.startswith(named) for each in landing.ids)
 
 
 def note_route(context: Context, landing: str, target: str, branch: str) -> None:

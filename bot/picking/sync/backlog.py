@@ -42,7 +42,7 @@ def backlog(
     tip, sources = repository.resolve(branch), list(commits.values())
     pulls = {sha: PullRef(None, number) for number, shas in landed.items() for sha in shas}
     target = BranchHistory(repository, tip, sources, pulls)
-    upstream = BranchHistory(repository, repository.resolve(trunk), sources)
+    upstream = BranchHistory(repository, repository.resolve(trunk), sources, pulls)
     entries = []
     for number in sorted(landed, key=lambda each: upstream.position(landed[each][-1])):
         landing = Landing(tuple(commits[sha] for sha in landed[number]))

@@ -119,6 +119,15 @@ def test_prerequisites_are_picked_on_request_into_the_same_pull_request(sheriff,
     assert check_on(repo, backport) == ["success"]
 
 
+def test_a_prerequisite_that_an_open_pick_brings_gets_no_pull_request_of_its_own(
+    sheriff, repo, second
+):
+    sheriff.ask(second, f"{PICK} --with-prerequisites")
+    (backport,) = sheriffs_pulls(repo)
+    assert sheriff.ask(repo.pull(1), PICK).startswith(f"{backport.html_url} seems to bring this")
+    assert sheriffs_pulls(repo) == [backport]
+
+
 def test_a_conflict_is_picked_again_when_that_changes_the_result(sheriff, repo, second):
     sheriff.ask(second, PICK)
     draft, first_try = repo.pull(3), repo.pull(3).head_sha
