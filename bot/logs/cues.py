@@ -46,6 +46,10 @@ def is_summary(line: str) -> bool:
     return not _is_chatter(cues) and ("relay" in cues or _is_summary(cues))
 
 
+def is_abort(line: str) -> bool:
+    return "abort" in _cues_in(line)
+
+
 def is_remark(line: str) -> bool:
     """Whether a line says anything of its own, alarming or not."""
     cues = _cues_in(line)

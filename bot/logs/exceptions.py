@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from bot import patterns
 from bot.lazy_pattern import lazy_pattern
@@ -54,6 +55,11 @@ _CONTROL_FLOW = lazy_pattern(
 # And these, to try another way. What is raised next counts if it is about something else.
 _FIRST_TRY = lazy_pattern(r"(?:ModuleNotFound|Import|FileNotFound)Error: ")
 _ABOUT_THE_SAME = lazy_pattern(r"(?i)import|install|not found|no such|missing|requires?\b|find")
+_FRAME = lazy_pattern(r'\s*File "|\S+:\d+: in ')
+_CLEAN_UP = lazy_pattern(
+    r"^>?\s*(?:await |with )?(?:[\w.]+[._])?(?:close|destroy|shutdown|clean_?up|tear_?down|rmtree"
+    r"|remove|unlink|terminate|kill|stop|release|finish|finalize)\w*\("
+)
 _BANNER = lazy_pattern(r".*([-=*#~])\1{9}")
 _NO_MESSAGE = lazy_pattern(r"[\w.]+:?$")
 # Triton, Numba and TT-Metal say where, or in which pass, and only then what is wrong.
@@ -124,8 +130,7 @@ def leads_to_more(line: str) -> bool:
 def root_of(log: Log, chain: Sequence[Raised]) -> tuple[int, list[int]]:
     """The line that states the root cause of a chain of exceptions, and the evidence for it."""
     telling = [each for each in chain if not _only_wraps(log, each)] or chain[:1]
-    last = log[telling[-1].at]
-    root = next((each for each in telling[:-1] if _explains(log, each, last)), telling[-1])
+    root = next((each for each in telling[:-1] if _explains(log, each, telling[-1])), telling[-1])
     message = _message(log, root)
     others = [each.at for each in reversed(chain) if each != root]
     quoted = [index for index in message[4:] if _is_cause(log, index)][:1]
@@ -182,14 +187,21 @@ def _syntax_place(log: Log, raised: Raised) -> list[int]:
     return list(above) if _CARET.match(log[raised.at - 1]) and "Syntax" in log[raised.at] else []
 
 
-def _explains(log: Log, raised: Raised, last: str) -> bool:
+def _explains(log: Log, raised: Raised, last: Raised) -> bool:
     """Whether an exception says more than those that were raised because of it."""
     line = _bare(log[raised.at])
     if _NO_MESSAGE.match(line) and not line.endswith(":"):
         return False
     handled = any(_HANDLING in log[index] for index in range(raised.at, raised.stop))
-    went_on = _FIRST_TRY.match(line) and not _ABOUT_THE_SAME.search(last)
-    return not (handled and (_CONTROL_FLOW.match(line) or went_on))
+    went_on = _FIRST_TRY.match(line) and not _ABOUT_THE_SAME.search(log[last.at])
+    is_routine = handled and (_CONTROL_FLOW.match(line) or went_on)
+    return not is_routine or _only_cleaned_up(log, range(raised.at, last.at))
+
+
+def _only_cleaned_up(log: Log, between: range) -> bool:
+    """Whether what ran next was no handler, but a `finally` or the end of a `with`."""
+    ran = (at for at in between if log[at].startswith(">") or _FRAME.match(log[at - 1]))
+    return any(_CLEAN_UP.search(log[at]) or " in __exit__" in log[at - 1] for at in islice(ran, 1))
 
 
 def _message(log: Log, raised: Raised) -> list[int]:

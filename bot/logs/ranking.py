@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import log2
 
 from bot.lazy_pattern import lazy_pattern
-from bot.logs.cues import is_remark, is_summary
+from bot.logs.cues import is_abort, is_remark, is_summary
 from bot.logs.exceptions import is_wrapper
 from bot.logs.passes import BUILD_PASSED, SOMETHING_PASSED
 from bot.logs.sighting import Sighting, Weight
@@ -40,7 +40,7 @@ def rank(log: Log, part: range, suspects: Sequence[Sighting]) -> list[Sighting]:
     for burst in bursts:
         penalty = position.penalty(burst[-1])
         penalty += _SURVIVED if burst[-1].reader == "compiler" and burst[-1].at in probes else 0
-        for each in _led_by_first(burst):
+        for each in _led_by_first(log, burst):
             usual = each.reader == "general" and _shape(log[each.at]) in routine
             weighed.append(replace(each, weight=each.weight - penalty - _ROUTINE * usual))
     return _commonest_first(log, sorted(weighed, key=lambda each: (-each.weight, each.at)))
@@ -153,12 +153,18 @@ def _kind(sighting: Sighting) -> tuple[str, bool, bool]:
     return sighting.reader, sighting.weight >= Weight.TEST, sighting.weight <= Weight.SUMMARY
 
 
-def _led_by_first(burst: list[Sighting]) -> list[Sighting]:
-    """The first line of a short burst that is nearly as alarming as its worst takes the lead."""
+def _led_by_first(log: Log, burst: list[Sighting]) -> list[Sighting]:
+    """The first line of a short burst that is nearly as alarming as its worst takes the lead.
+
+    So does any complaint just before an abort.
+    """
     if burst[0].reader != "general" or len(burst) > 30:
         return burst
     worst = max(each.weight for each in burst)
-    first = next(each for each in burst if each.weight >= worst - 6)
+    aborts = [each.at for each in burst if each.weight == worst and is_abort(log[each.at])]
+    why = (e for e in burst if e.weight >= Weight.HINT and any(0 < at - e.at <= 2 for at in aborts))
+    near = (each for each in burst if each.weight >= max(worst - 6, min(worst, Weight.HINT)))
+    first = min([*why, *near], key=lambda each: each.at)
     return [replace(each, weight=worst) if each is first else each for each in burst]
 
 

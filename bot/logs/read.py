@@ -15,6 +15,7 @@ from bot.logs.steps import Ending, FailedStep, Layout, lay_out
 from bot.logs.streams import Readable
 from bot.logs.survey import MAX_SIGHTINGS, Survey, guess, survey
 from bot.logs.text import Log
+from bot.logs.tolerated import set_aside_tolerated
 
 _STAMPS_AND_COLOURS = re.compile(rb"(?m)^\d{4}-\S+Z |\x1b\[[0-9;]*m|\r$")
 
@@ -68,7 +69,9 @@ def suspects_in(scanned: Scan, hints: Hints) -> Suspects:
     steps = {}
     for part in layout.parts:
         guesses = _without_noise(log, _guesses(found, part, layout.ending, hints), hints)
-        steps[part] = rank(log, part, [*(each for each in sightings if each.at in part), *guesses])
+        suspects = [*(each for each in sightings if each.at in part), *guesses]
+        script = "\n".join(each.script for at, each in layout.headings.items() if at in part)
+        steps[part] = rank(log, part, set_aside_tolerated(log, suspects, script))
     chosen = select(log, steps, sightings, layout.ending)
     return Suspects(found, layout, steps, chosen, retried, scanned.complete and found.complete)
 

@@ -13,6 +13,7 @@ _EVIDENCE_LINES = 6
 _CONTEXT_LINES = 160
 _LEAVE_OPEN = ("general", "installer", "native", "python", "pytest", "unittest")
 _OPEN_ENDED = lazy_pattern(r"[^:]:$|\d validation errors? for \S+$|root error\(s\) found\.$")
+_LAST_ERROR = lazy_pattern(r"(?:E +)?Last error:$")
 _NO_MESSAGE = lazy_pattern(r'File "|Traceback |##\[|\S+:\d+: \w+$|\W*$')
 
 
@@ -59,6 +60,11 @@ class Sighting:
             return list(self.headline_lines)
         said = [self.at]
         stop = self.report.stop if self.at in self.report else self.output.stop
+        if "CCL error" in log[self.at]:  # which gives only a class of errors, and the reason later
+            reasons = (
+                at + 1 for at, _ in log.find(_LAST_ERROR, self.at, min(self.at + 4, stop - 1))
+            )
+            return [self.at, *(at for at in reasons if not _NO_MESSAGE.match(_bare(log[at])))]
         for index in log.filled(self.at + 1, min(self.at + 4, stop)):
             if self.reader not in _LEAVE_OPEN or not _OPEN_ENDED.search(log[said[-1]]):
                 break

@@ -190,11 +190,23 @@ def test_the_real_libraries_messages(library, values, cause):
         (not_close(2, "nan", "nan"), "The values include NaN or infinity."),
         ("AssertionError: Redefinition of test test_add_cuda_float32", "`instantiate_device_type_tests` renames `test_add` to `test_add_cuda_float32`"),
         ("ModuleNotFoundError: No module named 'a`@team'", "`a` is not installed"),
+        ("ptxas /tmp/tmpxft_01-6_k.ptx, line 9; error : Feature 'ldmatrix' requires .target sm_75 or higher", "The code needs `sm_75`, and the build"),
+        ("torch._inductor.exc.InductorError: RuntimeError: Failed to find C compiler.", "Kernels are compiled during the test, and no compiler"),
+        ("ERROR: Coverage failure: total of 71 is less than fail-under=80", "The tests cover less"),
+        ("main.o: undefined reference to `unsigned int lab::scan<std::pair<int, int> >(int*)'", "The linker cannot find the template `lab::scan`"),
+        ("RuntimeError: the loss became NaN at step 40", "Training diverged."),
+        ("a.o: undefined reference to `lab::run(std::vector<int>)'", "The linker cannot find `lab::run`"),
         ("Process completed with exit code 1.", "No rule fits this failure."),
     ],
 )  # fmt: skip
 def test_advice_uses_what_the_log_shows(text, start):
     assert advice_for(text).startswith(start)
+
+
+def test_a_warning_is_no_excuse():
+    assert classify(failure("Failed to initialize NVML: Unknown Error")).infrastructure
+    warned = failure("a.py:2: UserWarning: Failed to initialize NVML: Unknown Error")
+    assert not classify(warned).infrastructure
 
 
 def test_advice_describes_the_headline_and_not_an_earlier_error():

@@ -41,6 +41,19 @@ def test_the_headline_is_the_marked_line(title):
             "error: Failed to fetch: `lab` Caused by: status 503",
         ),
         (
+            "DistBackendError: NCCL error in: a.cpp:7, internal error\nLast error:\nNo socket interface",
+            "DistBackendError: NCCL error in: a.cpp:7, internal error No socket interface",
+        ),
+        (
+            "error: No solution found when resolving dependencies\n  cause: Because a needs b<2",
+            "error: No solution found when resolving dependencies cause: Because a needs b<2",
+        ),
+        (
+            "3: [ RUN      ] A.B\n3: a.cc:1: Failure\n3: Expected equality of these values:\n"
+            "3:   n\n3:     Which is: 4\n3:   5\n3: [  FAILED  ] A.B (0 ms)",
+            "Expected equality of these values: n Which is: 4 5",
+        ),
+        (
             "CMake Error at a.cmake:4 (message):\n  This needs a newer\n  toolkit.\n\n  Get one.",
             "CMake Error at a.cmake:4 (message): This needs a newer toolkit.",
         ),
@@ -71,3 +84,9 @@ worker 'gw0' crashed while running 'test_a.py::test_gemm'
 """
     [finding] = diagnose_text(log).findings
     assert (finding.cause, finding.tests) == ("device-memory-fault", ("test_a.py::test_gemm",))
+
+
+def test_a_tolerated_error_lends_no_cause_to_the_next():
+    log = "+ nvidia-smi\nnvidia-smi: command not found\n+ true\ncp: cannot stat 'a.so'\n"
+    [finding] = diagnose_text(f"{log}##[error]Process completed with exit code 1.").findings
+    assert (finding.headline, finding.cause) == ("cp: cannot stat 'a.so'", None)

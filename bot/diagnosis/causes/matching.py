@@ -11,6 +11,7 @@ from bot.diagnosis.causes.statements import report_of, statements_in
 from bot.logs.failure import Failure
 
 *_SPECIFIC, _CATCH_ALL = PRECEDENCE
+_WARNING = r"^\S+:\d+: \w*Warning: "
 _OF_THE_CODE = ("lint", "build-error", _CATCH_ALL)
 
 
@@ -70,6 +71,8 @@ def _shows(cause: Cause, pattern: str, text: str) -> bool:
 
 def _is_beyond_argument(cause: Cause, headline: str, report: str) -> bool:
     if not _shows(cause, cause.signs, headline) or _shows(cause, cause.arguable, headline):
+        return False
+    if patterns.found(_WARNING, headline):  # the program went on from it
         return False
     if _with_sign(_OF_THE_CODE, headline):  # a comparison or a compiler may only quote the error
         return False

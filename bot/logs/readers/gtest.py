@@ -14,6 +14,8 @@ _RESULT = re.compile(r".*\[ +(?P<outcome>OK|FAILED|SKIPPED) +\] (?P<test>[^\s,]+
 _CUT_OFF = re.compile(r"##\[error\]|\s*(?:\d+/\d+ +Test +#|Start +\d+: )|\d+% tests passed")
 _FAILURE = re.compile(r".*: Failure$|.*\(\d+\): error: ")
 _SAYS_NOTHING = re.compile(rf"{_RANK}Failed$")
+_NOT_A_VALUE = re.compile(r"(?!  )")
+_FAULT = re.compile(r"========= (?:Invalid |Uninitialized |Error: Race|Barrier error)")
 _CATCH = re.compile(r"\S+[:(]\d+\)?: FAILED:$")
 _CATCH_END = re.compile(r"[-=]{20,}$|\S+[:(]\d+\)?: (?:FAILED|PASSED):$")
 _RULE = re.compile(r"-{20,}$")
@@ -35,6 +37,7 @@ def read(log: Log) -> Iterator[Sighting | Recovery]:
                 yield Recovery(end, test, certain=False)
         elif result:
             failed.add(test)
+            _strip_number(log, range(start, end + 1))
             yield _failed(log, range(start, end + 1), test)
         elif not _RUN.match(log[limit]):  # the process died, or was stopped, in this test
             output = range(start + 1, min(limit + 1, start + _MAX_OUTPUT, len(log)))
@@ -55,6 +58,13 @@ def read_assertions(log: Log) -> Iterator[Sighting]:
             yield _failed(log, range(at, log.until(_RESULT, at, 12)), None)
 
 
+def _strip_number(log: Log, report: range) -> None:
+    """CTest's, which changes as tests are added."""
+    if number := log[report.start].partition("[")[0]:
+        for index in report:
+            log.lines[index] = f"{log[index]} ".removeprefix(number).rstrip()
+
+
 def _failed(log: Log, report: range, test: str | None) -> Sighting:
     place = log.until(_FAILURE, report.start, len(report))
     if place == report.stop:
@@ -63,7 +73,14 @@ def _failed(log: Log, report: range, test: str | None) -> Sighting:
     message = (
         i for i in lines if not log[i].endswith("Failure") and not _SAYS_NOTHING.match(log[i])
     )
-    return Sighting(next(message, place), report, Weight.TEST, "gtest", test, lines)
+    at = next(message, place)
+    values = range(at, log.until(_NOT_A_VALUE, at + 1, min(4, report.stop - at - 1)))
+    said = values if log[at].endswith("these values:") else ()
+    # After a kernel's fault, the assertion only sees its effect.
+    output = range(report.start, place) if any(log.find(_FAULT, report.start, place)) else range(0)
+    return Sighting(
+        at, report, Weight.TEST, "gtest", test, lines, output=output, headline_lines=said
+    )
 
 
 def _others(log: Log) -> Iterator[Sighting]:

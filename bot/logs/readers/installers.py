@@ -14,7 +14,7 @@ _REFUSAL = re.compile(
     r"|THESE PACKAGES DO NOT MATCH|Could not open requirements|HTTP error \d)"
     r"|The conflict is caused by:"
     r"|\u00d7 (?:No solution found|Failed to (?:download|fetch))"
-    r"|error: Failed to (?:download|fetch)"
+    r"|error: (?:Failed to (?:download|fetch)|No solution found)"
     r"|(?:(?:error|critical) +libmamba )?Could not solve for environment specs"
     r"|Because .* (?:depends on|requires) |pyproject\.toml changed significantly"
     r"|(?:PackagesNotFound|Unsatisfiable|LibMambaUnsatisfiable|CondaHTTP)Error|ResolvePackageNotFound"
@@ -29,7 +29,7 @@ _REFUSAL = re.compile(
 )
 _ONLY_A_HEADING = re.compile(r"(?:dependencies|caused by):$")
 # uv, cargo and mamba give a tree of reasons, the deepest last.
-_REASON = re.compile(r"[\s│]*(?:[├╰]─▶|[├└]─ |Caused by: )")
+_REASON = re.compile(r"[\s│]*(?:[├╰]─▶|[├└]─ |Caused by: |cause: )")
 _WRAPPED = re.compile(r" {4,}(?!hint: |help: )\w")
 # pip installs the packages in spite of this.
 _CONFLICT_NOTICE = re.compile(r"\s*ERROR: pip's dependency resolver does not currently take")

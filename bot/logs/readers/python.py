@@ -48,13 +48,16 @@ _OWN_FAULT = lazy_pattern(
 # No program gets over these, even if it catches them.
 _GRAVE = lazy_pattern(r"(?i)(?:cuda|hip|nccl) error|out of memory|fatal|hit an exception")
 _CLEAN_UP = lazy_pattern(r".*, in _run_finalizers$")
-_TOP_OF_STACK = lazy_pattern(r'.*File "[^"]*", line \d+, in (?:<module>|_run_module_as_main)$')
+_TOP_OF_STACK = lazy_pattern(
+    r'.*File "(?P<file>[^"]*)", line (?P<line>\d{1,9}), in (?:<module>|_run_module_as_main)$'
+)
+_LOGGED = lazy_pattern(r"(?:ERROR|WARNING):[\w.]+:|\W?\d[\d:,. T-]{7,}.{0,40}\b(?:ERROR|WARNING)\b")
 _SIDE_THREAD = lazy_pattern(r"Exception in thread ")
 _AT_EXIT = lazy_pattern(r"Python runtime state: finalizing")
 _OTHER_OUTPUT = lazy_pattern(
     r"##\[|Got exit code|\S+ (?:\d+/\d+ )?failed!|\+ |\s*\[end of output|g?make\b|[=_]{5}|FAILED"
     r"|\S+::|(?:ERROR|INFO|WARNING)\b|[EFIW]\d{4} |srun: |slurmstepd"
-    r"|.*(?:Fatal Python error|terminate called)"
+    r"|.*(?:Fatal Python error|terminate called)|[a-z]+: (?:\S+: )?[Cc]annot "
 )
 _BARE_FRAME = lazy_pattern(r'\s*File "[^"]+", line \d+$')
 _SYNTAX_ERROR = lazy_pattern(r"(?:Syntax|Indentation|Tab)Error: ")
@@ -83,8 +86,8 @@ def read_tracebacks(log: Log) -> Iterator[Sighting]:
     end, previous = max(ends, default=-1), -_LEAD_IN
     for (start, chain), (headline, evidence) in zip(chains, roots, strict=True):
         report = range(start, chain[-1].stop)
-        weight = _weight(log, start, log[headline], follows_another=start > chains[0][0])
-        if start < end and _was_outlived(log, start, chain):
+        weight = _weight(log, start, log[headline], has_company=len(chains) > 1)
+        if start < end and _was_outlived(log, start, chain, end):
             weight = min(weight, Weight.ERROR)
         lead_in = _lead_in(log[headline], since_previous=start - previous - 1)
         test, previous = imported_test(log, report), chain[-1].at
@@ -99,7 +102,7 @@ def _chains(log: Log) -> Iterator[tuple[int, list[Raised]]]:
             yield start, chain
 
 
-def _weight(log: Log, start: int, headline: str, follows_another: bool) -> float:
+def _weight(log: Log, start: int, headline: str, has_company: bool) -> float:
     if is_wrapper(headline):
         return max(Weight.SUMMARY + 15, weigh(headline))
     if QUIET_LEVEL.search(log[start]):
@@ -110,7 +113,7 @@ def _weight(log: Log, start: int, headline: str, follows_another: bool) -> float
         return max(Weight.HINT, weigh(headline) - 8)
     if _LOST_PEER.search(headline):
         return Weight.FATAL - 6
-    if headline == "KeyboardInterrupt" or (follows_another and is_symptom(headline)):
+    if headline == "KeyboardInterrupt" or (has_company and is_symptom(headline)):
         return Weight.FATAL - 15
     if uncaught and _AFTER_EFFECT.search(headline) and weigh(above) >= Weight.ERROR:
         return Weight.ERROR - 3
@@ -133,14 +136,26 @@ def _is_uncaught(log: Log, start: int) -> bool:
     return bool(_TOP_OF_STACK.match(frame)) and not in_a_library
 
 
-def _was_outlived(log: Log, start: int, chain: list[Raised]) -> bool:
-    """Whether the program only printed this exception, and then went on to say other things."""
+def _was_outlived(log: Log, start: int, chain: list[Raised], end: int) -> bool:
+    """Whether the program only printed this exception, and went on to the traceback at `end`."""
     if any(_GRAVE.search(log[index]) for index in (start - 1, *(each.at for each in chain))):
         return False
     last = max(index for index, _ in log.find(OPENING, start, chain[-1].at))
-    if _is_uncaught(log, last) or " in _bootstrap" in log[last + 1]:
-        return bool(_SIDE_THREAD.match(log[start - 1]))
-    return bool(log[chain[-1].at + 1]) and not OPENING.match(log[chain[-1].at + 1])
+    went_on = bool(log[chain[-1].at + 1]) and not OPENING.match(log[chain[-1].at + 1])
+    if _is_uncaught(log, last):  # or else it was caught at the top of a module, which looks alike
+        is_logged = went_on and _LOGGED.match(log[start - 1])
+        return bool(is_logged) or _is_further_on(log[end + 1], log[last + 1])
+    return (
+        bool(_SIDE_THREAD.match(log[start - 1])) if " in _bootstrap" in log[last + 1] else went_on
+    )
+
+
+def _is_further_on(frame: str, earlier: str) -> bool:
+    """Whether it is a later line of the same script, which so did not die at the earlier."""
+    one, other = _TOP_OF_STACK.match(frame), _TOP_OF_STACK.match(earlier)
+    if not (one and other) or one["file"] != other["file"] or one["file"].startswith("<"):
+        return False
+    return int(one["line"]) > int(other["line"])
 
 
 def read_syntax_errors(log: Log) -> Iterator[Sighting]:
