@@ -1,8 +1,8 @@
 """What webhooks have said of a commit's CI, so that a look need list again only what has changed.
 
 Only a look at a large push that is still running, or at a breakage in many workflows, takes this
-shortcut. It can't open the gate, name a culprit or end a breakage, and a full look follows it. So
-a lost webhook delays a comment and never decides a verdict.
+shortcut. It can't open the gate, name a culprit, or open or close an issue, and a full look
+follows it. So a lost webhook delays a comment and never decides a verdict.
 """
 
 import uuid

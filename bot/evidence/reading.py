@@ -48,12 +48,13 @@ class Reader:
         if job.execution in self._unread:  # so that one look counts as one try
             return self._unread[job.execution]
         found = self._log(job, last_pass)
-        reports = self._reports(job, siblings, [] if isinstance(found, Unread) else found)
         if isinstance(found, Unread):
             late = found.late and worth_retrying(self._context.cache, f"log/{job.execution}")
+            # The reports wait for the log, which shows what in them is secret.
+            reports = [] if late else self._reports(job, siblings, [])
             self._unread[job.execution] = replace(found, late=late, reports=tuple(reports))
             return self._unread[job.execution]
-        return merged(found, reports)
+        return merged(found, self._reports(job, siblings, found))
 
     def passed(self, job: CiJob) -> PassedLog:
         """Raises TryLater if GitHub is unwell."""
@@ -111,7 +112,7 @@ class Reader:
             return [Reading(notes=(f"The reports of {job.title} were not read: {error}",))]
 
     def _report(self, artifact: Artifact, job: CiJob, told: list[Reading]) -> list[Reading]:
-        context, key = self._context, f"report/{artifact.id}/{job.execution}"
+        context, key = self._context, f"report/{artifact.id}/{job.execution}/{bool(told)}"
         return context.cache.get(key, list[Reading]) or context.cache.put(
             key, list[Reading], read_reports(context.github, artifact, job.title, told)
         )

@@ -4,6 +4,7 @@ Its jobs get a client and a mirror that withhold writes, tables of their own, an
 their follow-ups. A job runs only in the kind of run that queued it, so no flow needs to know.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -89,6 +90,10 @@ class _DryContext(Context):
     def mirror(self) -> Mirror:
         real = super().mirror
         return DryMirror(real.folder, real.url, real.token, self.dry_store)
+
+    def atomically(self) -> AbstractContextManager[object]:
+        """The queue is not in its database. Only a worker runs its jobs, and tries them again."""
+        return nullcontext()
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
@@ -151,6 +152,10 @@ class Context:
     @property
     def state(self) -> FlowState:
         return FlowState(self.database, self.github.name)
+
+    def atomically(self) -> AbstractContextManager[object]:
+        """What is stored and enqueued inside is kept together, or not at all."""
+        return self.database.transaction()
 
     def enqueue(self, job: Job, delay: float = 0) -> None:
         """A job that runs twice enqueues its follow-up once."""

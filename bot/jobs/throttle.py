@@ -13,5 +13,8 @@ def schedule_once(
     """Enqueue `look(due)`, unless one is booked. That job must start with `reviews.begin`."""
     earliest, gap = time.time() + after, context.policy.diagnosis.update_seconds
     database, repo = context.database, context.github.name
-    if due := reviews.book(database, repo, subject, context.cause, earliest, gap):
-        context.enqueue(look(due), delay=max(due - time.time(), 0))
+    if reviews.booked_by(database, repo, subject, earliest) not in (None, context.cause):
+        return  # as most are told, and without a write
+    with context.atomically():  # a booking with no job would silence the events after it
+        if due := reviews.book(database, repo, subject, context.cause, earliest, gap):
+            context.enqueue(look(due), delay=max(due - time.time(), 0))

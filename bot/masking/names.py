@@ -41,8 +41,10 @@ _HARMLESS = lazy_pattern(
     r" (?:token|key)$"
 )
 _PLACEHOLDER = lazy_pattern(
-    r"(?i)[$*{<\[(%-].*|none|null|nil|true|false|str|bytes|int|required|missing|invalid|unset|empty"
+    r"(?i)[*{<\[(-].*|\$(?-i:[A-Z_\d]+|[a-z_\d]+|[A-Za-z_]*)(?:\W.*)?|%(?:[sdr]\b|\W|\w+%).*"
+    r"|none|null|nil|true|false|str|bytes|int|required|missing|invalid|unset|empty"
     r"|[~.]?/[a-z]+/.*|not|no|failed|passed|skipped|error|denied|read|write|undefined|\W*"
+    r"|requires|option|argument|needs|must|expects"
     r"|(?-i:[A-Z][a-z]*(?: [a-z\d]+)+\.?)"  # a sentence, such as a form's complaint
 )
 _CODE = lazy_pattern(rf"(?i)[a-z_][\w.]*[(\[].*|(?:self|args|cfg|config)\.\w+|[a-z_.]*(?:{_NOUNS})")
@@ -75,6 +77,8 @@ def _is_secret(found: re.Match[str], value: str) -> bool:
         return False
     is_option, is_variable = name.startswith("--"), name.isupper() and "_" in name
     is_for_a_shell = is_option or (is_variable and sign == "=")
+    if is_option and value == name[2:].upper().replace("-", "_"):  # as a usage line has it
+        return False
     if found["bare"] and _CODE.fullmatch(value) and not (is_for_a_shell or is_jumble):
         return False
     is_password = bool(_PASSWORD.search(words))

@@ -17,7 +17,7 @@ _ISSUERS = (
 CUES = (
     rf"\b(?:{_ISSUERS}|eyJ|AKIA|ASIA|dapi)[\w.-]{{16}}|:AA[\w-]{{33}}|://\S+@|/services/T"
     r"|(?i:hook\S*/|bearer |authorization|cookie|\blogin\b|sshpass|mysql|\bcurl\b|redis-cli)"
-    r"|twine|(?:[a-z][A-Z0-9]+[a-z]{0,3}){4}"
+    r"|twine|Auth\(|(?:[a-z][A-Z0-9]+[a-z]{0,3}){4}"
     r"|[?&](?i:sig|code|appid|x-amz-|x-goog-)"
 )
 _GAP = r"""["']?,?\ +["']?"""  # between the words of a command, or of its list of arguments
@@ -36,6 +36,10 @@ _CERTAIN = [
         rf"\b(?:(?:docker|podman|buildah|helm|oras|az|oc){_GAP}(?:\w+{_GAP})?login|sshpass"
         rf"|twine{_GAP}upload)(?={_GAP}).{{0,200}}?(?<![\w-])-p{_GAP}({_WORD}+)",
         rf"""\bmysql(?:dump|admin)?\b.{{0,200}}?[\ "']-p({_WORD}+)""",
+        r""";\ ?(?i:pwd)=(?!/)([^\s;"']+)""",  # ODBC's
+        r"""(?:\bauth["']?\ ?[:=]\ ?|Auth)\(["'][^"']*["'],\ ?["']([^"']+)["']\)""",
+        r"""\bSecretStr\(["']([^"']+)""",
+        rf"""\becho{_GAP}(?:-n{_GAP})?({_WORD}+)["']?\ ?\|.{{0,200}}--password-stdin""",
         rf"\bredis-cli\b.{{0,200}}?-a{_GAP}({_WORD}+)",
         rf"""\bcurl\b.{{0,200}}?(?:-u|--user){_GAP}[^\s:"']*:({_WORD}+)""",
     )

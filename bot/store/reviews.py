@@ -28,9 +28,6 @@ def book(
     database: Database, repo: str, sha: str, by: str, earliest: float, gap: float
 ) -> float | None:
     """When the review that `by` must enqueue is due, or None if another has booked one."""
-    for known in database.select(_reviews, repo=repo.lower(), sha=sha):
-        if known.booked_by not in (None, by) and known.at >= earliest - _LOST_SECONDS:
-            return None  # as most are told, and without a write
     row = _reviews.c
     due = sa.case((row.at + gap > earliest, row.at + gap), else_=earliest)
     free = row.booked_by.is_(None) | (row.at < earliest - _LOST_SECONDS)
@@ -51,9 +48,9 @@ def begin(database: Database, repo: str, sha: str, now: float) -> None:
         connection.execute(_reviews.update().where(_of(repo, sha)).values(at=now, booked_by=None))
 
 
-def is_booked(database: Database, repo: str, sha: str, now: float) -> bool:
+def booked_by(database: Database, repo: str, sha: str, now: float) -> str | None:
     rows = database.select(_reviews, repo=repo.lower(), sha=sha)
-    return any(row.booked_by and row.at >= now - _LOST_SECONDS for row in rows)
+    return next((row.booked_by for row in rows if row.at >= now - _LOST_SECONDS), None)
 
 
 def ever_booked(database: Database, repo: str, sha: str) -> bool:

@@ -14,6 +14,11 @@ ANY_VALUE = [
     "SECRET_KEY={}",
     "export HF_TOKEN={} && python x.py",
     "DB_PASS={}",
+    "DRIVER=pg;UID=ci;PWD={};",
+    "kwargs = {{'auth': ('ci', '{}')}}",
+    "HTTPBasicAuth('ci', '{}')",
+    "db_password=SecretStr('{}')",
+    "+ echo {} | docker login -u ci --password-stdin",
     "PGPASSWORD={} psql",
     "  AWS_SECRET_ACCESS_KEY: {}",
     "aws_secret_access_key = {}",
@@ -81,6 +86,11 @@ RANDOM_VALUE = [
     *(f"using {prefix}{{}}" for prefix in ("ghp_", "hf_", "sk-proj-", "nvapi-", "xoxb-", "glpat-")),
 ]
 READABLE = [
+    "error: --password requires an argument",
+    "usage: upload --password PASSWORD",
+    "DB_PASSWORD=$DB_PASSWORD_2/x",
+    "password = '%s'",
+    "SHELL=bash;PWD=/workspace",
     "EOS_TOKEN = '<|endoftext|>'",
     "pad_token='[PAD]', eos_token='</s>', DEFAULT_IMAGE_TOKEN='image_placeholder'",
     "MAX_TOKEN=131072 next_token=50256 token: 151643",
@@ -167,6 +177,11 @@ def test_a_private_key_goes_and_its_lines_stay(newline):
     assert "IIE" not in shown
     assert "WFkZ" not in shown
     assert shown.count(newline) == 3
+
+
+@pytest.mark.parametrize("secret", ["$uperS3cret9", "%Wint3rSun"])
+def test_a_password_may_begin_as_a_variable_does(secret):
+    assert masked(f"password = '{secret}'") == "password = '***'"
 
 
 def test_known_secrets_are_hidden_whatever_their_shape():

@@ -1,9 +1,12 @@
 """An installation's hourly calls to GitHub."""
 
+from unittest.mock import Mock
+
 import pytest
 import requests
 
-from bot.store import job_runs
+from bot.flows.pull_checks.review import schedule_review
+from bot.store import job_runs, reviews
 from tests.flows.big_push import POLICY, push
 from tests.flows.diagnosis.ci import PASS, check, failing, on_pull
 from tests.flows.lab import propose
@@ -89,6 +92,19 @@ def test_a_wide_breakage_does_not_end_while_a_run_that_was_not_heard_of_goes_on(
     assert [issue.state for issue in widely_red.issues] == ["closed"]
 
 
+def test_a_job_that_has_passed_in_a_run_that_goes_on_keeps_an_issue_from_opening(sheriff):
+    trunk = Trunk(sheriff)
+    flaky, *later, fixed = (trunk.commit() for _ in range(4))
+    for workflow in WORKFLOWS:
+        trunk.red(flaky, workflow=workflow)
+    trunk.run_experiments(fails=lambda run: run % 3 == 0)
+    trunk.red(later[0], workflow=WORKFLOWS[0])
+    going = trunk.repo.add_run(fixed, WORKFLOWS[1])
+    going.add_job("test", "success", PASS), going.add_job("docs", None)
+    trunk.red(later[1], workflow=WORKFLOWS[0])
+    assert trunk.issues == []
+
+
 def test_a_lost_webhook_only_delays_the_end_of_a_wide_breakage(sheriff, widely_red):
     fix = widely_red.commit()
     first, last = (widely_red.repo.add_run(fix, workflow) for workflow in WORKFLOWS[:2])
@@ -100,6 +116,14 @@ def test_a_lost_webhook_only_delays_the_end_of_a_wide_breakage(sheriff, widely_r
     assert [issue.state for issue in widely_red.issues] == ["open"]
     sheriff.let_time_pass()
     assert [issue.state for issue in widely_red.issues] == ["closed"]
+
+
+def test_a_review_that_could_not_be_queued_is_not_booked(sheriff, repo, monkeypatch):
+    context = sheriff.context(repo)
+    monkeypatch.setattr(context.queue, "put", Mock(side_effect=KeyError))
+    with pytest.raises(KeyError):
+        schedule_review(context, "a" * 40)
+    assert not reviews.ever_booked(context.database, repo.full_name, "a" * 40)
 
 
 def test_the_last_calls_are_kept_for_commands(sheriff, repo, issue):

@@ -112,8 +112,8 @@ class NoticePull(PullJob):
 
     def try_at_once(self, context: Context) -> bool:
         """A review that is booked will report on it. A gate can't wait for that."""
-        is_booked = reviews.is_booked(context.database, self.repo, self.sha, time.time())
-        return is_booked and not context.policy.gate.enabled
+        booked_by = reviews.booked_by(context.database, self.repo, self.sha, time.time())
+        return bool(booked_by) and not context.policy.gate.enabled
 
     def run(self, context: Context) -> None:
         github = context.github

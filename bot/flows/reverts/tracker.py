@@ -24,11 +24,23 @@ from bot.trunk.ruling import Refusal, why_spared, why_unproven, why_untested
 
 class BreakageTracker:
     def __init__(
-        self, context: Context, breakage: Breakage, timeline: Timeline, notify: Job
+        self, context: Context, breakage: Breakage, notify: Job, by_news: bool = False
     ) -> None:
         """`notify` hears how the experiment goes."""
         self._context, self._breakage, self._notify = context, breakage, notify
-        self._timeline = timeline
+        self._timeline = Timeline(context, breakage.branch, by_news)
+
+    def may_decide(self) -> bool:
+        """False if it would only add to its issue, or wait for its experiment or for a revert."""
+        breakage, timeline = self._breakage, self._timeline
+        if culprit := self._culprit():
+            is_waiting = breakage.told and not culprit.reverter
+        else:
+            experiment = experiments.read(self._context, breakage.experiment or "")
+            is_waiting = bool(breakage.issue or (experiment and experiment.active))
+        return not is_waiting or bool(
+            health(timeline.health_of_jobs(breakage), timeline.line).recovered
+        )
 
     def advance(self) -> set[int]:
         """Returns the runs with failures that this breakage may no longer explain."""

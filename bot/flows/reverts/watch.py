@@ -16,7 +16,6 @@ from bot.github.responses import end_of_reuse
 from bot.jobs.job import Context, Unasked
 from bot.jobs.throttle import schedule_once
 from bot.store import breakages, reviews
-from bot.trunk.breakage import Breakage, health
 
 KEY = "trunk"  # guards breakages, their issues and comments, and revert pull requests
 _RETRY_SECONDS = 20
@@ -86,21 +85,15 @@ class FollowBreakage(_Watching):
         if self.from_runner and experiment and experiment.active and breakage.issue is None:
             return  # progress, with nowhere to show it
         notify = FollowBreakage(repo=self.repo, breakage=self.breakage, from_runner=True)
-        timeline = self._interim(context, breakage) or Timeline(context, breakage.branch)
-        for run_id in BreakageTracker(context, breakage, timeline, notify).advance():
-            context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
-
-    def _interim(self, context: Context, breakage: Breakage) -> Timeline | None:
-        """For a breakage in many workflows, unless it seems to be over."""
-        if not self.by_news or len({spot.last.workflow for spot in breakage.spots}) <= FEW_RUNS:
-            return None
-        timeline = Timeline(context, breakage.branch, by_news=True)
-        if health(timeline.health_of_jobs(breakage), timeline.line).recovered:
-            return None
-        if not context.environment.is_serverless:  # in case a webhook was lost
+        by_news = self.by_news and len({e.last.workflow for e in breakage.spots}) > FEW_RUNS
+        tracker = BreakageTracker(context, breakage, notify, by_news)
+        if by_news and tracker.may_decide():
+            tracker = BreakageTracker(context, breakage, notify)
+        elif by_news and not context.environment.is_serverless:  # in case a webhook was lost
             due, in_full = end_of_reuse(), FollowBreakage(repo=self.repo, breakage=self.breakage)
             context.queue.put(in_full.ticket(f"timer/{due}"), due - time.time())
-        return timeline
+        for run_id in tracker.advance():
+            context.enqueue(LookAtRun(repo=self.repo, run_id=run_id))
 
 
 def _schedule_look(context: Context, run_id: int, after: float = 0) -> None:

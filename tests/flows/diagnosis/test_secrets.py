@@ -6,7 +6,7 @@ import pytest
 
 from bot.store.tables import TABLES
 from tests.actions import EXIT
-from tests.flows.diagnosis.ci import check, comment, failing, on_base, on_pull, propose
+from tests.flows.diagnosis.ci import CUDA, check, comment, failing, on_base, on_pull, propose
 
 KEY = "0123456789madeup0123456789madeup01234567"
 REPORT = f"""<testsuite name="pytest"><testcase classname="test_a" name="test_a">
@@ -43,3 +43,21 @@ def test_a_report_may_hold_what_actions_masked_in_the_log(sheriff, repo, variabl
     run.complete()
     assert f"BatchNorm2d refused layers.0.q_proj.weight for {shown}" in comment(sheriff, pull)
     assert KEY not in stored(sheriff)
+
+
+def test_a_report_waits_for_the_late_log_that_shows_its_secret(sheriff, repo):
+    on_base(repo)
+    pull, error = propose(repo), "ValueError: the server refused {} for user ci"
+    run = pull.add_run("ci")
+    job = run.add_job(CUDA, None)
+    failure = f'<failure message="{error.format("orange-mule-stapler")}"/>'
+    case = f'<testcase classname="tests.test_all" name="test_scale">{failure}</testcase>'
+    run.add_artifact("junit", {"j.xml": f"<testsuite>{case}</testsuite>"})
+    late = sheriff.github.fail("GET", f"/jobs/{job.id}/logs$", 404, times=999)
+    heading = "##[group]Run pytest\nshell: bash\nenv:\n  K: ***\n##[endgroup]\n"
+    job.finish("failure", heading + failing(error=error.format("***")))
+    assert "mule" not in check(sheriff, pull).summary
+    late.cancel()
+    sheriff.let_time_pass()
+    assert "refused *** for" in comment(sheriff, pull)
+    assert "mule" not in stored(sheriff)
