@@ -10,7 +10,8 @@ from bot.lazy_pattern import lazy_pattern
 from bot.logs.text import Log
 
 TRACEBACK = lazy_pattern(
-    r"(?P<margin>.*?)(?:Exception Group )?Traceback \(most recent call last\):(?: \(RANK \d+\))?$"
+    r"(?P<margin>.*?)(?:Exception Group |Original )?"
+    r"Traceback \(most recent call last\):(?: \(RANK \d+\))?$"
 )
 EXCEPTION = lazy_pattern(
     r"(?:[\w<>]+\.)*(?:\w*(?:Error|Exception|Exit|Interrupt|Warning|Failure|Failed|Timeout)\w*"

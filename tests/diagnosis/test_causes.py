@@ -196,6 +196,12 @@ def test_the_real_libraries_messages(library, values, cause):
         ("main.o: undefined reference to `unsigned int lab::scan<std::pair<int, int> >(int*)'", "The linker cannot find the template `lab::scan`"),
         ("RuntimeError: the loss became NaN at step 40", "Training diverged."),
         ("a.o: undefined reference to `lab::run(std::vector<int>)'", "The linker cannot find `lab::run`"),
+        ("OSError: /dev/shm/nccl-a1: No space left on device", "The container's shared"),
+        ("nvcc fatal   : Unsupported gpu architecture 'compute_70'", "This CUDA toolkit cannot build for `compute_70`"),
+        ("==9==ERROR: AddressSanitizer: heap-use-after-free on address 0x6020", "The sanitizer found a fault, `heap-use-after-free`"),
+        ("ld: libgtest.so: undefined reference to `__cxa_call_terminate@CXXABI_1.3.15'", "A prebuilt library needs"),
+        ("docs/index.rst:4: WARNING: undefined label: 'intro'", "The documentation's build"),
+        ("The conflict is caused by:\n    lab 2.0 depends on numpy<3 and >=1.26", "`lab` needs `numpy<3 and >=1.26`"),
         ("Process completed with exit code 1.", "No rule fits this failure."),
     ],
 )  # fmt: skip

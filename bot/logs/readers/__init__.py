@@ -63,7 +63,7 @@ TOOLS = {
     "native.read": r"Sanitizer|runtime error: |========= [A-Z][a-z]|==\d+== |terminat|Assertion "
     r"|ASSERT"
     r"|Check failed|access fault|HSA_STATUS|LLVM ERROR|F\d{4} |: F |#  [A-Z]|insufficient memory"
-    r"|double free|(?:free|malloc)\(\): |stack smashing",
+    r"|double free|(?:free|malloc)\(\): |stack smashing|Watchdog caught",
     "cargo.read_panics": r"panicked at",
     "cargo.read_errors": r"Caused by:",
     "jvm.read_builds": r"failed with message:|What went wrong|Failed to execute goal|BUILD FAILED",

@@ -34,6 +34,7 @@ _LINKER = re.compile(
     r"|\s*Undefined symbols for architecture"
 )
 _EXCERPT = re.compile(r"\s*(?:\d+ +)?\||\s+\S|.*: note: ")
+_CARET = re.compile(r" *\^~*$")
 _INCLUDED = re.compile(r"In file included from |\s+from \S+:\d|.*: +(?:In |in function|required )")
 _RUSTC = re.compile(
     r"(?:##\[error\])?\s*(?:error(?:\[E\d+\])?: |[A-Z]+\d{3,4} |unformatted: |invalid-syntax: )"
@@ -88,7 +89,7 @@ def _cmake(log: Log, at: int, message: int) -> Sighting:
 
 def _with_excerpt(log: Log, at: int) -> range:
     """An error, with the includes that led to it, the source that it quotes, and its notes."""
-    start, stop = at, at + 1
+    start, stop = at, at + 1 + bool(_CARET.match(log[at + 2]))  # javac indents no source
     while start > at - 12 and _INCLUDED.match(log[start - 1]):
         start -= 1
     while stop < at + 12 and _EXCERPT.match(log[stop]):

@@ -46,9 +46,9 @@ def read(log: Log) -> Iterator[Sighting]:
     for at, _ in log.find(_COMPLAINT):
         yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", lead_in=3)
     for at, found in log.find(_ESLINT):
-        file = log.last(_PATH, at, 200)
-        frames = (Frame(file[0], int(found["line"])),) if file else ()
-        yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", lead_in=3, frames=frames)
+        named = [index for index, _ in log.find(_PATH, at - 200, at)][-1:]
+        frames = tuple(Frame(log[index], int(found["line"])) for index in named)
+        yield Sighting(at, range(at, at + 1), Weight.BUILD, "lint", None, named, 3, frames=frames)
     yield from _sphinx(log)
     yield from _fatal_warnings(log)
 

@@ -22,6 +22,7 @@ _DEATH = re.compile(
     r".*[:\]] Assertion [`'].*[`'] failed|.*\] Check failed: |.*Memory access fault by GPU"
     r"|.*terminating (?:with|due to) uncaught exception|.*HSA_STATUS_ERROR_\w+: "
     r"|.*watchdog thread terminated with exception: (?:CUDA|HIP) "
+    r"|.*\] Watchdog caught collective operation timeout"
     r"|\S+:\d+: \w*ASSERT\w*\(.*\) failed"
     r"|Assertion failed: .*, file |.*LLVM ERROR: |F\d{4,8} [\d:. ]+ \S+\] |[\d :.-]+: F \S+\] "
     r"|#  (?:SIG[A-Z]+|EXCEPTION_\w+|Internal Error) \(|# There is insufficient memory"
