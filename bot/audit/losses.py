@@ -67,8 +67,9 @@ def _new_skips(
         on_device = _on_its_device(family, successors)
         none_runs = bool(ran) and not running(on_device)
         for successor in on_device:
+            is_disabled = successor.disabled and not family.disabled  # it may have run on a GPU
             for case, skip in successor.cases.items():
-                if skip is not None and (none_runs or _last(case) in ran):
+                if skip is not None and (none_runs or is_disabled or _last(case) in ran):
                     lost[successor.id_of(case)] = successor.site, skip
     if lost:
         errors = (failures[test_id] for test_id in lost if test_id in failures)

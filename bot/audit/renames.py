@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from bot.audit.widening import widens
@@ -55,8 +56,13 @@ def trace(
     lost = [test for key, test in old.items() if key not in new]
     new_tests = _NewTests([test for key, test in new.items() if key not in old], new.values())
     # Each rule serves every test before the next is tried, so a namesake takes no true successor.
-    exact = new_tests.suffixed, new_tests.moved, new_tests.namesake, new_tests.renamed
-    for rule in (*exact, new_tests.widened):
+    exact = new_tests.suffixed, new_tests.moved, new_tests.namesake
+    for rule in (
+        *exact,
+        partial(new_tests.renamed, in_place=True),
+        new_tests.renamed,
+        new_tests.widened,
+    ):
         found = [(test, rule(test)) for test in lost]
         lost = [test for test, successors in found if not successors]
         for test, successors in found:
@@ -96,9 +102,10 @@ class _NewTests:
         near = [each for each in self._named(test) if uprooted or each.path == test.path]
         return self._claim(test, near[:1])
 
-    def renamed(self, test: WrittenTest) -> list[WrittenTest]:
+    def renamed(self, test: WrittenTest, in_place: bool = False) -> list[WrittenTest]:
         same_code = self._by_body[test.body] if test.body else []
-        return self._claim(test, [each for each in same_code if each not in self._taken][:1])
+        near = (each for each in same_code if each.path == test.path or not in_place)
+        return self._claim(test, [each for each in near if each not in self._taken][:1])
 
     def widened(self, test: WrittenTest) -> list[WrittenTest]:
         """Several tests may have become one, but a test that was only renamed stands for one."""

@@ -68,6 +68,9 @@ UNTOUCHED = "No problem found, but 1 file not compared"
         ({}, "1 test gone"),
         ({"a.py": ""}, "1 test gone, 1 file not compared"),
         ({"a.py": f"@unittest.skip('later')\n{X}"}, "1 test newly skipped, 1 file not compared"),
+        ({"a.py": f"off = mark.skip('x')\n@off\n{X}"}, "1 test newly skipped, 1 file not compared"),
+        ({"a.py": f"pytest.skip('x')\n{X}"}, "1 test newly skipped, 1 file not compared"),
+        ({"a.py": f"if not gpu:\n    pytest.skip('x')\n{X}"}, UNTOUCHED),
         (
             {"a.py": f"pytestmark = [pytest.mark.xfail]\n{X}"},
             "1 test newly expected to fail, 1 file not compared",
@@ -99,6 +102,13 @@ def test_a_test_that_is_still_written_but_no_longer_collected_is_gone(read):
     before = read({"a.py": X}, inventory("a.py::test_x"))
     after = read({"a.py": f"if gpu:\n    {X}"}, inventory())
     assert compare(PLAN, before, after).summary == "1 test gone"
+
+
+def test_a_rename_stands_for_the_test_of_its_own_file_whatever_its_variables(read):
+    old = "def test_old(x):\n    assert half(x)\n"
+    before = read({"a.py": old, "b.py": old})
+    after = read({"a.py": "", "b.py": "def test_new(size):\n    assert half(size)\n"})
+    assert ids_of(compare(PLAN, before, after).removed) == ["a.py::test_old"]
 
 
 OLD = "def test_half_even():\n    assert half(4) == 2\n    assert half(8) == 4\n"

@@ -262,3 +262,29 @@ def test_a_file_is_read_once_for_all_findings():
             Finding(None, "", "", (Failure("Error", 1, (), None, (Frame("a.py", line),)),))
         )
     assert reads == ["a.py"]
+
+
+CHAIN = {
+    "a.py": "def outer(x):\n    return one(x)\n",
+    "b.py": "def one(x):\n    return two(x)\ndef two(x):\n    return inner(x)\n",
+    "c.py": "def inner(x):\n    x = abs(x)\n    try:\n        return int(x)\n"
+    "    except (OverflowError, TypeError):\n        return 0\n",
+}
+OUTER, CALLER = ("a.py", "one(x)", "one(*[x])"), ("b.py", "inner(x)", "inner(x * x)")
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ([OUTER], ("a.py", 2)),
+        ([OUTER, ("c.py", "abs(x)", "x * x")], ("c.py", 2)),
+        ([CALLER, ("c.py", "abs(x)", "+x")], ("b.py", 4)),
+        ([OUTER, ("c.py", "OverflowError, ", "KeyError, ")], ("c.py", 5)),
+        ([OUTER, ("c.py", ", TypeError", ", KeyError")], ("a.py", 2)),
+    ],
+)
+def test_which_of_the_changes_along_a_traceback_leads(edits, expected):
+    error = "OverflowError: cannot convert float infinity to integer"
+    frames = Frame("a.py", 2, "outer"), Frame("b.py", 2, "one"), Frame("b.py", 4, "two")
+    failure = Failure(error, 1, (error,), None, (*frames, Frame("c.py", 4, "inner")))
+    assert place(blamed(CHAIN, edits, failure)) == expected

@@ -22,6 +22,7 @@ _RESTORE = (
 # Strongest first.
 _TEST_TIES: tuple[_Tie, ...] = (
     ties.missing_registration,
+    ties.missing_handler,
     ties.line_in_traceback,
     ties.missing_name,
     ties.function_in_traceback,

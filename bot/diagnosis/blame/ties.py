@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bot.diagnosis.blame.changes import WORD, Edit
 from bot.diagnosis.blame.registrations import removed_registration
 from bot.diagnosis.blame.source import SourceFile, defined_by
-from bot.diagnosis.blame.trace import Trace
+from bot.diagnosis.blame.trace import Place, Trace
 from bot.diagnosis.finding import Blame
 
 _MISSING = re.compile(
@@ -15,6 +15,8 @@ _MISSING = re.compile(
     r"|cannot find (?:function|value|type)) \W?(?:\w+::)*(\w+)"
     r"|(\w+)\W was not declared|(\w+)\(\) (?:missing \d+ required|takes \d+ positional)"
 )
+_NEAR_FRAMES = 3
+_EXCEPTION = re.compile(r"(?m)^(?:E +)?(?:\w+\.)*(\w+)(?::|$)")
 _DTYPE = re.compile(r"(?i)\b(?:b?float|complex|u?int)\d+\w*")
 _REQUIREMENTS = re.compile(
     r"(?:requirements|constraints)[^/]*\.txt$|requirements/|(?:^|/)(?:pyproject\.toml|setup\.py"
@@ -32,7 +34,9 @@ def named_line(trace: Trace) -> Iterator[Blame]:
 
 
 def line_in_traceback(trace: Trace) -> Iterator[Blame]:
-    for place in trace.places:
+    """Far out, a changed line may only pass the call on, so a change where it was raised leads."""
+    is_raiser_changed = any(_edits_that_ran(trace, place) for place in trace.places[:1])
+    for place in trace.places[: _NEAR_FRAMES if is_raiser_changed else None]:
         last = place.source.end_of_statement(place.line)
         for edit in trace.changes.edits_in(place.source.path):
             line = max(edit.line, place.line)
@@ -65,13 +69,22 @@ def missing_registration(trace: Trace) -> Iterator[Blame]:
 
 
 def function_in_traceback(trace: Trace) -> Iterator[Blame]:
-    """An edit after the failing line did not run, so only those before it count."""
     for place in trace.places:
-        if place.function and place.function in trace.entered:
-            reason = f"this changes `{place.function.name}`, which the failure passes through"
-            for edit in reversed(trace.changes.edits_of(place.function)):
-                if edit.line <= place.line:
-                    yield Blame(edit.path, edit.line, reason)
+        for edit in reversed(_edits_that_ran(trace, place)):
+            name = place.function and place.function.name
+            yield Blame(
+                edit.path, edit.line, f"this changes `{name}`, which the failure passes through"
+            )
+
+
+def missing_handler(trace: Trace) -> Iterator[Blame]:
+    """A function that the exception passes through used to catch it."""
+    raised = set(_EXCEPTION.findall("\n".join(trace.failure.evidence)))
+    for place in trace.places:
+        edits = trace.changes.edits_of(place.function) if place.function else []
+        for edit in (each for each in edits if each.lines[-1] >= place.line):
+            for name in sorted(raised & _caught(edit.removed) - _caught(edit.added)):
+                yield Blame(edit.path, edit.line, f"this no longer catches `{name}`")
 
 
 def failing_test(trace: Trace) -> Iterator[Blame]:
@@ -103,6 +116,18 @@ def requirement(trace: Trace) -> Iterator[Blame]:
                 package = _REQUIREMENT.match(text) if text not in edit.removed else None
                 if package and package[1].lower().replace("_", "-") in named - {"version", "name"}:
                     yield Blame(path, line, f"this changes the requirement for `{package[1]}`")
+
+
+def _edits_that_ran(trace: Trace, place: Place) -> list[Edit]:
+    """Those of the frame's function, up to the failing line."""
+    if not (place.function and place.function in trace.entered):
+        return []
+    return [each for each in trace.changes.edits_of(place.function) if each.line <= place.line]
+
+
+def _caught(lines: tuple[str, ...]) -> set[str]:
+    handlers = (line for line in lines if line.lstrip().startswith("except"))
+    return {name for line in handlers for name in WORD.findall(line)}
 
 
 def _withdraws(edit: Edit, name: str, about: set[str], source: SourceFile) -> bool:

@@ -188,6 +188,39 @@ def test_collisions_on_every_simulated_device(run):
     assert found["hidden_failures"] == {found["newly_skipped"][0]: "AssertionError: cpu"}
 
 
+def test_the_ways_in_which_a_gpu_loses_a_test(run):
+    text = dedent("""
+        import pytest
+        from torch.testing._internal.common_device_type import *
+        from torch.testing._internal.common_utils import TestCase
+        class TestOps(TestCase):
+            {}
+            def test_a(self, device): pass
+            {}
+            def test_b(self, device): pass
+            {}
+            def test_kept(self, device): pass
+        instantiate_device_type_tests(TestOps, globals())
+        class TestMore(TestCase):
+            def test_c(self, device): pass
+        {}
+        {}
+        @pytest.mark.skipif(True, reason="needs a GPU")
+        def test_d(): pass
+    """)
+    before = text.format("", "", "", "instantiate_device_type_tests(TestMore, globals())", "")
+    marks = "@onlyCPU", "@skipCUDAIf(True, 'x')", "@skipCUDAIf(False, 'x')", "", "@pytest.mark.skip"
+    _, found = run(
+        {"test_a.py": before}, {"test_a.py": text.format(*marks)}, "--json", "--devices", "cuda"
+    )
+    assert sorted(each.rpartition("::")[2] for each in found["newly_skipped"]) == [
+        "test_a_cuda",
+        "test_b_cuda",
+        "test_c",
+        "test_d",
+    ]
+
+
 def test_a_collision_of_two_tests_from_one_factory(run):
     pytest.importorskip("expecttest")
     text = """\

@@ -41,6 +41,7 @@ class Family:
     expected_failures: dict[str, str] = field(default_factory=dict)  # by case, with the reason
     sketch: Sketch = Sketch()
     collected: bool = True  # or else it was read from the source, and has one case
+    disabled: bool = False  # if collected: whether the source skips it on every machine
 
     def id_of(self, case: str) -> str:
         return f"{self.path}::{case}"

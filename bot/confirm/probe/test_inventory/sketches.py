@@ -43,7 +43,9 @@ def summarise(function: Function) -> tuple[str, Sketch]:
         isinstance(n, ast.Attribute) or (isinstance(n, ast.Name) and n.id not in local)
         for n in body
     )
-    digest = hashlib.sha256(ascii(labels).encode()).hexdigest()[:12] if says_something else ""
+    numbered = {name: n for n, name in enumerate(dict.fromkeys(labels)) if name in local}
+    shape = ascii([numbered.get(each, each) for each in labels])  # whatever its variables' names
+    digest = hashlib.sha256(shape.encode()).hexdigest()[:12] if says_something else ""
     return digest, Sketch(_hashed(actions), _hashed(values), checks, repeats)
 
 

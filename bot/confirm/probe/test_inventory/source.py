@@ -39,6 +39,12 @@ class ParsedModule:
             node.decorator_list[0].lineno: node.lineno for node in functions if node.decorator_list
         }
         self.skips = {node.lineno: why for node in functions if (why := _skip_in(node))}
+        self.skip = next(filter(None, map(_skip_by, self.body)), None)  # of all, on every machine
+        self.aliases = {
+            called(node.targets[0]): node.value
+            for node in self.body
+            if isinstance(node, ast.Assign)
+        }
 
     def def_line(self, first_line: int) -> int:
         """A function's code starts at its first decorator."""
@@ -131,8 +137,11 @@ def _tests(
 
 def _skip_in(function: Function) -> str | None:
     """The reason, if the first thing that it does is to skip."""
-    first = function.body[bool(ast.get_docstring(function)) and len(function.body) > 1]
-    call = first.exc if isinstance(first, ast.Raise) else getattr(first, "value", None)
+    return _skip_by(function.body[bool(ast.get_docstring(function)) and len(function.body) > 1])
+
+
+def _skip_by(statement: ast.stmt) -> str | None:
+    call = statement.exc if isinstance(statement, ast.Raise) else getattr(statement, "value", None)
     if not isinstance(call, ast.Call) or ast.unparse(call.func) not in _SKIPS:
         return None
     given = [*call.args, *(keyword.value for keyword in call.keywords)]

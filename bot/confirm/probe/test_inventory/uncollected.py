@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from .marks import assigned, expects_failure, marks_of, plain_skip, reason_of
 from .model import Family, Site
 from .sketches import Function, called, summarise
 from .source import FUNCTIONS, ParsedModule, own_statements
@@ -67,7 +68,7 @@ def _lineage(module: ParsedModule, cls: ast.ClassDef) -> list[ast.ClassDef]:
 
 def _holds_tests(module: ParsedModule, lineage: list[ast.ClassDef]) -> bool:
     for each in lineage:
-        if switch := _assigned(each.body, "__test__"):
+        if switch := assigned(each.body, "__test__"):
             return bool(getattr(switch[-1], "value", True))
     bases = {called(base) for each in lineage for base in each.bases} - module.classes.keys()
     return lineage[0].name.startswith("Test") or any(map(_TEST_BASE.search, bases))
@@ -79,30 +80,11 @@ def _family(
     owners: tuple[ast.ClassDef, ...],
     function: Function,
 ) -> Family:
-    marks = [*function.decorator_list, *(m for each in owners for m in each.decorator_list)]
-    for block in (module.body, *(each.body for each in owners)):
-        marks += [m for v in _assigned(block, "pytestmark") for m in getattr(v, "elts", [v])]
-    # A condition can't be judged, so only a plain skip counts, and any expected failure.
-    skips = (_reason(mark) for mark in marks if called(mark) == "skip")
-    skip = next(skips, module.skips.get(function.lineno))
+    marks = marks_of(module, owners, function)
+    skip = plain_skip(module, marks, function)
     case = "::".join(filter(None, key[1:]))
-    xfails = [_reason(mark) for mark in marks if _expects_failure(mark)]
+    xfails = [reason_of(mark) for mark in marks if expects_failure(mark)]
     expected = {case: xfails[0]} if xfails else {}
     body, sketch = summarise(function)
     site = Site(key[0], function.lineno)
     return Family(*key, None, site, body, {case: skip and skip[:200]}, expected, sketch, False)
-
-
-def _assigned(block: Sequence[ast.AST], name: str) -> list[ast.expr]:
-    return [n.value for n in block if isinstance(n, ast.Assign) and name in map(called, n.targets)]
-
-
-def _expects_failure(mark: ast.expr) -> bool:
-    never = any(getattr(each, "value", None) is False for each in getattr(mark, "args", ())[:1])
-    return called(mark).startswith(("xfail", "expectedFailure")) and not never
-
-
-def _reason(mark: ast.expr) -> str:
-    named = [each.value for each in getattr(mark, "keywords", ()) if each.arg == "reason"]
-    given = (getattr(each, "value", None) for each in (*named, *getattr(mark, "args", ())))
-    return next((each[:200] for each in given if isinstance(each, str)), "")

@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import threading
+import unittest
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from types import CodeType
 from typing import Any
 
 from ..imports import foreign_module
+from .marks import device_skip, lacks_its_device, marks_of, plain_skip
 from .model import Collision, Family, Inventory, Shadow, Site, Sketch
 from .simulation import Clash, Simulation
 from .sketches import called, summarise
@@ -71,9 +73,11 @@ class InventoryWriter:
         if key not in self._families:
             site = self._site(function, path, name)
             body, sketch = self._summarise(site, key[:3])
-            self._families[key] = Family(*key, site, body, {}, {}, sketch)
+            self._families[key] = Family(
+                *key, site, body, {}, {}, sketch, disabled=self._is_disabled(site, owner)
+            )
         family = self._families[key]
-        reason = (self._skip_at(family.site) or self._set_up_skip(cls)) if skip is None else skip
+        reason = self._skip_as_it_runs(family, cls) if skip is None else skip
         family.cases[case] = reason and reason[:200]
         if xfail is not None or self._is_expected_to_fail(family, cls, function):
             family.expected_failures[case] = (xfail or "")[:200]
@@ -121,6 +125,23 @@ class InventoryWriter:
         written = self._source(family.site.path).functions.get(family.site.line)
         marks = map(called, written.decorator_list if written and family.device else ())
         return f"expectedFailure{family.device}".lower() in map(str.lower, marks)
+
+    def _is_disabled(self, site: Site, owner: str) -> bool:
+        module = self._source(site.path)
+        if not (written := module.functions.get(site.line)):
+            return False
+        owners = [module.classes[name] for name in owner.split("::") if name in module.classes]
+        return plain_skip(module, marks_of(module, owners, written), written) is not None
+
+    def _skip_as_it_runs(self, family: Family, cls: Any) -> str | None:
+        """What keeps a test from running, though collection does not show it."""
+        written = self._source(family.site.path).functions.get(family.site.line)
+        if written and family.device and (reason := device_skip(written, family.device)):
+            return reason
+        is_plain = not family.device and inspect.isclass(cls) and issubclass(cls, unittest.TestCase)
+        if written and written.name == family.name and is_plain and lacks_its_device(written):
+            return "it takes `device`, but its class is instantiated for none"
+        return self._skip_at(family.site) or self._set_up_skip(cls)
 
     def _skip_at(self, site: Site) -> str | None:
         return self._source(site.path).skips.get(site.line)
