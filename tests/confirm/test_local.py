@@ -12,6 +12,8 @@ from bot.confirm.request import prepare
 from bot.errors import BadInput
 from tests.confirm.projects import CHECK, RIGHT, TEST, WRONG, runner
 
+pytestmark = pytest.mark.slow
+
 SANDBOX = "bubblewrap" if shutil.which("bwrap") else "none"
 
 

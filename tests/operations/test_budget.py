@@ -13,10 +13,11 @@ from tests.flows.lab import propose
 from tests.flows.trunk.lab import BUILD_LOG, Trunk
 from tests.harness import MAINTAINER
 
+pytestmark = pytest.mark.slow
+
 WORKFLOWS = [f"ci-{number}" for number in range(6)]
 
 
-@pytest.mark.slow
 def test_a_push_of_390_jobs_stays_within_its_budget(sheriff):
     repo, calls = push(sheriff, workflows=30, jobs_each=13)
     assert len(calls) <= 1000
@@ -24,7 +25,6 @@ def test_a_push_of_390_jobs_stays_within_its_budget(sheriff):
     assert check(sheriff, repo.pulls[0]).title.startswith("1 new failure")
 
 
-@pytest.mark.slow
 def test_so_does_a_push_to_trunk(sheriff):
     repo, calls = push(sheriff, workflows=30, jobs_each=13, to_trunk=True)
     assert len(calls) <= 1000

@@ -24,6 +24,8 @@ from tests.flows.confirmation.lab import (
 from tests.harness import AUTHOR, MAINTAINER
 from tests.scenarios.parts import QUICK_START
 
+pytestmark = pytest.mark.slow
+
 UNSERVED = """
 runners:
   - {name: mi300, device: rocm, jobs: "*rocm*"}
@@ -37,7 +39,6 @@ def lab(sheriff):
     return Lab(sheriff, UNSERVED, UNDIAGNOSED, broken=False)
 
 
-@pytest.mark.slow
 def test_a_torch_regression_goes_from_webhook_to_comment_through_each_back_end(sheriff, tmp_path):
     if not find_spec("torch"):
         pytest.skip("torch is not installed")

@@ -9,6 +9,8 @@ from tests.flows.reverts.autorevert import (
 )
 from tests.harness import STRANGER
 
+pytestmark = pytest.mark.slow
+
 NO_RUNNER = "runners: []"
 TRACEBACK = f"""\
 =================================== FAILURES ===================================

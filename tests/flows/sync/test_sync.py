@@ -12,6 +12,8 @@ from bot.queue import Schedule
 from tests.flows.lab import RELEASE, changed_by, merged, propose, revert_on, sheriffs_pulls, writes
 from tests.harness import MAINTAINER, STRANGER, variables_for, visible
 
+pytestmark = pytest.mark.slow
+
 
 def set_up(sheriff, repo, settings=""):
     sheriff.set_policy(repo, f"sync: {{{RELEASE}: {{labels: to-2.7, {settings}}}}}")

@@ -8,6 +8,8 @@ from tests.flows.diagnosis.ci import time_out
 from tests.flows.trunk.lab import BUILD_LOG, DRIVER_LOG, EXIT, Trunk
 from tests.harness import visible
 
+pytestmark = pytest.mark.slow
+
 ON_CALL = "on_call: ['@acme/sheriffs', ada]"
 
 

@@ -12,6 +12,8 @@ from bot.errors import BadInput
 from handlers.cli.confirm import confirm
 from tests.confirm.projects import RIGHT, TEST, Project
 
+pytestmark = pytest.mark.slow
+
 LAST_COMMIT = ["--base", "HEAD~1", "--head", "HEAD"]
 QUICKLY = ["--device", "cpu", "--framework", "unittest"]
 
