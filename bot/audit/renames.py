@@ -57,12 +57,8 @@ def trace(
     new_tests = _NewTests([test for key, test in new.items() if key not in old], new.values())
     # Each rule serves every test before the next is tried, so a namesake takes no true successor.
     exact = new_tests.suffixed, new_tests.moved, new_tests.namesake
-    for rule in (
-        *exact,
-        partial(new_tests.renamed, in_place=True),
-        new_tests.renamed,
-        new_tests.widened,
-    ):
+    renamed = partial(new_tests.renamed, in_place=True), new_tests.renamed
+    for rule in (*exact, *renamed, new_tests.widened):
         found = [(test, rule(test)) for test in lost]
         lost = [test for test, successors in found if not successors]
         for test, successors in found:

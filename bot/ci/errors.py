@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 from functools import cache, lru_cache
+from math import isclose
 
 _MAX_SIGNATURE = 300
 _MOST_MASKS = 2
@@ -144,7 +145,7 @@ def _within_noise(one: str, other: str) -> bool:
     limits = [a for a, b, _ in pairs if a == b]
     is_error = bool(_ROUNDING.search(one))
     if _EXACT.search(one) and not is_error:  # only its last digits may depend on the order of sums
-        return all(abs(a - b) <= max(abs(a), abs(b)) / 10_000 for a, b, unit in pairs)
+        return all(isclose(a, b, rel_tol=1e-4) for a, b, _ in pairs)
     return all(a == b or _is_noise(a, b, limits, is_error or bool(unit)) for a, b, unit in pairs)
 
 

@@ -1,6 +1,5 @@
 """Errors that a script or a Makefile saw, and chose to go on from."""
 
-import re
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
@@ -13,11 +12,13 @@ _MOST_OUTPUT = 200  # lines of one command after its error
 _GOES_ON = lazy_pattern(r"\++ (?:true|:)$|g?make\S*: .*Error \d+ \(ignored\)$")
 _NEXT_COMMAND = lazy_pattern(r"\++ |##\[|g?make\S*: ")
 _SAYS_SO = lazy_pattern(
-    r"(?i)(?!.*(?:fail|error|remaining|rest of|because|due to))"
+    r"(?i)(?!.*(?:fail|error|remaining|rest of|because|due to|identical))"
     r".*\b(?:skipping|continuing|ignoring|falling back|proceeding without)\b"
 )
 _OR_ELSE = lazy_pattern(r".*\|\|\s*(?:true|:|echo\b(?!.*\b(?:exit|false)\b).*)\s*$")
 _PROGRAM = lazy_pattern(r"\s*(?:sudo )?(?:\S*/)?([\w.-]+)")
+_NOT_FOUND = lazy_pattern(r"[ /]([\w.-]+): (?:command )?not found")
+_SPEAKER = lazy_pattern(r"([\w.-]+)[: ]")
 
 
 def set_aside_tolerated(log: Log, suspects: Sequence[Sighting], script: str) -> list[Sighting]:
@@ -36,7 +37,7 @@ def set_aside_tolerated(log: Log, suspects: Sequence[Sighting], script: str) -> 
 def _optional_programs(script: str) -> set[str]:
     """Those that the script only ever runs as `program || true`, or the like."""
     lines = script.splitlines() if "||" in script else ()
-    runs = [(found[1], line) for line in lines if (found := _PROGRAM.match(line))]
+    runs = [(found[1].lower(), line) for line in lines if (found := _PROGRAM.match(line))]
     return {name for name, _ in runs} - {name for name, line in runs if not _OR_ELSE.match(line)}
 
 
@@ -44,9 +45,5 @@ def _is_tolerated(log: Log, error: Sighting, optional: Set[str]) -> bool:
     end = log.until(_NEXT_COMMAND, error.at + 1, _MOST_OUTPUT)
     if _GOES_ON.match(log[end]) or _SAYS_SO.match(log[error.at + 1]):
         return True
-    return any(_is_said_by(name, log[error.at]) for name in optional)
-
-
-def _is_said_by(program: str, line: str) -> bool:
-    name = re.escape(program)
-    return bool(re.match(rf"(?i){name}[: ]|.*[ /]{name}: (?:command )?not found", line))
+    speaker = _NOT_FOUND.search(log[error.at]) or _SPEAKER.match(log[error.at])
+    return bool(speaker and speaker[1].lower() in optional)

@@ -25,7 +25,7 @@ def is_unavailable(error: Exception) -> bool:
 
 
 class _Connections(threading.local):
-    """What one thread has open. It never holds two, so threads can't starve one another."""
+    """The connection that one thread has open. With two, threads could starve one another."""
 
     transaction: sa.Connection | None = None
     shared: sa.Connection | None = None  # by lone statements

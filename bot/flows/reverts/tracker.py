@@ -38,9 +38,9 @@ class BreakageTracker:
         else:
             experiment = experiments.read(self._context, breakage.experiment or "")
             is_waiting = bool(breakage.issue or (experiment and experiment.active))
-        return not is_waiting or bool(
-            health(timeline.health_of_jobs(breakage), timeline.line).recovered
-        )
+        if not is_waiting:
+            return True
+        return bool(health(timeline.health_of_jobs(breakage), timeline.line).recovered)
 
     def advance(self) -> set[int]:
         """Returns the runs with failures that this breakage may no longer explain."""

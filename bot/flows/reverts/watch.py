@@ -57,9 +57,8 @@ class LookAtRun(_Watching):
             return
         workflow = run.workflow_id
         timeline = Timeline(context, None if run.head_branch == trunk else run.head_branch)
-        with context.github.reusing(
-            note_news_of_workflow(context.cache, timeline.branch, workflow)
-        ):
+        version = note_news_of_workflow(context.cache, timeline.branch, workflow)
+        with context.github.reusing(version):
             for listed in timeline.listed(workflow, self.run_id):
                 note_listed(context, listed.run, (*listed.jobs, *listed.skipped))
             BreakageFinder(context, timeline).take_in(timeline.failures_in(workflow, self.run_id))

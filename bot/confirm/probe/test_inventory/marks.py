@@ -41,7 +41,7 @@ def device_skip(test: Function, device: str) -> str | None:
 
 
 def lacks_its_device(test: Function) -> bool:
-    """Of a TestCase's method that was not made for a device: whether it needs one all the same."""
+    """Whether a TestCase's method takes a `device` that no decorator gives it."""
     names = [each.arg for each in test.args.args]
     is_needed = "device" in names[: len(names) - len(test.args.defaults)]
     return is_needed and not any(_GIVES_ARGUMENTS.search(called(e)) for e in test.decorator_list)

@@ -73,9 +73,8 @@ class InventoryWriter:
         if key not in self._families:
             site = self._site(function, path, name)
             body, sketch = self._summarise(site, key[:3])
-            self._families[key] = Family(
-                *key, site, body, {}, {}, sketch, disabled=self._is_disabled(site, owner)
-            )
+            disabled = self._is_disabled(site, owner)
+            self._families[key] = Family(*key, site, body, {}, {}, sketch, disabled=disabled)
         family = self._families[key]
         reason = self._skip_as_it_runs(family, cls) if skip is None else skip
         family.cases[case] = reason and reason[:200]
