@@ -18,7 +18,9 @@ from bot.logs.streams import Readable
 _BLOCK_BYTES = 32 * 2**10
 _SMALL_LOG_BYTES = 4 * 2**20  # a log of this size is kept whole
 _TAIL_BLOCKS = 3
-_BATCH_BYTES = 2**18  # a batch is cut into blocks only if it or a neighbour has alarming words
+_BATCH_BYTES = 2**20  # a batch is cut into blocks only if it or a neighbour has alarming words
+_READ_AHEAD = 2  # batches
+_START_BYTES = 4096
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 
 
@@ -108,9 +110,7 @@ def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Sca
     recent: deque[Block] = deque(maxlen=_TAIL_BLOCKS)
     skipped: deque[Block] = deque(maxlen=2)  # the last may be shorter than a tail
     bytes(16 * _BATCH_BYTES)  # once glibc has freed this, it keeps a batch's pages for the next
-    was_alarming = False  # errors come in long runs, which need not be searched twice
-    for batch in chain(start, batches):
-        is_alarming, was_alarming = was_alarming or _is_alarming(batch.data), False
+    for batch, is_alarming in _screened(chain(start, batches)):
         if not (is_alarming or wanted or any(shelf.owed for shelf in shelves)):
             skipped.append(batch)
             continue
@@ -119,7 +119,6 @@ def scan(stream: Readable, wanted: Callable[[Block], bool] | None = None) -> Sca
         for block in _cut([batch]):
             recent.append(block)
             hits = _grades(block.data) if is_alarming else set()
-            was_alarming |= bool(hits)
             for grade, shelf in enumerate(shelves):
                 if grade in hits or shelf.owed:
                     shelf.offer(recent, grade in hits)
@@ -139,8 +138,26 @@ def _until_large(batches: Iterator[Block]) -> Iterator[Block]:
             return
 
 
+def _screened(batches: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
+    """Each with whether it has any alarming word.
+
+    Most of a large log has none. Another thread finds that out, while this one reads on.
+    """
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as other:
+        pending: deque[tuple[Block, Future[bool]]] = deque()
+        for batch in batches:
+            pending.append((batch, other.submit(_is_alarming, batch.data)))
+            if len(pending) > _READ_AHEAD:
+                done, answer = pending.popleft()
+                yield done, answer.result()
+        yield from ((done, answer.result()) for done, answer in pending)
+
+
 def _is_alarming(data: bytes) -> bool:
-    return bool(_finder(_SHORTEST)(data))
+    """Its start is tried first, since a search lists every match."""
+    return any(map(_finder(_SHORTEST), (data[:_START_BYTES], data)))
 
 
 def _grades(data: bytes) -> set[int]:
