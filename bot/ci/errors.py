@@ -55,9 +55,9 @@ _MEASUREMENTS = (
     (r"(?<![\w.])(?<![=<>~!]=)-?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]?\d+)(?!\w|\.\d)", "<value>"),
     (r"(Mismatched elements:) [\d/ ]*", r"\1 N "),
 )
-_NUMBER = re.compile(rf"(?i)(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?=( ?{_UNIT})|(?!\w|\.\d))")
-_ROUNDING = re.compile(r"(?i)difference|mismatch|\b(?:abs|rel|max)\w*[ _]?(?:diff|err)")
-_EXACT = re.compile(r"\d [=!]= -?\d[\d.e+-]*$")
+_NUMBER = rf"(?i)(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?=( ?{_UNIT})|(?!\w|\.\d))"
+_ROUNDING = r"(?i)difference|mismatch|\b(?:abs|rel|max)\w*[ _]?(?:diff|err)"
+_EXACT = r"\d [=!]= -?\d[\d.e+-]*$"
 _GENERIC = (
     r"(?i)(?:\W|error|fatal)*(?:"
     r"(?:the )?(?:process|command|script|job|step|task|build|tests?|\S+)?"
@@ -73,15 +73,15 @@ _GENERIC = (
 )
 # Every test runner has its own words for these, and none says more than that it happened.
 _DEATHS = (
-    re.compile(
+    (
         r"^Timed out after|Timeout \(?>|\+ Timeout \+|returning 124"
         r"|TIMED OUT|has timed out|\*Timeout|exceeded the maximum execution time"
     ),
-    re.compile(r"(?i)segmentation fault|SIGSEGV|signal:? 11\b"),
-    re.compile(r"\bAborted\b|SIGABRT|signal:? 6\b"),
-    re.compile(r"(?i)bus error|SIGBUS|signal:? 7\b"),
+    r"(?i)segmentation fault|SIGSEGV|signal:? 11\b",
+    r"\bAborted\b|SIGABRT|signal:? 6\b",
+    r"(?i)bus error|SIGBUS|signal:? 7\b",
 )
-_SOME_CRASH = re.compile(r"worker '\w+' crashed|node down")  # pytest-xdist names no signal
+_SOME_CRASH = r"worker '\w+' crashed|node down"  # pytest-xdist names no signal
 
 
 class Match(Enum):
@@ -99,7 +99,7 @@ def signature(headline: str) -> str | None:
 
 def wording(line: str) -> str:
     """The line without any of its numbers, which lines that are at least `SIMILAR` share."""
-    return _NUMBER.sub("#", _denoised(line))
+    return _compiled(_NUMBER).sub("#", _denoised(line))
 
 
 def match_lines(one: str, other: str) -> Match:
@@ -113,10 +113,10 @@ def match_lines(one: str, other: str) -> Match:
 @lru_cache(maxsize=4096)
 def is_same_kind(one: str, other: str) -> bool:
     """Whether a run on a runner may be counted as a repeat of the error that was expected."""
-    if any(death.search(one) and death.search(other) for death in _DEATHS):
+    if any(death.search(one) and death.search(other) for death in map(_compiled, _DEATHS)):
         return True
-    if _SOME_CRASH.search(one):
-        return any(death.search(other) for death in _DEATHS[1:])
+    if _compiled(_SOME_CRASH).search(one):
+        return any(death.search(other) for death in map(_compiled, _DEATHS[1:]))
     if "***" in one:  # a secret that was masked in the log, and is not on the runner
         parts = map(re.escape, wording(one).split("***", _MOST_MASKS))
         if re.fullmatch(r"\S+".join(parts), wording(other)):
@@ -140,11 +140,12 @@ def _replaced(text: str, rules: tuple[tuple[str, str], ...]) -> str:
 
 
 def _within_noise(one: str, other: str) -> bool:
-    ours, theirs = (_NUMBER.findall(_denoised(line)) for line in (one, other))
+    ours, theirs = (_compiled(_NUMBER).findall(_denoised(line)) for line in (one, other))
     pairs = [(float(a), float(b), unit) for (a, unit), (b, _) in zip(ours, theirs)]  # noqa: B905
     limits = [a for a, b, _ in pairs if a == b]
-    is_error = bool(_ROUNDING.search(one))
-    if _EXACT.search(one) and not is_error:  # only its last digits may depend on the order of sums
+    is_error = bool(_compiled(_ROUNDING).search(one))
+    if _compiled(_EXACT).search(one) and not is_error:
+        # Only its last digits may depend on the order of sums.
         return all(isclose(a, b, rel_tol=1e-4) for a, b, _ in pairs)
     return all(a == b or _is_noise(a, b, limits, is_error or bool(unit)) for a, b, unit in pairs)
 

@@ -5,7 +5,6 @@ is wrong). Lines that only use such words, or only pass on another's failure, ar
 The wordings are in cues.toml.
 """
 
-import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -13,13 +12,14 @@ from typing import Any
 
 import re2
 
+from bot.lazy_pattern import lazy_pattern
 from bot.logs.exceptions import is_wrapper
 from bot.logs.sighting import Weight
 
 _WIDTH = 400
 _ANNOTATION = "##[error]"
 _MARKS = {"mark", "exception"}
-_SHOUT = re.compile(r"\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL)\b(?![-=/.]\w)")
+_SHOUT = lazy_pattern(r"\b(?:ERROR|FATAL|FAILED|FAIL|CRITICAL)\b(?![-=/.]\w)")
 
 
 def weigh(line: str) -> float:

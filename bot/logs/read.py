@@ -17,7 +17,7 @@ from bot.logs.survey import MAX_SIGHTINGS, Survey, guess, survey
 from bot.logs.text import Log
 from bot.logs.tolerated import set_aside_tolerated
 
-_STAMPS_AND_COLOURS = re.compile(rb"(?m)^\d{4}-\S+Z |\x1b\[[0-9;]*m|\r$")
+_STAMPS_AND_COLOURS = rb"(?m)^\d{4}-\S+Z |\x1b\[[0-9;]*m|\r$"
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def suspects_in(scanned: Scan, hints: Hints) -> Suspects:
 def block_filter(hints: Hints) -> Callable[[Block], bool] | None:
     if not (matches := hints.matches_rule):
         return None
-    return lambda block: matches(_STAMPS_AND_COLOURS.sub(b"", block.data).decode(errors="replace"))
+    return lambda block: matches(
+        re.sub(_STAMPS_AND_COLOURS, b"", block.data).decode(errors="replace")
+    )
 
 
 def _guesses(found: Survey, part: range, ending: Ending, hints: Hints) -> list[Sighting]:

@@ -6,7 +6,6 @@ small amount of work for every block, and none for a line.
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from operator import itemgetter
@@ -30,8 +29,7 @@ class Block(NamedTuple):
     data: bytes
 
 
-@dataclass(frozen=True)
-class _Grade:
+class _Grade(NamedTuple):
     words: str  # literal, and parted by `|`
     before: int  # how many blocks around a hit are kept with it
     after: int
@@ -71,8 +69,7 @@ _WORDS = tuple(word for grade in _GRADES for word in grade.words.split("|"))
 _SHORTEST = tuple(word for word in _WORDS if sum(part in word for part in _WORDS) == 1)
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(NamedTuple):
     blocks: list[Block]  # in order, with gaps
     complete: bool  # False if the log held more reports of failure than are kept
     whole: bool = False

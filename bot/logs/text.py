@@ -12,10 +12,14 @@ from bot.masking import masked, masked_together
 _MAX_LINE_LENGTH = 1000
 _MAX_LINES = 250_000
 
+# It begins with one class of characters, which `re` finds several times as fast as a choice.
 _ESCAPES = re.compile(
-    r"(?:\x1b|\^\[)\[[0-9;:?]*[A-Za-z]"
-    r"|\x1b[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # links, titles and Buildkite's times
-    r"|\x1b\([A-Z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"
+    r"""[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff^]
+    (?: (?: (?<=\x1b) | (?<=\^)\[ ) \[[0-9;:?]*[A-Za-z]  # colours, also as `cat -v` shows them
+      | (?<=\x1b) (?: [\]_][^\x07\x1b\n]*(?:\x07|\x1b\\) | \([A-Z] )  # links, titles, times
+      | (?<!\^)  # a control by itself
+    )""",
+    re.VERBOSE,
 )
 _PANIC = re.compile(r"panicked at |on an `Err` value")
 _PREFIXES = re.compile(

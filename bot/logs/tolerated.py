@@ -23,6 +23,8 @@ _SPEAKER = lazy_pattern(r"([\w.-]+)[: ]")
 
 def set_aside_tolerated(log: Log, suspects: Sequence[Sighting], script: str) -> list[Sighting]:
     """Such errors weigh little, and are no part of what led to a later one."""
+    if len(suspects) < 2:  # there is no other to prefer
+        return list(suspects)
     optional, weighed = _optional_programs(script), []
     last = None
     for each in sorted(suspects, key=lambda each: each.at):
@@ -45,5 +47,5 @@ def _is_tolerated(log: Log, error: Sighting, optional: Set[str]) -> bool:
     end = log.until(_NEXT_COMMAND, error.at + 1, _MOST_OUTPUT)
     if _GOES_ON.match(log[end]) or _SAYS_SO.match(log[error.at + 1]):
         return True
-    speaker = _NOT_FOUND.search(log[error.at]) or _SPEAKER.match(log[error.at])
+    speaker = optional and (_NOT_FOUND.search(log[error.at]) or _SPEAKER.match(log[error.at]))
     return bool(speaker and speaker[1].lower() in optional)
