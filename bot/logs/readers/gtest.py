@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from bot.logs.readers.native import KERNEL_FAULT
 from bot.logs.sighting import Recovery, Sighting, Weight
 from bot.logs.text import Log
 
@@ -15,7 +16,6 @@ _CUT_OFF = re.compile(r"##\[error\]|\s*(?:\d+/\d+ +Test +#|Start +\d+: )|\d+% te
 _FAILURE = re.compile(r".*: Failure$|.*\(\d+\): error: ")
 _SAYS_NOTHING = re.compile(rf"{_RANK}Failed$")
 _NOT_A_VALUE = re.compile(r"(?!  )")
-_FAULT = re.compile(r"========= (?:Invalid |Uninitialized |Error: Race|Barrier error)")
 _CATCH = re.compile(r"\S+[:(]\d+\)?: FAILED:$")
 _CATCH_END = re.compile(r"[-=]{20,}$|\S+[:(]\d+\)?: (?:FAILED|PASSED):$")
 _RULE = re.compile(r"-{20,}$")
@@ -77,7 +77,8 @@ def _failed(log: Log, report: range, test: str | None) -> Sighting:
     values = range(at, log.until(_NOT_A_VALUE, at + 1, min(4, report.stop - at - 1)))
     said = values if log[at].endswith("these values:") else ()
     # After a kernel's fault, the assertion only sees its effect.
-    output = range(report.start, place) if any(log.find(_FAULT, report.start, place)) else range(0)
+    faulted = any(log.find(KERNEL_FAULT, report.start, place))
+    output = range(report.start, place) if faulted else range(0)
     return Sighting(
         at, report, Weight.TEST, "gtest", test, lines, output=output, headline_lines=said
     )

@@ -7,10 +7,11 @@ from bot.logs.exceptions import is_wrapper
 from bot.logs.sighting import Sighting, Weight
 from bot.logs.text import Log
 
+KERNEL_FAULT = re.compile(r"========= (?:Invalid |Uninitialized |Error: Race|Barrier error)")
 _SANITIZER = re.compile(
     r".*==\d+== ?ERROR: \w+Sanitizer|.*WARNING: (?:Thread|Memory)Sanitizer"
     r"|\S+:\d+:\d+: runtime error: "
-    r"|========= (?:Invalid |Uninitialized |Leaked |Error: Race|Program hit |Barrier error)"
+    rf"|{KERNEL_FAULT.pattern}|========= (?:Leaked |Program hit )"
     r"|==\d+== (?:Invalid (?:read|write|free)|Conditional jump|[\d,]+ .*are definitely lost)"
 )
 _SANITIZER_END = re.compile(r"SUMMARY: |========= ERROR SUMMARY|##\[")

@@ -145,9 +145,9 @@ def _was_outlived(log: Log, start: int, chain: list[Raised], end: int) -> bool:
     if _is_uncaught(log, last):  # or else it was caught at the top of a module, which looks alike
         is_logged = went_on and _LOGGED.match(log[start - 1])
         return bool(is_logged) or _is_further_on(log[end + 1], log[last + 1])
-    return (
-        bool(_SIDE_THREAD.match(log[start - 1])) if " in _bootstrap" in log[last + 1] else went_on
-    )
+    if " in _bootstrap" in log[last + 1]:
+        return bool(_SIDE_THREAD.match(log[start - 1]))
+    return went_on
 
 
 def _is_further_on(frame: str, earlier: str) -> bool:
